@@ -1,0 +1,59 @@
+"""Options and output that several commands share."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from evm_platform.host import Host
+from evm_platform.progress import Progress
+
+SECONDS_BETWEEN_LOG_LINES = 10
+
+SourceArgument = Annotated[
+    str, typer.Argument(metavar="SOURCE", help="A video, a DICOM file, a folder of stills, a device or a stream.")
+]
+FpsOption = Annotated[float | None, typer.Option(help="Take a folder's stills as consecutive frames at this rate.")]
+PatientOption = Annotated[str | None, typer.Option(help="The patient of an examination that names none.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="STAGE.KEY=VALUE", help="Change one setting; may be repeated.")
+]
+
+
+def installed_host() -> Host:
+    """The installed plugins. Any that could not be loaded is reported on standard error."""
+    host = Host.installed()
+    for problem in host.problems:
+        typer.echo(f"evm: {problem}", err=True)
+    return host
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere, a line now and then."""
+    if not sys.stderr.isatty():
+        yield _log_lines()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bars
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Bars(*columns, console=Console(stderr=True), transient=True) as bars:
+        bar = bars.add_task("Starting", total=None)
+        yield lambda task, done, total: bars.update(bar, description=task, completed=done, total=total or done + 1)
+
+
+def _log_lines() -> Progress:
+    last = time.monotonic()
+
+    def show(task: str, done: int, total: int | None) -> None:
+        nonlocal last
+        if time.monotonic() - last >= SECONDS_BETWEEN_LOG_LINES:
+            last = time.monotonic()
+            typer.echo(f"{task}: {done}" + (f" of {total}" if total else ""), err=True)
+
+    return show

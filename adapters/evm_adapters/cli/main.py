@@ -1,0 +1,41 @@
+"""Builds the `evm` command, and turns a user's mistake into a line or two."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from evm_adapters.cli import commands
+from evm_platform import EvmError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Find optical biopsy sites again in a later endoscopy. Start with `evm demo`.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        import_module(module.name).register(app)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="evm")
+    except (EvmError, OSError, MemoryError) as error:
+        if os.environ.get("EVM_DEBUG"):
+            raise
+        sys.exit(f"evm: {_in_words(error)}")
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Close other programs, or use a smaller input."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error)

@@ -1,0 +1,52 @@
+"""Find optical biopsy sites again. Plugin authors import their base classes from `evm_platform.sdk`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from evm_platform.components import Component, components_in, methods_in
+from evm_platform.errors import EvmError, PluginError
+from evm_platform.hooks import API_VERSION, hookimpl
+
+if TYPE_CHECKING:
+    from evm_platform.api import index, info, link, mark, retarget
+    from evm_platform.baseline import Baseline
+    from evm_platform.host import Host
+    from evm_platform.retargeting import Retargeter
+
+# Loaded on first use, so that listing plugins imports no heavy library.
+_LAZY = {
+    "index": "api",
+    "info": "api",
+    "link": "api",
+    "mark": "api",
+    "retarget": "api",
+    "match": "matching",
+    "compare": "study",
+    "Baseline": "baseline",
+    "Host": "host",
+    "Retargeter": "retargeting",
+}
+
+__all__ = [
+    "API_VERSION",
+    "Baseline",
+    "Component",
+    "EvmError",
+    "Host",
+    "PluginError",
+    "Retargeter",
+    "components_in",
+    "hookimpl",
+    "index",
+    "info",
+    "link",
+    "mark",
+    "methods_in",
+    "retarget",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -1,0 +1,207 @@
+"""One patient's clips and stills from one procedure, numbered through."""
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from evm_platform.errors import EvmError
+from evm_platform.frames import ArrayPixels, Frame, Moment, Pixels
+from evm_platform.host import Host
+from evm_platform.identity import Identity, Record, one_identity
+from evm_platform.plugin import create
+from evm_platform.protocols import Source
+
+DEFAULT_FPS = 25.0
+MAX_FRAMES = 1_000_000
+"""Over four hours at 60 frames/s."""
+
+
+class DicomObject(Record):
+    sop_class_uid: str
+    sop_instance_uid: str
+    series_uid: str
+    study_uid: str
+
+
+class Clip(ABC):
+    """One stored object or one live feed. Opening it is cheap, and it never holds all of its frames."""
+
+    path: Path | None = None
+    identity: Identity = Identity()
+    dicom: DicomObject | None = None
+    still: bool = False
+    """It is one picture, not a video."""
+    live: bool = False
+    """It can be read only once, and does not wait."""
+    fps: float = DEFAULT_FPS
+    """The nominal rate."""
+    expected_frames: int | None = None
+    """What the header claims, which serves only to show progress."""
+
+    @abstractmethod
+    def read(self, start: int = 1) -> Iterator[tuple[float, Pixels]]:
+        """Each frame from `start` on, in display order, with its seconds since the clip's first frame."""
+
+    def count(self) -> int:
+        """The number of frames that `read` gives."""
+        return 1 if self.still else sum(1 for _ in self.read())
+
+    def sha256(self) -> str:
+        if self.path is None:
+            return ""
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class ArrayClip(Clip):
+    def __init__(self, frames: Sequence[np.ndarray] | np.ndarray, fps: float) -> None:
+        self.frames, self.fps = frames, fps
+        self.expected_frames = len(frames)
+        self.still = len(frames) == 1
+
+    def read(self, start: int = 1) -> Iterator[tuple[float, Pixels]]:
+        for position in range(start - 1, len(self.frames)):
+            yield position / self.fps, ArrayPixels(self.frames[position])
+
+    def count(self) -> int:
+        return len(self.frames)
+
+
+class ClipInfo(Record):
+    name: str
+    frames: int
+    width: int
+    height: int
+    fps: float
+    still: bool
+    sha256: str
+    dicom: DicomObject | None
+
+
+class ExaminationInfo(Record):
+    """What reading an examination to its end showed. It holds no identity."""
+
+    location: str
+    stills_fps: float | None = None
+    clips: list[ClipInfo]
+
+    @property
+    def frames(self) -> int:
+        return sum(clip.frames for clip in self.clips)
+
+    def find(self, number: int) -> tuple[int, int]:
+        """The index of a frame's clip, and its number there."""
+        within = number
+        for position, clip in enumerate(self.clips):
+            if 1 <= within <= clip.frames:
+                return position, within
+            within -= clip.frames
+        raise EvmError(f"There is no frame {number}: the examination has frames 1 to {self.frames}.")
+
+
+class Examination:
+    """`stills_fps` says that stills are consecutive frames at that rate. Without it each is judged alone."""
+
+    def __init__(self, clips: Sequence[Clip], location: str = "", stills_fps: float | None = None) -> None:
+        if not clips:
+            raise EvmError(f"{location or 'The source'} holds no video and no still.")
+        if stills_fps is not None and not 0 < stills_fps <= 1000:
+            raise EvmError("--fps must be above 0 and at most 1000.")
+        self.clips, self.location, self.stills_fps = list(clips), location, stills_fps
+        self.identity = one_identity([clip.identity for clip in clips], location)
+        self._counts: dict[int, int] = {}
+        self._sizes: dict[int, tuple[int, int]] = {}
+
+    @property
+    def live(self) -> bool:
+        return any(clip.live for clip in self.clips)
+
+    @property
+    def expected_frames(self) -> int | None:
+        counts = [1 if clip.still else clip.expected_frames for clip in self.clips]
+        return None if None in counts else sum(count or 0 for count in counts)
+
+    def frames(self) -> Iterator[Frame]:
+        number, offset, after_still = 0, 0.0, False
+        for position, clip in enumerate(self.clips):
+            joined = clip.still and self.stills_fps is not None
+            self._counts[position] = 0
+            for clip_frame, (time, pixels) in enumerate(clip.read(), 1):
+                number += 1
+                if number > MAX_FRAMES:
+                    raise EvmError(f"{self.location} has over {MAX_FRAMES:,} frames, which is the limit. Split it.")
+                self._counts[position] = clip_frame
+                self._sizes.setdefault(position, (pixels.width, pixels.height))
+                follows = clip_frame > 1 or (joined and after_still)
+                moment = Moment(number, offset + time, position, clip_frame, follows, clip.still and not joined)
+                yield Frame(moment, pixels)
+            if not self._counts[position]:
+                raise EvmError(f"{clip.path or self.location} holds no frame that can be decoded.")
+            offset += time + 1 / ((self.stills_fps or 1.0) if clip.still else clip.fps)
+            after_still = clip.still
+
+    @cached_property
+    def info(self) -> ExaminationInfo:
+        """The clips as decoded. Ask after `frames` has been read; otherwise this reads them."""
+        if not self._counts:
+            for _ in self.frames():
+                pass
+        clips = [
+            ClipInfo(
+                name=clip.path.name if clip.path else "",
+                frames=self._counts[position],
+                width=self._sizes[position][0],
+                height=self._sizes[position][1],
+                fps=clip.fps,
+                still=clip.still,
+                sha256=clip.sha256(),
+                dicom=clip.dicom,
+            )
+            for position, clip in enumerate(self.clips)
+            if position in self._sizes
+        ]
+        return ExaminationInfo(location=self.location, stills_fps=self.stills_fps, clips=clips)
+
+
+SourceLike = str | os.PathLike[str] | Examination | Iterable[np.ndarray]
+"""A path, a URL, an open examination, or RGB frames, which count as consecutive."""
+
+
+def open_examination(source: SourceLike, host: Host, fps: float | None = None) -> Examination:
+    if isinstance(source, Examination):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        frames = source if isinstance(source, Sequence | np.ndarray) else list(source)
+        return Examination([ArrayClip(frames, fps or DEFAULT_FPS)] if len(frames) else [], stills_fps=fps)
+    sources = _sources(host)
+
+    def open_location(location: str) -> list[Clip]:
+        for plugin in sources:
+            if plugin.claims(location):
+                return plugin.open(location, open_location)
+        if not os.path.exists(location):
+            raise EvmError(f"{location} does not exist. Check the path.")
+        raise UnknownSourceError(f"{location} is not a video, a DICOM file, a still or a folder of those.")
+
+    location = os.fspath(source)
+    clips = open_location(location)
+    return Examination(clips, os.path.abspath(location) if os.path.exists(location) else location, fps)
+
+
+class UnknownSourceError(EvmError):
+    """No source claims a file. In a folder, it is a stray file."""
+
+
+def _sources(host: Host) -> list[Source]:
+    sources = []
+    for registration in host.registrations("source"):
+        try:
+            sources.append(create(host, Source, registration.name))
+        except EvmError as error:
+            host.problems.append(str(error))
+    return sorted(sources, key=lambda source: -source.priority)

@@ -1,0 +1,158 @@
+"""A method: which plugin, with which parameters, fills each stage."""
+
+import copy
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evm_platform.errors import EvmError
+from evm_platform.host import Host
+from evm_platform.identity import Record
+from evm_platform.plugin import Configurable, Plugin, configure
+from evm_platform.protocols import Classifier, Clusterer, Judge, Kernel, Learner, Locator, Tracker
+from evm_platform.tables import read_toml
+
+DEFAULT_METHOD = "default"
+
+Settings = Mapping[str, Any] | Iterable[str]
+"""Changes to a recipe: {"segments.kernel": "ncc"}, or ["segments.kernel=ncc"] as typed after --set."""
+
+
+class Clustering(Configurable):
+    kernel: Kernel = Field(description="Compares frames.")
+    learner: Learner = Field(description="Embeds them.")
+    clusterer: Clusterer = Field(description="Groups the embedded frames.")
+    fit_frames: int = Field(default=2000, ge=4, le=10000, description="Fit on this many frames, and place the rest.")
+
+
+class Quality(Clustering):
+    judge: Judge = Field(description="Proposes which frames and clusters are uninformative.")
+    decide: Literal["cluster", "frame"] = Field(
+        default="cluster", description="Whether a frame shares its cluster's verdict, or gets its own from the judge."
+    )
+    accept: tuple[int, ...] = Field(default=(), description="Clusters that are informative, whatever was proposed.")
+    reject: tuple[int, ...] = Field(default=(), description="Clusters that are uninformative, whatever was proposed.")
+
+
+class KeyFrames(Configurable):
+    spacing: float = Field(default=0.2, ge=0, le=60, description="Keep the clearest frame of this many seconds.")
+    most: int = Field(default=2000, ge=10, le=10000, description="The spacing grows to keep within this number.")
+
+
+class Recognition(Configurable):
+    kernel: Kernel | None = Field(default=None, description="Compares frames; that of the segments if left out.")
+    learner: Learner | None = Field(default=None, description="Embeds frames before they are classified.")
+    classifier: Classifier = Field(description="Names the candidate references.")
+    by: Literal["segment", "view"] = Field(
+        default="segment",
+        description="A frame shows the sites of its segment, as in the thesis; or only what the locator confirms.",
+    )
+    turns: int = Field(default=1, ge=1, le=24, description="Describe each view at this many angles round the circle.")
+
+
+class Views(Configurable):
+    most: int = Field(default=8, ge=0, le=200, description="Key frames to keep for each site, beside its marks.")
+    confidence: float = Field(default=0.9, ge=0, le=1, description="How sure the locator must be of such a frame.")
+
+
+class PluginUse(Record):
+    kind: str
+    name: str
+    package: str
+    version: str
+
+
+class Method(Configurable):
+    name: str = Field(default="", description="Taken from the file's name.")
+    summary: str = Field(default="", description="One line for `evm plugins list`.")
+    quality: Quality
+    segments: Clustering
+    key_frames: KeyFrames = KeyFrames()
+    recognition: Recognition
+    views: Views = Views()
+    locator: Locator
+    tracker: Tracker
+
+    @property
+    def recognition_kernel(self) -> Kernel:
+        return self.recognition.kernel or self.segments.kernel
+
+    @property
+    def stored_kernels(self) -> dict[str, Kernel]:
+        """The kernels whose descriptions of key frames a baseline keeps, by their place in the recipe."""
+        of_locator = {path: part for path, part in self.locator.parts("locator") if isinstance(part, Kernel)}
+        return {"recognition.kernel": self.recognition_kernel} | of_locator
+
+    def plugins(self) -> list[PluginUse]:
+        used = [part.registration for _, part in self.parts() if isinstance(part, Plugin) and part.registration]
+        return [
+            PluginUse(kind=each.kind, name=each.name, package=each.package, version=each.version)
+            for each in dict.fromkeys(used)
+        ]
+
+    @model_validator(mode="after")
+    def _pairings_work(self) -> Self:
+        for stage, kernel, learner in (
+            ("quality", self.quality.kernel, self.quality.learner),
+            ("segments", self.segments.kernel, self.segments.learner),
+            ("recognition", self.recognition_kernel, self.recognition.learner),
+        ):
+            if learner and learner.needs_vectors and not kernel.vectors:
+                raise ValueError(
+                    f"The learner '{learner.recipe()['name']}' needs vectors, which the kernel "
+                    f"'{kernel.recipe()['name']}' does not give. Add --set {stage}.learner=laplacian-eigenmaps."
+                )
+        if both := set(self.quality.accept) & set(self.quality.reject):
+            raise ValueError(f"Quality cluster {min(both)} is both accepted and rejected.")
+        return self
+
+
+def load_method(host: Host, method: str | Path | Method = DEFAULT_METHOD, settings: Settings = ()) -> Method:
+    """Build a method from its name or its TOML file. No frame is read, so mistakes show at once."""
+    recipe = method.recipe() if isinstance(method, Method) else _read_recipe(host, method, ())
+    pairs = settings.items() if isinstance(settings, Mapping) else map(parse_setting, settings)
+    # Shorter keys first, so that choosing a plugin does not discard the parameters set for it.
+    for key, value in sorted(pairs, key=lambda pair: pair[0].removesuffix(".name").count(".")):
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        recipe = _merge(recipe, value)
+    return configure(host, Method, recipe)
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise EvmError(f"--set takes STAGE.KEY=VALUE, such as segments.kernel=ncc, not '{text}'.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def _read_recipe(host: Host, method: str | Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if isinstance(method, Path) or method.lower().endswith(".toml"):
+        path = (children[-1].parent if children else Path()) / method
+        name = path.stem
+    else:
+        path, name = Path(host.find("method", method).component.target), method
+    if path.resolve() in children:
+        raise EvmError(f"The method {path} extends itself.")
+    recipe = read_toml(path) | {"name": name}
+    if "extends" not in recipe:
+        return recipe
+    return _merge(_read_recipe(host, str(recipe.pop("extends")), (*children, path.resolve())), recipe)
+
+
+def _merge(old: Any, new: Any) -> Any:
+    """Lay one recipe over another. Naming another plugin drops the parameters of the one that it replaces."""
+    if isinstance(old, Mapping) and new == old.get("name"):
+        return old
+    if not isinstance(new, Mapping):
+        return None if new == "" and not isinstance(old, str) else new
+    table = {"name": old} if isinstance(old, str) else old if isinstance(old, Mapping) else {}
+    if "quality" not in table and new.get("name", table.get("name")) != table.get("name"):
+        return copy.deepcopy(new)
+    return {**table, **{key: _merge(table.get(key), value) for key, value in new.items()}}

@@ -1,0 +1,35 @@
+"""Reads an examination's pictures, decoding on a second core while the caller works."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+from evm_platform.examination import Examination
+from evm_platform.field import FieldCutter
+from evm_platform.picture import Picture
+from evm_platform.progress import Progress, silent
+
+BATCH = 4
+BATCHES_AHEAD = 4
+
+
+def read_pictures(examination: Examination, task: str = "Reading", progress: Progress = silent) -> Iterator[Picture]:
+    cutter = FieldCutter()
+    pictures = (cutter.cut(frame) for frame in examination.frames())
+    total = examination.expected_frames
+    # A live feed drops frames when we are late; reading ahead would queue them instead.
+    for picture in pictures if examination.live else _read_ahead(pictures):
+        progress(task, picture.moment.number, total)
+        yield picture
+
+
+def _read_ahead(pictures: Iterator[Picture]) -> Iterator[Picture]:
+    def next_batch() -> list[Picture]:
+        return list(islice(pictures, BATCH))
+
+    with ThreadPoolExecutor(1) as reader:
+        pending = deque(reader.submit(next_batch) for _ in range(BATCHES_AHEAD))
+        while batch := pending.popleft().result():
+            pending.append(reader.submit(next_batch))
+            yield from batch

@@ -1,0 +1,115 @@
+"""Sites, the marks that define them, and the sites.csv file."""
+
+import re
+import uuid
+from pathlib import Path
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from evm_platform.errors import EvmError, explain
+from evm_platform.identity import Record
+from evm_platform.picture import Point
+from evm_platform.tables import Row, read_table
+
+MAX_SITES = 200
+MAX_MARKS = 2000
+MAX_NAME_LENGTH = 64
+
+
+class Mark(Record):
+    """One row of sites.csv."""
+
+    site: str = Field(min_length=1, max_length=MAX_NAME_LENGTH, description="The site's name.")
+    frame: int | None = Field(default=None, ge=1, description="Counted from 1 through the whole examination.")
+    time: float | None = Field(default=None, ge=0, description="Seconds or mm:ss from the start, in place of frame.")
+    x: float | None = Field(default=None, description="Pixels from the left of the full frame; empty for a scene.")
+    y: float | None = Field(default=None, description="Pixels from the top of the full frame; empty for a scene.")
+    tracking_uid: str | None = Field(
+        default=None,
+        max_length=64,
+        pattern=r"^[0-9]+(\.[0-9]+)+$",
+        description="The site's UID, if it has one already.",
+    )
+
+    @field_validator("site")
+    @classmethod
+    def _on_one_line(cls, name: str) -> str:
+        if re.search(r"[\x00-\x1f\x7f]", name):
+            raise ValueError("a name holds no line break or control character")
+        return name
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Mark":
+        if self.frame is None and self.time is None:
+            raise ValueError("give a frame or a time")
+        if (self.x is None) != (self.y is None):
+            raise ValueError("give both x and y, or neither")
+        return self
+
+
+class Spot(Record):
+    """A site in one frame of the baseline, in pixels of the full frame."""
+
+    frame: int
+    x: float | None = None
+    y: float | None = None
+
+    @property
+    def point(self) -> Point | None:
+        return None if self.x is None or self.y is None else (self.x, self.y)
+
+
+class Site(Record):
+    name: str
+    tracking_uid: str
+    marks: list[Spot]
+    """Where a user marked it."""
+    found: list[Spot] = Field(default_factory=list)
+    """The other key frames in which it was found."""
+
+    @property
+    def views(self) -> list[Spot]:
+        return [*self.marks, *self.found]
+
+
+def new_uid() -> str:
+    return f"2.25.{uuid.uuid4().int}"
+
+
+def read_marks(path: Path) -> list[Mark]:
+    rows = read_table(path, ["site"])
+    if rows and not {"frame", "time"} & {column for row in rows for column in row.cells}:
+        raise EvmError(f"{path} needs a column named frame or time.")
+    # A misspelt x or y would quietly turn every point into a scene.
+    if (
+        rows
+        and not {"x", "y"} & set(rows[0].cells)
+        and (odd := [c for c in rows[0].cells if re.search(r"(?<![a-z])[xy](?![a-z])", c)])
+    ):
+        raise EvmError(f"{path} has a column '{odd[0]}'. Name the position's columns x and y.")
+    return [_mark(row) for row in rows]
+
+
+def _mark(row: Row) -> Mark:
+    frame = row.whole("frame")
+    try:
+        return Mark(
+            site=row.text("site"),
+            frame=frame,
+            time=_seconds(row) if frame is None else None,
+            x=row.number("x"),
+            y=row.number("y"),
+            tracking_uid=row.text("tracking_uid") or None,
+        )
+    except ValidationError as error:
+        raise row.error(f"{explain(error)}.") from None
+
+
+def _seconds(row: Row) -> float | None:
+    if not (cell := row.text("time")):
+        return None
+    parts = re.fullmatch(r"(?:(?:(\d+):)?(\d+):(?=[0-5]?\d(?!\d)))?(\d+(?:[.,]\d+)?)\s*(?:s|sec)?", cell.lower())
+    if parts is None:
+        raise row.error(f"time is '{cell}'. Write seconds, mm:ss or hh:mm:ss.")
+    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts.groups())
+    return 3600 * hours + 60 * minutes + seconds

@@ -1,0 +1,1 @@
+"""Built-in classifiers, one a file."""

@@ -1,0 +1,1 @@
+"""Built-in trackers, one a file."""
