@@ -1,0 +1,91 @@
+"""Matches regions between a view and the picture, and carries the view's sites by one robust affine fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from evm_platform.sdk import Detector, Field, Locator, Matcher, Picture, Point, Sighting, View
+
+FEWEST_INLIERS = 6
+"""Any three matches fit an affine map, and chance adds one or two."""
+MOST_ZOOM = 4
+MOST_STRETCH = 2.5
+NARROWEST_SPREAD = 0.015
+"""Inliers on a line or in a clump leave the map undetermined. A share of the picture's side."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    affine: np.ndarray
+    inliers: np.ndarray
+    """Their points in the view."""
+
+    def carry(self, point: Point) -> Point:
+        x, y = self.affine @ (*point, 1)
+        return float(x), float(y)
+
+    def confidence(self, point: Point | None, side: int) -> float:
+        """It grows with the inliers. For a point, only those near it count in full, since tissue is not flat."""
+        if point is None:
+            evidence = float(len(self.inliers))
+        else:
+            evidence = np.exp(-0.5 * (np.linalg.norm(self.inliers - point, axis=1) / (0.25 * side)) ** 2).sum()
+        return float(evidence**2 / (evidence**2 + 3**2))
+
+
+class Keypoints(Locator):
+    detector: Detector = Field(default="sift", description="Finds and describes regions.")
+    matcher: Matcher = Field(default="nndr", description="Pairs them.")
+    views: int = Field(default=3, ge=1, le=100, description="Try this many of the likeliest views.")
+    tolerance: float = Field(default=0.015, gt=0, le=0.2, description="An inlier's error, over the picture's side.")
+    least_confidence: float = Field(default=0.5, ge=0, le=1, description="Leave out sightings that are less sure.")
+
+    def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
+        best: dict[str, Sighting] = {}
+        for view in [view for view in views if view.sites][: self.views]:
+            for sighting in self._sightings(picture, view):
+                if sighting.site not in best or sighting.confidence > best[sighting.site].confidence:
+                    best[sighting.site] = sighting
+        return [sighting for sighting in best.values() if sighting.confidence >= self.least_confidence]
+
+    def _sightings(self, picture: Picture, view: View) -> list[Sighting]:
+        side = max(picture.mask.shape)
+        fit = _fit(*self._matched_points(view.picture, picture), self.tolerance * side, side)
+        if fit is None:
+            return []
+        carried = [
+            Sighting(site, None if point is None else fit.carry(point), fit.confidence(point, side))
+            for site, point in view.sites.items()
+        ]
+        return [sighting for sighting in carried if sighting.point is None or picture.contains(sighting.point)]
+
+    def _matched_points(self, earlier: Picture, picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+        first, second = earlier.detect(self.detector), picture.detect(self.detector)
+        # Keeping the regions beside their matches stops their id from being given to other regions.
+        _, matches = picture.cached(
+            f"{self.matcher.key} from {id(first)}", lambda: (first, self.matcher.match(first, second))
+        )
+        pairs = matches.pairs[np.argsort(-matches.scores, kind="stable")]
+        source, target = first.points[pairs[:, 0]], second.points[pairs[:, 1]]
+        # A point that was matched several times, or described at several angles, is one piece of evidence.
+        once = np.intersect1d(*(np.unique(each.round(), axis=0, return_index=True)[1] for each in (source, target)))
+        return source[once], target[once]
+
+
+def _fit(source: np.ndarray, target: np.ndarray, tolerance: float, side: int) -> Fit | None:
+    """The affine map that most matches agree on, unless no movement of a scope could cause it."""
+    if len(source) < FEWEST_INLIERS:
+        return None
+    affine, agree = cv2.estimateAffine2D(source, target, ransacReprojThreshold=tolerance)
+    if affine is None or agree.sum() < FEWEST_INLIERS or not np.isfinite(affine).all():
+        return None
+    inliers = source[agree.ravel() > 0]
+    longest, shortest = np.linalg.svd(affine[:, :2], compute_uv=False)
+    plausible = (
+        np.linalg.det(affine[:, :2]) > 0
+        and 1 / MOST_ZOOM <= shortest <= longest <= min(MOST_ZOOM, MOST_STRETCH * shortest)
+        and np.linalg.eigvalsh(np.cov(inliers.T))[0] >= (NARROWEST_SPREAD * side) ** 2
+    )
+    return Fit(affine, inliers) if plausible else None
