@@ -1,0 +1,33 @@
+"""The nearest references, or none when the frame does not resemble them."""
+
+import numpy as np
+
+from evm_platform.sdk import Candidate, Classifier, Field, Space, State, stack
+
+
+class Nearest(Classifier):
+    candidates: int = Field(default=5, ge=1, le=100, description="The most references to name.")
+    reach: float = Field(
+        default=0.4, gt=0, le=10, description="The farthest match, as a share of the distance between unrelated frames."
+    )
+
+    def fit(self, space: Space, frames: np.ndarray) -> State:
+        return {"unrelated": np.array([_distance_by_chance(space.original)])}
+
+    def classify(self, state: State, space: Space, query: np.ndarray) -> list[Candidate]:
+        queries = stack([query])
+        (nearest,), _ = space.nearest(queries, self.candidates)
+        # An embedding puts every frame somewhere among the references, so resemblance is judged before it.
+        distances = space.original.distances(queries)[0, nearest]
+        scores = 1 - np.maximum(distances, 0) / (self.reach * state["unrelated"][0] + 1e-12)
+        within = scores > 0
+        ranked = np.minimum.accumulate(scores[within])
+        return [Candidate(int(index), float(score)) for index, score in zip(nearest[within], ranked, strict=True)]
+
+
+def _distance_by_chance(space: Space) -> float:
+    """How far references lie from shuffled copies of themselves: a scale that even a single one provides."""
+    chosen = np.arange(0, len(space), len(space) // 32 + 1)
+    random = np.random.default_rng(0)
+    shuffled = stack([random.permutation(space.descriptions[index], axis=-1) for index in chosen])
+    return float(np.median(space.distances(shuffled)[np.arange(len(chosen)), chosen]))
