@@ -1,0 +1,1 @@
+"""The endomicroscopy atlas. Its functions are in `evm_platform.atlas.api`."""

@@ -1,0 +1,117 @@
+"""What the atlas adds to the plugin protocols. Each docstring is a contract."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from evm_platform.frames import Moment
+from evm_platform.picture import SIDE, Picture
+from evm_platform.plugin import Plugin
+from evm_platform.protocols import Kernel
+from evm_platform.space import State
+
+if TYPE_CHECKING:
+    from evm_platform.atlas.results import Query
+
+FIELD_OF_VIEW = 240.0
+"""Micrometres across the field, where nothing else is stated."""
+
+Features = dict[str, np.ndarray]
+"""What a fitted kernel takes from one picture before anything is fitted: named numeric arrays."""
+
+
+class Micrograph(Picture):
+    """A grey endomicroscopy picture of any size, whose scale is known."""
+
+    def __init__(self, grey: np.ndarray, mask: np.ndarray, microns: float, moment: Moment | None = None) -> None:
+        super().__init__(lambda: (cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), mask), moment)
+        self.microns = microns
+        self.grey = grey
+        self.tissue = mask  # Bright pixels are fluorescence here, not reflections of a lamp.
+
+
+def microns_per_pixel(picture: Picture) -> float:
+    """Any picture but a micrograph counts as one field of the usual size."""
+    return picture.microns if isinstance(picture, Micrograph) else FIELD_OF_VIEW / SIDE
+
+
+class FittedKernel(Kernel):
+    """A kernel that first learns from the atlas's pictures, such as a vocabulary. `compare` gets what `encode` gives.
+
+    It is given whole mosaics, where a plain kernel is given one field at a time.
+    """
+
+    @abstractmethod
+    def extract(self, picture: Picture) -> Features:
+        """Finite features of a picture of any size, also of a flat or black one."""
+
+    @abstractmethod
+    def fit(self, features: Sequence[Features]) -> State:
+        """What `encode` needs, learnt from one or more pictures."""
+
+    @abstractmethod
+    def encode(self, state: State, features: Features) -> np.ndarray:
+        """The picture's description."""
+
+    def describe(self, picture: Picture) -> np.ndarray:
+        raise self.fault("must first be fitted to an atlas, so only `evm atlas` can use it. Choose another kernel.")
+
+
+@dataclass(frozen=True)
+class WordMap:
+    """The visual word at each node of a square grid over a picture."""
+
+    words: np.ndarray
+    """Rows x columns of whole numbers below `count`, and -1 where there is none."""
+    count: int
+    origin: tuple[float, float]
+    """The x and y of the first node, in the picture's pixels."""
+    spacing: float
+
+
+class WordKernel(FittedKernel):
+    """A fitted kernel whose words lie on a grid, which spatial verification and the coloured maps need."""
+
+    @abstractmethod
+    def word_map(self, state: State, features: Features) -> WordMap:
+        """The words of the largest scale. `count` is the same for every picture."""
+
+
+@dataclass(frozen=True)
+class Mosaic:
+    grey: np.ndarray
+    """Height x width, uint8; black outside the mask."""
+    mask: np.ndarray
+    """True where a frame has been."""
+    frames: tuple[int, ...]
+    """The numbers of its frames, in ascending order."""
+    poses: np.ndarray
+    """Frames x 2 x 3: the rigid motion that takes each picture's x and y to the mosaic's."""
+
+
+class Mosaicker(Plugin):
+    """Turns an endomicroscopy clip into mosaics."""
+
+    kind = "mosaicker"
+
+    @abstractmethod
+    def mosaics(self, pictures: Iterable[Picture]) -> Iterator[Mosaic]:
+        """A mosaic, at the pictures' scale, for each stretch in which the probe keeps contact; there may be none.
+
+        The pictures are consecutive and share one size and mask. Never join pictures that show different tissue.
+        """
+
+
+class QueryReporter(Plugin):
+    """Writes the answer to a query of the atlas. It registers as a reporter."""
+
+    kind = "reporter"
+
+    @abstractmethod
+    def write(self, query: "Query", folder: Path) -> None:
+        """Write files into the folder, which is moved into place once every reporter has finished."""

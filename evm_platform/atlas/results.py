@@ -1,0 +1,78 @@
+"""What a query of the atlas found. Nothing here can name another patient, or a file of theirs."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from evm_platform.atlas.protocols import WordMap
+from evm_platform.examination import Examination, ExaminationInfo
+from evm_platform.identity import Identity, Record
+from evm_platform.method import PluginUse
+
+
+class Neighbour(Record):
+    image: int = Field(description="Its number in the atlas, from 1.")
+    label: str
+    mosaic: bool
+    distance: float
+    weight: float = Field(description="The classifier's score, with which it votes.")
+    outlier: bool = Field(description="Spatial verification rejected it, so it does not vote.")
+
+
+class Vote(Record):
+    label: str | None = Field(description="Null when nothing in the atlas is similar, or the vote is tied.")
+    shares: dict[str, float] = Field(description="Each label's share of the vote, largest first. Not a probability.")
+
+    @property
+    def in_words(self) -> str:
+        if not self.shares:
+            return "Nothing in the atlas is similar"
+        return ", ".join(f"{label} {share:.0%}" for label, share in self.shares.items())
+
+
+class Answer(Record):
+    """What the atlas holds that is like one still or mosaic."""
+
+    frames: tuple[int, ...] = Field(description="The source's frames that make up the image.")
+    mosaic: bool
+    vote: Vote
+    neighbours: list[Neighbour] = Field(description="Nearest first, with the outliers among them.")
+
+
+class QueryResult(Record):
+    """The content of a query's result.json."""
+
+    evm_version: str
+    created: datetime
+    patient_id: str | None
+    method: str
+    parameters: dict[str, Any]
+    plugins: list[PluginUse]
+    atlas_images: int
+    examination: ExaminationInfo
+    vote: Vote = Field(description="Of all the answers, each weighted by its number of frames.")
+    answers: list[Answer]
+
+
+@dataclass(frozen=True)
+class Illustration:
+    """The field of one image, without the device's text."""
+
+    jpeg: bytes
+    words: WordMap
+
+
+@dataclass(frozen=True)
+class Query:
+    """What a `QueryReporter` is given."""
+
+    result: QueryResult
+    identity: Identity
+    """The patient and study of the queried source."""
+    examination: Examination
+    queried: list[Illustration]
+    """One for each answer."""
+    retrieved: dict[int, Illustration]
+    """Each neighbour, by its number."""

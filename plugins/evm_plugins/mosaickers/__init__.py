@@ -1,0 +1,1 @@
+"""Mosaickers: each turns an endomicroscopy clip into mosaics."""
