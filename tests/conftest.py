@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from evm_adapters.phantom import Phantom
 from evm_platform import Host
 
 
@@ -28,3 +29,15 @@ def pytest_make_collect_report():
 def host():
     """The built-in components only, whatever else is installed. A test may add its own."""
     return Host.installed(allowed=[])
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    """A small simulated patient with two sites."""
+    return Phantom(frames=100, sites=2, size=(400, 300))
+
+
+@pytest.fixture(scope="session")
+def case(phantom, tmp_path_factory):
+    """Its case folder. Tests only read it."""
+    return phantom.write(tmp_path_factory.mktemp("case"))

@@ -1,0 +1,107 @@
+"""The wall of the tube, unrolled: columns run round it and rows along it. Lengths are in tube radii."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+Light = Literal["white", "narrow"]
+
+AROUND = 1024
+PIXELS_PER_RADIUS = AROUND / (2 * np.pi)
+SCAR_RADIUS = 0.5
+
+# The colours of bloodless squamous and columnar mucosa, and how strongly blood absorbs each channel.
+PALETTES = {
+    "white": ((238, 176, 160), (222, 116, 90), (0.30, 1.05, 0.90)),
+    "narrow": ((158, 208, 190), (156, 132, 108), (0.75, 1.35, 1.35)),
+}
+# Trunks for each square radius, their length, and their width in pixels.
+VESSELS = ((0.9, 1.3, 4), (5.0, 0.55, 2))
+
+
+@dataclass(frozen=True)
+class Tissue:
+    columnar: np.ndarray
+    """1 in the salmon patches of Barrett's mucosa, 0 elsewhere."""
+    blood: np.ndarray
+    """The detail: vessels and mottling."""
+
+    @classmethod
+    def grow(cls, random: np.random.Generator, length: float) -> "Tissue":
+        rows = round(length * PIXELS_PER_RADIUS)
+        tongues = _noise(random, rows, 0.75, stretch=1.8) + 0.3 * _noise(random, rows, 0.22)
+        columnar = np.clip(7 * (tongues + 0.08 * _noise(random, rows, 0.06) - 0.45), 0, 1)
+        return cls(columnar, _detail(random, columnar))
+
+    def changed(self, random: np.random.Generator, share: float) -> "Tissue":
+        """Months later: the patches stay, and over a share of the area the detail is new."""
+        if not share:
+            return self
+        areas = _noise(random, len(self.blood), 0.3)
+        new = np.clip(0.5 + 4 * (np.quantile(areas[::8, ::8], share) - areas), 0, 1)
+        return Tissue(self.columnar, self.blood + new * (_detail(random, self.columnar) - self.blood))
+
+    def resected(self, random: np.random.Generator, places: np.ndarray) -> "Tissue":
+        """With a pale scar, and nothing of what was there, round each (angle, depth)."""
+        rows = len(self.blood)
+        outside = np.ones((rows, AROUND), np.float32)
+        angles, depths = (np.arange(count, dtype=np.float32) / PIXELS_PER_RADIUS for count in (AROUND, rows))
+        for angle, depth in places.tolist():
+            across = (angles - angle + np.pi) % (2 * np.pi) - np.pi
+            outside = np.minimum(outside, np.hypot(across, depths[:, None] - depth))
+        scar = np.clip(8 * (SCAR_RADIUS - outside + 0.05 * _noise(random, rows, 0.15)) + 0.5, 0, 1)
+        healed = 0.7 * _detail(random, np.zeros_like(scar)) - 0.15
+        rim = 1.2 * scar * (1 - scar)
+        return Tissue(self.columnar * (1 - scar), self.blood + scar * (healed - self.blood) + rim)
+
+    def texture(self, random: np.random.Generator, light: Light, balance: tuple[float, float, float]) -> np.ndarray:
+        """Rows x AROUND x 4: the colour in that light, and the gloss of the mucus, which is new each time."""
+        squamous, columnar, absorption = (np.array(values) for values in PALETTES[light])
+        blood = np.linspace(-0.3, 1.3, 256)
+        bloodless = np.linspace(squamous, columnar, 64) * balance
+        palette = np.clip(bloodless[:, None] * np.exp(-blood[:, None] * absorption), 0, 255).astype(np.uint8)
+        column = (self.blood + 0.3) * (255 / 1.6)
+        colour = cv2.remap(palette, column, self.columnar * 63, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        gloss = 98 + 30 * _noise(random, len(colour), 0.035) + 24 * _noise(random, len(colour), 0.16)
+        return cv2.merge([colour, np.clip(gloss, 0, 255).astype(np.uint8)])
+
+
+def _noise(random: np.random.Generator, rows: int, size: float, stretch: float = 1) -> np.ndarray:
+    """Smooth noise with blobs of that size, which joins up round the tube."""
+    columns = round(2 * np.pi / size)
+    margin = round(2 * AROUND / columns)
+    cells = random.standard_normal((2 + round(rows / PIXELS_PER_RADIUS / size / stretch), columns), np.float32)
+    wrapped = cv2.copyMakeBorder(cells, 0, 0, 2, 2, cv2.BORDER_WRAP)
+    return cv2.resize(wrapped, (AROUND + 2 * margin, rows), interpolation=cv2.INTER_CUBIC)[:, margin:-margin]
+
+
+def _detail(random: np.random.Generator, columnar: np.ndarray) -> np.ndarray:
+    rows = len(columnar)
+    blood = 0.12 + 0.05 * _noise(random, rows, 0.3) + 0.035 * _noise(random, rows, 0.09)
+    blood += (0.025 + 0.035 * columnar) * _noise(random, rows, 0.028)
+    showing = np.clip(0.36 + 0.13 * _noise(random, rows, 0.2), 0.05, 1) * (1 - 0.35 * columnar) / 255
+    for density, length, width in VESSELS:
+        blood += showing * cv2.GaussianBlur(_vessels(random, rows, density, length, width), (0, 0), 0.45 * width)
+    return blood
+
+
+def _vessels(random: np.random.Generator, rows: int, density: float, length: float, width: int) -> np.ndarray:
+    """Winding trunks that branch twice, thinner and shorter each time."""
+    steps = 24
+    count = round(density * rows * AROUND / PIXELS_PER_RADIUS**2)
+    starts, headings = random.uniform(0, (AROUND, rows), (count, 2)), random.normal(np.pi / 2, 0.9, count)
+    canvas = np.zeros((rows, AROUND), np.uint8)
+    for generation in range(3):
+        bends = random.normal(0, 0.3, (len(starts), steps))
+        courses = headings[:, None] + 0.6 * bends.cumsum(axis=1) + bends
+        step = length * PIXELS_PER_RADIUS / steps * 0.55**generation
+        paths = starts[:, None] + step * np.stack([np.cos(courses), np.sin(courses)], axis=2).cumsum(axis=1)
+        for shift in (-AROUND, 0, AROUND):
+            lines = list(np.add(paths, (shift, 0)).round().astype(np.int32))
+            cv2.polylines(canvas, lines, False, 255 - 30 * generation, max(1, width - generation))
+        parents = np.repeat(np.arange(len(paths)), 2)
+        forks = random.integers(4, steps, len(parents))
+        starts, headings = paths[parents, forks], courses[parents, forks] + random.choice([-0.8, 0.8], len(parents))
+    return canvas
