@@ -1,0 +1,71 @@
+"""Intervals and tests in which the patient is the unit: every argument has one value for each patient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+FEWEST_PATIENTS = 6
+"""With fewer, a paired test cannot reach p < 0.05 whatever the data, and a bootstrap has too little to draw from."""
+
+RESAMPLES = 9999
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    patients: int
+    interval: tuple[float, float] | None
+    """None when there are too few patients."""
+
+
+def estimate(values: Sequence[float], weights: Sequence[float] | None = None, seed: int = 0) -> Estimate:
+    """The mean with a 95 % bootstrap interval. Positive weights, such as each patient's images, give a pooled rate.
+
+    Plain percentiles are too narrow in small samples, so they are widened to match Student's t (Hesterberg).
+    """
+    from scipy.special import ndtr, stdtrit
+
+    count, data = len(values), np.asarray(values, float)
+    shares = np.ones(count) if weights is None else np.asarray(weights, float)
+    mean = float(np.average(data, weights=shares))
+    if count < FEWEST_PATIENTS:
+        return Estimate(mean, count, None)
+    random = np.random.default_rng(seed)
+    draws = random.multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 - LEVEL) / 2))
+    low, high = np.quantile(draws @ (data * shares) / (draws @ shares), [tail, 1 - tail])
+    return Estimate(mean, count, (float(low), float(high)))
+
+
+def paired_p_value(differences: Sequence[float], seed: int = 0) -> float | None:
+    """Two-sided, from flipping the signs of the differences; exact up to 13 patients. None with too few."""
+    from scipy.stats import permutation_test
+
+    if len(differences) < FEWEST_PATIENTS:
+        return None
+    random = np.random.default_rng(seed)
+    test = permutation_test(
+        (differences,), np.mean, permutation_type="samples", vectorized=True, n_resamples=RESAMPLES, random_state=random
+    )
+    return float(test.pvalue)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's correction. A test that could not be made still counts as one of the family."""
+    known = np.array([1.0 if value is None else value for value in p_values])
+    order = np.argsort(known)
+    adjusted = np.empty(len(known))
+    adjusted[order] = np.minimum(np.maximum.accumulate(known[order] * np.arange(len(known), 0, -1)), 1)
+    return [None if raw is None else float(value) for raw, value in zip(p_values, adjusted, strict=True)]
+
+
+def too_few_patients(count: int) -> str | None:
+    """What a report says in place of intervals and tests, if it must."""
+    if count >= FEWEST_PATIENTS:
+        return None
+    return (
+        f"Too few patients: {count}, where intervals and tests need at least {FEWEST_PATIENTS}. "
+        "The figures describe these patients only, and do not show that one method is better than another."
+    )
