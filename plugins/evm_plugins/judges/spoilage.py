@@ -1,13 +1,74 @@
-"""Looks for what spoils a frame: blur, glare and darkness."""
+"""Looks for what spoils a frame: glare, darkness, foam, and lack of detail from blur or contact with the wall."""
 
 import cv2
 import numpy as np
 
-from evm_platform.sdk import Judge, Picture
+from evm_platform.sdk import Field, Judge, Picture, resize
+
+SIDE = 224
+"""Finer detail depends on the recorder rather than on the view, so all is measured at this size."""
+WASHED_OUT = 220
+DARK = 20
+LEAST_LIT = 0.25
+"""The share of the field that must be neither washed out nor dark."""
+RIM_CONTRAST = 0.04
+STRONGEST = 0.02
+"""Contrast counts up to here, so that a few strong edges (text, a probe, a reflection) cannot stand in for texture."""
+NOISE_GAIN = 0.06
+"""The slope that `_detail` finds in white noise whose `_grain` is 1."""
 
 
 class Spoilage(Judge):
+    least_detail: float = Field(
+        default=0.0035, gt=0, le=0.1, description="Change of contrast from pixel to pixel, in the smoothest direction."
+    )
+    most_glare: float = Field(default=0.35, gt=0, le=1, description="Share of the field that may be washed out.")
+    most_foam: float = Field(default=0.06, gt=0, le=1, description="Share of the tissue that bubbles' rims may cover.")
+
     def clarity(self, picture: Picture) -> float:
-        grey = picture.thumbnail(224)
-        detail = float(np.abs(grey - cv2.blur(grey, (5, 5))).mean() / (grey.mean() + 0.05))
-        return detail / (detail + 0.008)
+        grey = resize(picture.grey, (SIDE, SIDE))
+        field = resize(picture.mask.view(np.uint8), (SIDE, SIDE))
+        lighting = cv2.blur(grey, (7, 7))
+        # Filters reach four pixels, and must not see the edge of the field or of a highlight.
+        inner = cv2.erode(resize(picture.tissue.view(np.uint8), (SIDE, SIDE)), np.ones((9, 9), np.uint8))
+        lit = inner & cv2.inRange(lighting, DARK, WASHED_OUT)
+        if cv2.countNonZero(lit) <= LEAST_LIT * cv2.countNonZero(field):
+            return 0.0
+        brightness = lighting + np.float32(DARK)
+        glare = _share(grey > WASHED_OUT, field)
+        excess = max(glare / self.most_glare, _foam(grey, brightness, lit) / self.most_foam)
+        if excess > 1:
+            return 1 / (1 + excess)
+        detail = _detail(grey, brightness, lit, _grain(picture.grey, brightness, lit))
+        return detail / (detail + self.least_detail)
+
+
+def _share(chosen: np.ndarray, area: np.ndarray) -> float:
+    return cv2.countNonZero(chosen & area) / cv2.countNonZero(area)
+
+
+def _foam(grey: np.ndarray, brightness: np.ndarray, lit: np.ndarray) -> float:
+    """The share of thin bright marks, less that of thin dark ones. Mucosa has both alike; bubbles have bright rims."""
+    marks = cv2.subtract(grey, cv2.medianBlur(grey, 5), dtype=cv2.CV_32F) / brightness
+    return _share(marks > RIM_CONTRAST, lit) - _share(marks < -RIM_CONTRAST, lit)
+
+
+def _grain(full_grey: np.ndarray, brightness: np.ndarray, lit: np.ndarray) -> float:
+    """The sensor's noise as a contrast, from the finest chequered pattern, of which tissue has next to nothing."""
+    image = resize(full_grey, (2 * SIDE, 2 * SIDE))
+    rows = image[::8].astype(np.int16) - image[1::8]  # A quarter of the rows is sample enough.
+    return cv2.mean(np.abs(rows[:, ::2] - rows[:, 1::2]) / brightness[::4], lit[::4])[0]
+
+
+def _detail(grey: np.ndarray, brightness: np.ndarray, lit: np.ndarray, grain: float) -> float:
+    """The slope of fine texture in the direction that has least. Defocus takes it from all, and motion from one."""
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0)
+    texture = np.clip((smooth - cv2.blur(smooth, (5, 5))) / brightness, -STRONGEST, STRONGEST)
+    across, down = (cv2.Sobel(texture, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    counted = lit / np.float32(cv2.countNonZero(lit))
+    xx, xy, yy = (
+        np.vdot(first * counted, second) for first, second in ((across, across), (across, down), (down, down))
+    )
+    weakest = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
+    # Strong noise is clipped too, so its estimate runs high: it may take half of the slope at most.
+    return float(np.sqrt(max(weakest - (NOISE_GAIN * grain) ** 2, weakest / 4, 0)))
