@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+import evm_platform
 from evm_adapters.phantom import Phantom
 from evm_platform import Host
 
@@ -41,3 +42,22 @@ def phantom():
 def case(phantom, tmp_path_factory):
     """Its case folder. Tests only read it."""
     return phantom.write(tmp_path_factory.mktemp("case"))
+
+
+@pytest.fixture(scope="session")
+def baseline_path(case, tmp_path_factory):
+    """The case's earlier examination, indexed by the method `evm` and marked. Copy it before changing it."""
+    path = tmp_path_factory.mktemp("baseline") / "baseline.evm"
+    evm_platform.index(case / "diagnostic.mp4", case / "sites.csv", path, method="evm")
+    return path
+
+
+@pytest.fixture(scope="session")
+def baseline(baseline_path):
+    return evm_platform.Baseline.load(baseline_path)
+
+
+@pytest.fixture(scope="session")
+def run(baseline, case):
+    """That baseline's sites looked for in the later examination, with no report written."""
+    return evm_platform.retarget(baseline, case / "surveillance.mp4")
