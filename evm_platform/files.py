@@ -11,11 +11,20 @@ from typing import IO
 from evm_platform.errors import EvmError
 
 
+def check_writable(path: Path, *, folder: bool) -> None:
+    """Refuse an output that cannot be written, before any long work is done for it."""
+    if path.exists() and path.is_dir() != folder:
+        found, wanted = ("file", "folder") if folder else ("folder", "file")
+        raise EvmError(f"{path} is a {found}. Name a {wanted} to write.")
+    home = next(each for each in (path.absolute(), *path.absolute().parents)[not folder :] if each.exists())
+    if not (home.is_dir() and os.access(home, os.W_OK)):
+        raise EvmError(f"Nothing can be written in {home}. Choose another output.")
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once the block ends without an error."""
-    if path.is_dir():
-        raise EvmError(f"{path} is a folder. Name a file to write.")
+    check_writable(path, folder=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".evm-", delete=False) as file:
         try:
@@ -30,9 +39,8 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def staged_folder(path: Path) -> Iterator[Path]:
-    """A scratch folder whose entries move into `path`, replacing their namesakes, if the block ends without an error."""
-    if path.exists() and not path.is_dir():
-        raise EvmError(f"{path} is a file. Name a folder to write into.")
+    """A scratch folder whose entries replace their namesakes in `path` once the block ends without an error."""
+    check_writable(path, folder=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path if path.is_dir() else path.parent, prefix=".evm-") as scratch:
         yield Path(scratch)

@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict
 from evm_platform.errors import EvmError
 
 MAX_ID_LENGTH = 64
+MAX_ACCESSION_LENGTH = 16
 
 
 class Record(BaseModel):
@@ -63,14 +64,28 @@ class Identity(Record):
         """Name an anonymous examination's patient. An ID that contradicts the source is refused."""
         if patient_id is None:
             return self
-        patient_id = patient_id.strip()
-        if not 0 < len(patient_id) <= MAX_ID_LENGTH or "\\" in patient_id or not patient_id.isprintable():
-            raise EvmError(f"--patient-id takes 1 to {MAX_ID_LENGTH} printable characters, without a backslash.")
+        patient_id = _typed(patient_id, "--patient-id", MAX_ID_LENGTH)
         if self.patient is None:
             return self.model_copy(update={"patient": Patient(id=patient_id, typed=True)})
         if self.patient.id != patient_id:
             raise EvmError(f"--patient-id is '{patient_id}', but the source belongs to patient '{self.patient.id}'.")
         return self
+
+    def with_accession(self, accession: str | None) -> "Identity":
+        """Name the order that an examination belongs to. A number that contradicts the source is refused."""
+        if accession is None:
+            return self
+        accession, study = _typed(accession, "--accession", MAX_ACCESSION_LENGTH), self.study or Study()
+        if study.accession not in ("", accession):
+            raise EvmError(f"--accession is '{accession}', but the source's study has '{study.accession}'.")
+        return self.model_copy(update={"study": study.model_copy(update={"accession": accession})})
+
+
+def _typed(text: str, option: str, longest: int) -> str:
+    text = text.strip()
+    if not 0 < len(text) <= longest or "\\" in text or not text.isprintable():
+        raise EvmError(f"{option} takes 1 to {longest} printable characters, without a backslash.")
+    return text
 
 
 def one_identity(identities: list[Identity], where: str) -> Identity:

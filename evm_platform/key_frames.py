@@ -1,6 +1,7 @@
 """The frames that a baseline keeps, so that re-targeting needs no source video."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,7 @@ from evm_platform.errors import EvmError
 from evm_platform.frames import Moment
 from evm_platform.method import KeyFrames
 from evm_platform.picture import SIDE, Picture, Placement, Point
+from evm_platform.protocols import Kernel
 
 JPEG_QUALITY = 92
 
@@ -46,6 +48,13 @@ class KeyFrame:
 
         memo: dict[str, Any] = dict(self.descriptions.get(turn, {}))
         return Picture(load, self.moment, self.placement, memo)
+
+    def describe(self, kernels: Sequence[Kernel], turn: float = 0) -> list[np.ndarray]:
+        """Descriptions of the turned picture, which are kept from now on."""
+        picture = self.picture(turn)
+        described = {kernel.key: picture.describe(kernel) for kernel in kernels}
+        self.descriptions[turn] = self.descriptions.get(turn, {}) | described
+        return [described[kernel.key] for kernel in kernels]
 
     def from_frame(self, point: Point, turn: float = 0) -> Point:
         """Where a point of the full frame lies in the turned picture."""

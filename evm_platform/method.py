@@ -1,6 +1,5 @@
 """A method: which plugin, with which parameters, fills each stage."""
 
-import copy
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from evm_platform.atlas.protocols import FittedKernel
 from evm_platform.errors import EvmError
 from evm_platform.host import Host
 from evm_platform.identity import Record
@@ -36,6 +36,11 @@ class Quality(Clustering):
     accept: tuple[int, ...] = Field(default=(), description="Clusters that are informative, whatever was proposed.")
     reject: tuple[int, ...] = Field(default=(), description="Clusters that are uninformative, whatever was proposed.")
 
+    @property
+    def overruled(self) -> dict[int, bool]:
+        """Whether each cluster that a user has decided on is informative."""
+        return dict.fromkeys(self.accept, True) | dict.fromkeys(self.reject, False)
+
 
 class KeyFrames(Configurable):
     spacing: float = Field(default=0.2, ge=0, le=60, description="Keep the clearest frame of this many seconds.")
@@ -55,6 +60,7 @@ class Recognition(Configurable):
 
 class Views(Configurable):
     most: int = Field(default=8, ge=0, le=200, description="Key frames to keep for each site, beside its marks.")
+    tries: int = Field(default=16, ge=0, le=2000, description="Key frames in which to look for each site.")
     confidence: float = Field(default=0.9, ge=0, le=1, description="How sure the locator must be of such a frame.")
 
 
@@ -84,14 +90,8 @@ class Method(Configurable):
     def stored_kernels(self) -> dict[str, Kernel]:
         """The kernels whose descriptions of key frames a baseline keeps, by their place in the recipe."""
         of_locator = {path: part for path, part in self.locator.parts("locator") if isinstance(part, Kernel)}
-        return {"recognition.kernel": self.recognition_kernel} | of_locator
-
-    def plugins(self) -> list[PluginUse]:
-        used = [part.registration for _, part in self.parts() if isinstance(part, Plugin) and part.registration]
-        return [
-            PluginUse(kind=each.kind, name=each.name, package=each.package, version=each.version)
-            for each in dict.fromkeys(used)
-        ]
+        of_quality = {"quality.kernel": self.quality.kernel} if self.quality.overruled else {}
+        return {"recognition.kernel": self.recognition_kernel} | of_locator | of_quality
 
     @model_validator(mode="after")
     def _pairings_work(self) -> Self:
@@ -105,21 +105,40 @@ class Method(Configurable):
                     f"The learner '{learner.recipe()['name']}' needs vectors, which the kernel "
                     f"'{kernel.recipe()['name']}' does not give. Add --set {stage}.learner=laplacian-eigenmaps."
                 )
+        for path, part in self.parts():
+            if isinstance(part, FittedKernel):
+                raise ValueError(f"The kernel '{part.recipe()['name']}' serves only an atlas. Choose another {path}.")
         if both := set(self.quality.accept) & set(self.quality.reject):
             raise ValueError(f"Quality cluster {min(both)} is both accepted and rejected.")
         return self
 
 
+def plugins_of(recipe: Configurable) -> list[PluginUse]:
+    used = [part.registration for _, part in recipe.parts() if isinstance(part, Plugin) and part.registration]
+    return [
+        PluginUse(kind=each.kind, name=each.name, package=each.package, version=each.version)
+        for each in dict.fromkeys(used)
+    ]
+
+
 def load_method(host: Host, method: str | Path | Method = DEFAULT_METHOD, settings: Settings = ()) -> Method:
     """Build a method from its name or its TOML file. No frame is read, so mistakes show at once."""
-    recipe = method.recipe() if isinstance(method, Method) else _read_recipe(host, method, ())
+    recipe = read_recipe(host, method, settings)
+    if "retrieval" in recipe:
+        raise EvmError(f"'{recipe['name']}' is a method for `evm atlas`. `evm plugins list` shows the others.")
+    return configure(host, Method, recipe)
+
+
+def read_recipe(host: Host, method: str | Path | Configurable, settings: Settings = ()) -> dict[str, Any]:
+    """A recipe's tables, laid over the recipe that it `extends` and under the settings."""
+    recipe = method.recipe() if isinstance(method, Configurable) else _read_file(host, method, ())
     pairs = settings.items() if isinstance(settings, Mapping) else map(parse_setting, settings)
     # Shorter keys first, so that choosing a plugin does not discard the parameters set for it.
     for key, value in sorted(pairs, key=lambda pair: pair[0].removesuffix(".name").count(".")):
         for part in reversed(key.split(".")):
             value = {part: value}
-        recipe = _merge(recipe, value)
-    return configure(host, Method, recipe)
+        recipe = _overlay(recipe, value)
+    return recipe
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
@@ -132,7 +151,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def _read_recipe(host: Host, method: str | Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _read_file(host: Host, method: str | Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if isinstance(method, Path) or method.lower().endswith(".toml"):
         path = (children[-1].parent if children else Path()) / method
         name = path.stem
@@ -143,16 +162,19 @@ def _read_recipe(host: Host, method: str | Path, children: tuple[Path, ...]) -> 
     recipe = read_toml(path) | {"name": name}
     if "extends" not in recipe:
         return recipe
-    return _merge(_read_recipe(host, str(recipe.pop("extends")), (*children, path.resolve())), recipe)
+    return _overlay(_read_file(host, str(recipe.pop("extends")), (*children, path.resolve())), recipe)
+
+
+def _overlay(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**old, **{key: _merge(old.get(key), value) for key, value in new.items()}}
+    return {key: value for key, value in merged.items() if value is not None}
 
 
 def _merge(old: Any, new: Any) -> Any:
-    """Lay one recipe over another. Naming another plugin drops the parameters of the one that it replaces."""
-    if isinstance(old, Mapping) and new == old.get("name"):
-        return old
-    if not isinstance(new, Mapping):
-        return None if new == "" and not isinstance(old, str) else new
+    """Naming another plugin drops the parameters of the one that it replaces. An empty value removes an entry."""
     table = {"name": old} if isinstance(old, str) else old if isinstance(old, Mapping) else {}
-    if "quality" not in table and new.get("name", table.get("name")) != table.get("name"):
-        return copy.deepcopy(new)
-    return {**table, **{key: _merge(table.get(key), value) for key, value in new.items()}}
+    if isinstance(new, Mapping):
+        return _overlay(table if new.get("name", table.get("name")) == table.get("name") else {}, new)
+    if new == "":
+        return None
+    return old if table and new == table.get("name") else new

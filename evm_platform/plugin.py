@@ -65,6 +65,15 @@ class Plugin(Configurable):
             return PluginError(f"The {self.kind} '{found.name}' ({found.package} {found.version}) {what}")
         return PluginError(f"The {self.kind} {type(self).__name__} {what}")
 
+    def storable(self, state: Any) -> Any:
+        """A fitted state, once it is sure to survive saving."""
+        if not isinstance(state, dict) or not all(
+            isinstance(name, str) and getattr(getattr(array, "dtype", None), "kind", "O") in "biuf"
+            for name, array in state.items()
+        ):
+            raise self.fault("must return its state as a dict of numeric NumPy arrays.")
+        return state
+
     def registered_as(self, registration: Registration) -> Self:
         self._registration = registration
         return self

@@ -38,6 +38,7 @@ class Judge(Plugin):
     """Says how clearly a picture shows tissue."""
 
     kind = "judge"
+    informative_from: ClassVar[float] = 0.5
 
     @abstractmethod
     def clarity(self, picture: Picture) -> float:

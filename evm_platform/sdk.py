@@ -2,6 +2,18 @@
 
 from pydantic import Field
 
+from evm_platform.atlas.protocols import (
+    Features,
+    FittedKernel,
+    Micrograph,
+    Mosaic,
+    Mosaicker,
+    QueryReporter,
+    WordKernel,
+    WordMap,
+    microns_per_pixel,
+)
+from evm_platform.atlas.results import Query
 from evm_platform.errors import EvmError
 from evm_platform.examination import Clip, DicomObject
 from evm_platform.frames import ArrayPixels, Moment, Pixels, resize
@@ -28,8 +40,52 @@ from evm_platform.sightings import Candidate, Sighting, View
 from evm_platform.space import Descriptions, Space, State, euclidean, stack
 
 __all__ = [
-    "ArrayPixels", "Candidate", "Classifier", "Clip", "Clusterer", "Code", "Descriptions", "Detector", "DicomObject",
-    "EvmError", "Field", "Identity", "Judge", "Kernel", "Learner", "Locator", "Look", "Matcher", "Matches", "Moment",
-    "Patient", "Picture", "Pixels", "Point", "Regions", "Reporter", "Run", "Sighting", "Source", "Space", "State",
-    "Study", "Tracker", "Tracking", "View", "euclidean", "resize", "stack",
-]  # fmt: skip
+    "ArrayPixels",
+    "Candidate",
+    "Classifier",
+    "Clip",
+    "Clusterer",
+    "Code",
+    "Descriptions",
+    "Detector",
+    "DicomObject",
+    "EvmError",
+    "Features",
+    "Field",
+    "FittedKernel",
+    "Identity",
+    "Judge",
+    "Kernel",
+    "Learner",
+    "Locator",
+    "Look",
+    "Matcher",
+    "Matches",
+    "Micrograph",
+    "Moment",
+    "Mosaic",
+    "Mosaicker",
+    "Patient",
+    "Picture",
+    "Pixels",
+    "Point",
+    "Query",
+    "QueryReporter",
+    "Regions",
+    "Reporter",
+    "Run",
+    "Sighting",
+    "Source",
+    "Space",
+    "State",
+    "Study",
+    "Tracker",
+    "Tracking",
+    "View",
+    "WordKernel",
+    "WordMap",
+    "euclidean",
+    "microns_per_pixel",
+    "resize",
+    "stack",
+]

@@ -1,9 +1,11 @@
 """What passes between the classifier, the locator and the tracker."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from evm_platform.picture import Picture, Point
+from evm_platform.plugin import Plugin
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,16 @@ class Sighting:
     site: str
     point: Point | None
     confidence: float
+
+
+def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:
+    """A locator's or tracker's answer, without the points that lie outside the field."""
+    if not isinstance(sightings, list) or not all(isinstance(each, Sighting) for each in sightings):
+        raise author.fault("must return a list of Sighting objects.")
+    names = [each.site for each in sightings]
+    if len(set(names)) < len(names) or not set(names) <= set(sites):
+        raise author.fault(f"gave a site twice, or one that it was not shown, in frame {picture.moment.number}.")
+    for each in sightings:
+        if not 0 <= each.confidence <= 1 or (each.point is not None and not all(map(math.isfinite, each.point))):
+            raise author.fault(f"gave {each}. A confidence runs from 0 to 1, and a point is finite.")
+    return [each for each in sightings if each.point is None or picture.contains(each.point)]

@@ -1,8 +1,10 @@
 """Sites, the marks that define them, and the sites.csv file."""
 
+import os
 import re
-import uuid
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -72,19 +74,28 @@ class Site(Record):
         return [*self.marks, *self.found]
 
 
-def new_uid() -> str:
-    return f"2.25.{uuid.uuid4().int}"
+Marks = str | os.PathLike[str] | Iterable[Mark | Mapping[str, Any]]
+"""The path of a sites.csv, or its rows."""
+
+
+def as_marks(sites: Marks) -> list[Mark]:
+    if isinstance(sites, str | os.PathLike):
+        return read_marks(Path(sites))
+    try:
+        return [Mark.model_validate(each) for each in sites]
+    except ValidationError as error:
+        raise EvmError(f"A mark is wrong: {explain(error)}.") from None
 
 
 def read_marks(path: Path) -> list[Mark]:
     rows = read_table(path, ["site"])
-    if rows and not {"frame", "time"} & {column for row in rows for column in row.cells}:
+    if not rows:
+        raise EvmError(f"{path} has a header but no marks. Add a row for each site.")
+    if not {"frame", "time"} & {column for row in rows for column in row.cells}:
         raise EvmError(f"{path} needs a column named frame or time.")
     # A misspelt x or y would quietly turn every point into a scene.
-    if (
-        rows
-        and not {"x", "y"} & set(rows[0].cells)
-        and (odd := [c for c in rows[0].cells if re.search(r"(?<![a-z])[xy](?![a-z])", c)])
+    if not {"x", "y"} & set(rows[0].cells) and (
+        odd := [c for c in rows[0].cells if re.search(r"(?<![a-z])[xy](?![a-z])", c)]
     ):
         raise EvmError(f"{path} has a column '{odd[0]}'. Name the position's columns x and y.")
     return [_mark(row) for row in rows]

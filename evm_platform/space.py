@@ -15,6 +15,9 @@ Descriptions = np.ndarray
 State = dict[str, np.ndarray]
 """What a plugin has fitted: named numeric arrays, which is all that a baseline stores."""
 
+FEWEST_TO_EMBED = 4
+"""Fewer frames than this are compared as they are, without a learner."""
+
 BLOCK = 256
 """Queries are compared this many at a time, which bounds memory."""
 

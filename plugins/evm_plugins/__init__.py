@@ -51,5 +51,10 @@ def evm_trackers() -> list[Component]:
 
 
 @hookimpl
+def evm_mosaickers() -> list[Component]:
+    return components_in("evm_plugins.mosaickers")
+
+
+@hookimpl
 def evm_methods() -> list[Component]:
     return methods_in("evm_plugins.methods")

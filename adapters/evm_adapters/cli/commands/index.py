@@ -1,0 +1,83 @@
+"""`evm index` and `evm mark`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evm_adapters.cli.common import (
+    FpsOption,
+    PatientOption,
+    SetOption,
+    SourceArgument,
+    installed_host,
+    showing_progress,
+)
+
+if TYPE_CHECKING:
+    from evm_platform import Baseline
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(index)
+    app.command()(mark)
+
+
+def index(
+    source: SourceArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The baseline to write, such as baseline.evm.")],
+    sites: Annotated[Path | None, typer.Option(help="A CSV file with the columns site, frame, x, y.")] = None,
+    method: Annotated[str, typer.Option(metavar="NAME|FILE", help="A method's name, or a TOML recipe.")] = "default",
+    settings: SetOption = None,
+    fps: FpsOption = None,
+    patient_id: PatientOption = None,
+) -> None:
+    """Learn the earlier examination and its sites."""
+    from evm_platform import api
+
+    with showing_progress() as progress:
+        baseline = api.index(
+            source,
+            sites,
+            output,
+            method=method,
+            settings=settings or (),
+            fps=fps,
+            patient_id=patient_id,
+            host=installed_host(),
+            progress=progress,
+        )
+    table = baseline.frames
+    typer.echo(f"{len(table.time)} frames, {table.informative.sum()} informative, in {table.segment.max()} segments.")
+    print_sites(baseline)
+    typer.echo(f"Wrote {output}." + ("" if baseline.sites else " Add its sites with `evm mark`."))
+
+
+def mark(
+    baseline: Annotated[Path, typer.Argument(help="The baseline to change.")],
+    sites: Annotated[Path, typer.Option(help="All the sites that it is to have: any other is removed.")],
+    source: Annotated[str | None, typer.Option(help="Where the examination is, if it has moved.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here and leave it unchanged.")] = None,
+) -> None:
+    """Add, move or remove a baseline's sites."""
+    from evm_platform import Baseline, api
+
+    host = installed_host()
+    before = Baseline.load(baseline, host)
+    with showing_progress() as progress:
+        after = api.mark(before, sites, output or baseline, source=source, host=host, progress=progress)
+    print_sites(after)
+    for site in before.sites:
+        if site.name not in {each.name for each in after.sites}:
+            places = "; ".join(f"frame {s.frame}" + (f" at {s.x:g}, {s.y:g}" if s.point else "") for s in site.marks)
+            typer.echo(f"{site.name}: removed (it was in {places})")
+    typer.echo(f"Wrote {output or baseline}.")
+
+
+def print_sites(baseline: "Baseline") -> None:
+    for site in baseline.sites:
+        if site.marks:
+            frames = ", ".join(str(spot.frame) for spot in site.marks)
+            typer.echo(f"{site.name}: marked in frame {frames}; {len(site.found)} more views")
+        else:
+            typer.echo(f"{site.name}: NOT LINKED, so it will not be looked for")

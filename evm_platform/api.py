@@ -1,0 +1,194 @@
+"""The commands as functions. A source is a path, a URL, an open examination, or NumPy RGB frames."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evm_platform.baseline import Baseline
+from evm_platform.errors import EvmError
+from evm_platform.examination import Examination, SourceLike, open_examination
+from evm_platform.files import check_writable
+from evm_platform.host import Host
+from evm_platform.identity import Identity, same_patient
+from evm_platform.indexing import Indexer
+from evm_platform.linking import marks_from_pairs
+from evm_platform.marking import apply_marks
+from evm_platform.method import DEFAULT_METHOD, Method, Settings, load_method
+from evm_platform.plugin import Spec, blaming_plugins, create
+from evm_platform.progress import Progress, silent
+from evm_platform.protocols import Reporter
+from evm_platform.reading import read_pictures
+from evm_platform.recording import Recorder
+from evm_platform.reporting import STANDARD_REPORTERS, write_reports
+from evm_platform.results import Run
+from evm_platform.retargeting import Retargeter
+from evm_platform.sites import Marks, as_marks
+
+PathLike = str | os.PathLike[str]
+
+
+@blaming_plugins()
+def info(source: SourceLike, *, host: Host | None = None, progress: Progress = silent) -> dict[str, Any]:
+    """The frames as decoded, the picture's size, and whose examination it is."""
+    examination = open_examination(source, host or Host.installed())
+    if examination.live:
+        raise EvmError("A live feed has no last frame to count. Record it first.")
+    for frame in examination.frames():
+        progress("Counting frames", frame.moment.number, examination.expected_frames)
+    clips, patient = examination.info.clips, examination.identity.patient
+    return {
+        "frames": examination.info.frames,
+        "width": clips[0].width,
+        "height": clips[0].height,
+        "fps": None if clips[0].still else clips[0].fps,
+        "patient_id": patient and patient.id,
+        "clips": [clip.model_dump() for clip in clips],
+    }
+
+
+@blaming_plugins()
+def index(
+    source: SourceLike,
+    sites: Marks | None = None,
+    output: PathLike | None = None,
+    *,
+    method: str | Path | Method = DEFAULT_METHOD,
+    settings: Settings = (),
+    fps: float | None = None,
+    patient_id: str | None = None,
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Baseline:
+    """Learn an examination, and mark its sites if any are given."""
+    host = host or Host.installed()
+    recipe, marks = load_method(host, method, settings), None if sites is None else as_marks(sites)
+    examination = open_examination(source, host, fps)
+    _check_output(output, examination)
+    baseline = _index(examination, examination.identity.with_patient_id(patient_id), recipe, progress)
+    if marks is not None:
+        baseline = apply_marks(baseline, marks, lambda: examination, progress)
+    return _saved(baseline, output)
+
+
+@blaming_plugins()
+def mark(
+    baseline: Baseline | PathLike,
+    sites: Marks,
+    output: PathLike | None = None,
+    *,
+    source: SourceLike | None = None,
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Baseline:
+    """Give a baseline exactly these sites. A baseline given by its path is rewritten, unless there is an `output`.
+
+    `source` says where the examination is now, if it has moved or was never a file.
+    """
+    host = host or Host.installed()
+    marks, old = as_marks(sites), _loaded(baseline, host)
+    marked = apply_marks(old, marks, lambda: _reopen(old, source, host), progress)
+    return _saved(marked, output or (None if isinstance(baseline, Baseline) else baseline))
+
+
+@blaming_plugins()
+def link(
+    baseline: Baseline | PathLike,
+    first_run: SourceLike | Baseline,
+    sites: Marks | None = None,
+    output: PathLike | None = None,
+    *,
+    pairs: Mapping[int, int] | None = None,
+    fps: float | None = None,
+    patient_id: str | None = None,
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Baseline:
+    """Tie a first pass to the earlier examination, by marks in it or by pairs of earlier and first-run segments.
+
+    With neither, no site is tied yet: pass the result to `linking.propose`, and then here again with `pairs`.
+    """
+    host = host or Host.installed()
+    earlier, marks = _loaded(baseline, host).reported, [] if sites is None else as_marks(sites)
+    if not earlier.sites:
+        raise EvmError("The baseline has no sites to link. Add some with `evm mark`.")
+    source: SourceLike | None = None
+    if isinstance(first_run, Baseline):
+        first = replace(first_run, identity=same_patient(earlier.identity, first_run.identity, patient_id))
+        if first.method.recognition_kernel.key != earlier.method.recognition_kernel.key:
+            raise EvmError(f"The first run was indexed with another method. Use '{earlier.method.name}' for both.")
+    else:
+        source = open_examination(first_run, host, fps)
+        _check_output(output, source)
+        method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
+        first = _index(source, same_patient(earlier.identity, source.identity, patient_id), method, progress)
+    by_hand = {each.site for each in marks}
+    marks += [each for each in marks_from_pairs(earlier, first, pairs or {}) if each.site not in by_hand]
+    linked = apply_marks(replace(first, original=earlier), marks, lambda: _reopen(first, source, host), progress)
+    return _saved(linked, output)
+
+
+@blaming_plugins()
+def retarget(
+    baseline: Baseline | PathLike,
+    source: SourceLike,
+    output: PathLike | None = None,
+    *,
+    reporters: Sequence[Spec] = STANDARD_REPORTERS,
+    fps: float | None = None,
+    patient_id: str | None = None,
+    accession: str | None = None,
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Run:
+    """Look for a baseline's sites in a later examination, and write the reports into `output` if it is given."""
+    host = host or Host.installed()
+    earlier = _loaded(baseline, host)
+    examination = open_examination(source, host, fps)
+    identity = same_patient(earlier.identity, examination.identity, patient_id).with_accession(accession)
+    writers = [create(host, Reporter, spec) for spec in reporters] if output else []
+    if output:
+        check_writable(Path(output), folder=True)
+    retargeter, recorder = Retargeter(earlier), Recorder(earlier)
+    for picture in read_pictures(examination, "Looking for the sites", progress):
+        recorder.add(retargeter.step(picture), picture)
+    run = recorder.finish(examination, identity)
+    if output:
+        write_reports(run, Path(output), writers, progress)
+    return run
+
+
+def _index(examination: Examination, identity: Identity, method: Method, progress: Progress) -> Baseline:
+    indexer = Indexer(method)
+    for picture in read_pictures(examination, "Reading the examination", progress):
+        indexer.add(picture)
+    return indexer.finish(examination.info, identity, progress)
+
+
+def _loaded(baseline: Baseline | PathLike, host: Host) -> Baseline:
+    return baseline if isinstance(baseline, Baseline) else Baseline.load(Path(baseline), host)
+
+
+def _saved(baseline: Baseline, output: PathLike | None) -> Baseline:
+    if output:
+        baseline.save(Path(output))
+    return baseline
+
+
+def _check_output(output: PathLike | None, examination: Examination) -> None:
+    if output:
+        check_writable(Path(output), folder=False)
+        if Path(output).resolve() in {clip.path.resolve() for clip in examination.clips if clip.path}:
+            raise EvmError(f"{output} is the examination itself. Name another file to write.")
+
+
+def _reopen(baseline: Baseline, source: SourceLike | None, host: Host) -> Examination:
+    """The examination that a baseline was made from, and no other."""
+    known = baseline.examination
+    if source is None and "://" not in known.location and not os.path.exists(known.location):
+        raise EvmError(f"Marking needs the examination, which is not at '{known.location}'. Give it with --source.")
+    examination = open_examination(known.location if source is None else source, host, known.stills_fps)
+    if [clip.sha256() for clip in examination.clips] != [clip.sha256 for clip in known.clips]:
+        raise EvmError(f"{examination.location} is not what this baseline was made from. Give that with --source.")
+    return examination

@@ -1,0 +1,136 @@
+"""Baseline + marks -> views of each site -> baseline."""
+
+import hashlib
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import count, islice
+
+import cv2
+import numpy as np
+
+from evm_platform.baseline import Baseline
+from evm_platform.errors import EvmError, suggest
+from evm_platform.examination import Examination
+from evm_platform.field import FieldCutter
+from evm_platform.frames import Frame, Moment
+from evm_platform.key_frames import KeyFrame
+from evm_platform.progress import Progress, silent
+from evm_platform.references import References, view_keys
+from evm_platform.sites import MAX_MARKS, MAX_SITES, Mark, Site, Spot
+from evm_platform.view_search import ViewSearch
+
+LEAD_IN_FRAMES = 50
+"""Read before a marked frame, so that its field is found as surely as when indexing."""
+
+EDGE_TOLERANCE = 16
+"""Picture pixels by which a mark may miss the field, whose edge is trimmed."""
+
+
+def apply_marks(
+    baseline: Baseline, marks: Sequence[Mark], open_source: Callable[[], Examination], progress: Progress = silent
+) -> Baseline:
+    """The baseline with exactly these sites. The source is opened only for a marked frame that is no key frame."""
+    sites = _sites(baseline, marks)
+    key_frames = {number: _unturned(frame) for number, frame in baseline.key_frames.items()}
+    source = cache(open_source)
+    for site in sites:
+        for spot in site.marks:
+            if spot.frame not in key_frames:
+                key_frames[spot.frame] = _read_key_frame(baseline, source(), spot.frame)
+            _check_in_field(baseline, site, spot, key_frames[spot.frame])
+    marked = replace(baseline, key_frames=dict(sorted(key_frames.items())), sha256="")
+
+    unchanged = {site.tracking_uid: site for site in baseline.sites}
+    search = ViewSearch(marked)
+    for done, site in enumerate(sites):
+        progress("Finding more views of each site", done, len(sites))
+        old = unchanged.get(site.tracking_uid)
+        found = old.found if old and old.marks == site.marks else search.find(site)
+        sites[done] = site.model_copy(update={"found": found})
+
+    marked = replace(marked, sites=sites)
+    keys = view_keys(marked)
+    for number, turn in keys:
+        if number in baseline.key_frames and turn in baseline.key_frames[number].descriptions:
+            key_frames[number].descriptions[turn] = baseline.key_frames[number].descriptions[turn]
+    states = {name: state for name, state in baseline.states.items() if not name.startswith("views")}
+    return replace(marked, states=states | References.fit(marked, keys, "views", progress))
+
+
+def _unturned(frame: KeyFrame) -> KeyFrame:
+    return replace(frame, descriptions={0: frame.descriptions.get(0, {})})
+
+
+def _sites(baseline: Baseline, marks: Sequence[Mark]) -> list[Site]:
+    spots: dict[str, dict[int, Spot]] = {}
+    given_uids: dict[str, str] = {}
+    if len(marks) > MAX_MARKS or len({mark.site for mark in marks}) > MAX_SITES:
+        raise EvmError(f"A baseline takes at most {MAX_SITES} sites and {MAX_MARKS} marks.")
+    for mark in marks:
+        spot = Spot(frame=_frame_of(baseline, mark), x=mark.x, y=mark.y)
+        if spots.setdefault(mark.site, {}).setdefault(spot.frame, spot) != spot:
+            raise EvmError(f"'{mark.site}' is marked at two points in frame {spot.frame}. Give each its own name.")
+        if mark.tracking_uid and given_uids.setdefault(mark.site, mark.tracking_uid) != mark.tracking_uid:
+            raise EvmError(f"'{mark.site}' has two tracking UIDs. A site keeps one for life.")
+    if len(set(given_uids.values())) < len(given_uids):
+        raise EvmError("Two sites share one tracking UID. Each site needs its own.")
+    known = {site.name: site.tracking_uid for site in baseline.reported.sites}
+    if baseline.original:
+        if strangers := sorted(spots.keys() - known.keys()):
+            raise EvmError(f"The earlier examination has no site '{strangers[0]}'. {suggest(strangers[0], known)}")
+        return [Site(name=n, tracking_uid=uid, marks=list(spots.get(n, {}).values())) for n, uid in known.items()]
+    uids = {name: uid for name, uid in known.items() if uid not in given_uids.values()} | given_uids
+    for name in spots:
+        uids.setdefault(name, next(uid for salt in count() if (uid := _uid(baseline, name, salt)) not in uids.values()))
+    return [Site(name=name, tracking_uid=uids[name], marks=list(spots[name].values())) for name in spots]
+
+
+def _uid(baseline: Baseline, name: str, salt: int) -> str:
+    """Derived from the examination's content, so that indexing it again gives each site the UID that it had."""
+    content = [clip.sha256 for clip in baseline.examination.clips if clip.sha256]
+    content = content or [hashlib.sha256(next(iter(baseline.key_frames.values())).jpeg).hexdigest()]
+    patient = baseline.identity.patient.id if baseline.identity.patient else ""
+    return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr((content, patient, name, salt))).int}"
+
+
+def _frame_of(baseline: Baseline, mark: Mark) -> int:
+    times, examination = baseline.frames.time, baseline.examination
+    if mark.frame is not None:
+        if mark.frame > len(times):
+            raise EvmError(f"'{mark.site}' is marked in frame {mark.frame}, past the last one ({len(times)}).")
+        return mark.frame
+    assert mark.time is not None
+    if examination.stills_fps is None and any(clip.still for clip in examination.clips):
+        raise EvmError(f"'{mark.site}' is marked by time, but stills have none. Give its frame.")
+    if mark.time > times[-1] + 1 / examination.clips[-1].fps:
+        raise EvmError(
+            f"'{mark.site}' is marked at {mark.time:g} s, past the end ({times[-1]:.1f} s). "
+            "Times are seconds, mm:ss or hh:mm:ss."
+        )
+    return int(np.abs(times - mark.time).argmin()) + 1
+
+
+def _read_key_frame(baseline: Baseline, source: Examination, number: int) -> KeyFrame:
+    clip, within = baseline.examination.find(number)
+    first = max(1, within - LEAD_IN_FRAMES)
+    cutter = FieldCutter()
+    for clip_frame, (_, pixels) in enumerate(islice(source.clips[clip].read(first), within - first + 1), first):
+        frame = number - within + clip_frame
+        moment = Moment(frame, float(baseline.frames.time[frame - 1]), clip, clip_frame, follows=clip_frame > first)
+        picture = cutter.cut(Frame(moment, pixels))
+    return KeyFrame.of(picture)
+
+
+def _check_in_field(baseline: Baseline, site: Site, spot: Spot, frame: KeyFrame) -> None:
+    if spot.point is None:
+        return
+    (x, y), clip = spot.point, baseline.examination.clips[frame.moment.clip]
+    field = cv2.findNonZero(frame.picture().mask.view(np.uint8))
+    depth = -np.inf if field is None else cv2.pointPolygonTest(cv2.convexHull(field), frame.from_frame((x, y)), True)
+    if depth < -EDGE_TOLERANCE or not (0 <= x <= clip.width and 0 <= y <= clip.height):
+        raise EvmError(
+            f"'{site.name}' is marked at ({x:g}, {y:g}) in frame {spot.frame}, outside the part of the "
+            f"{clip.width} x {clip.height} picture that shows tissue. Give pixels of the full frame, from its top left."
+        )

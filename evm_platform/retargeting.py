@@ -1,0 +1,49 @@
+"""The frame-by-frame object that a file, a live feed, the node, the workstation and a comparison all drive."""
+
+import time
+from dataclasses import replace
+
+from evm_platform.baseline import Baseline
+from evm_platform.errors import EvmError
+from evm_platform.picture import Picture, Placement
+from evm_platform.plugin import blaming_plugins
+from evm_platform.protocols import Tracking
+from evm_platform.recognition import Recogniser
+from evm_platform.results import FrameResult
+from evm_platform.sightings import Sighting, checked
+
+
+class Retargeter:
+    """Give it pictures in order. It never looks ahead, and its answers do not depend on the clock."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        if not baseline.sites:
+            raise EvmError("The baseline has no sites to look for. Add some with `evm mark`.")
+        self.baseline = baseline
+        self._sites = {site.name for site in baseline.sites}
+        self._recogniser = Recogniser(baseline)
+        self._tracking: Tracking | None = None
+        self._placement: Placement | None = None
+        self._segment: int | None = None
+
+    @blaming_plugins()
+    def step(self, picture: Picture) -> FrameResult:
+        started = time.perf_counter()
+        tracker = self.baseline.method.tracker
+        if self._tracking is None or not picture.moment.follows or picture.placement != self._placement:
+            self._tracking, self._placement, self._segment = tracker.start(), picture.placement, None
+
+        def look() -> list[Sighting]:
+            self._segment = self._recogniser.segment(picture)
+            return self._recogniser.sightings(picture)
+
+        informative = self._recogniser.informative(picture)
+        followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
+        in_frame = [
+            replace(
+                each, point=each.point and picture.placement.to_frame(each.point), confidence=float(each.confidence)
+            )
+            for each in sorted(followed, key=lambda each: each.site)
+        ]
+        segment = self._segment if informative else None
+        return FrameResult(picture.moment, informative, segment, tuple(in_frame), time.perf_counter() - started)
