@@ -1,0 +1,65 @@
+"""Text and logos that a device draws over the field."""
+
+import cv2
+import numpy as np
+
+from evm_platform.field.outline import brightest_channel, contours, square
+
+STROKE_CONTRAST = 50
+WIDEST_STROKE = 7
+LINE_HEIGHTS = range(5, 33)
+MARGIN = 3
+CONFIRMED, MOST_EVIDENCE = 8, 24
+"""A line of text gains half of CONFIRMED each time it is seen, and loses one each time it is not."""
+SCENES_UNTIL_FIXED = 8
+SCENE_CHANGE = 8
+"""Mean difference in grey levels between two looks at the field."""
+
+
+class Lettering:
+    """Gathers evidence from successive looks at one layout."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._evidence = np.full(shape, CONFIRMED // 2, np.int16)
+        self._scenes_survived = np.zeros(shape, np.uint8)
+        self._scene: np.ndarray | None = None
+        self._mask = np.zeros(shape, np.uint8)
+
+    def look(self, rgb: np.ndarray, field: np.ndarray) -> np.ndarray:
+        """The mask of what is drawn over the image. A line counts at once in the first look, later from its second."""
+        strokes = _strokes(rgb)
+        seen = _text_lines(strokes) | self._fixed_marks(rgb, strokes, field)
+        self._evidence = np.clip(self._evidence + seen * np.int16(CONFIRMED // 2 + 1) - 1, 0, MOST_EVIDENCE)
+        self._mask = (self._evidence >= CONFIRMED) | self._mask & (self._evidence > 0)
+        return self._mask
+
+    def _fixed_marks(self, rgb: np.ndarray, strokes: np.ndarray, field: np.ndarray) -> np.ndarray:
+        """Strokes of any shape that stay put while the tissue moves."""
+        scene = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        if self._scene is None or cv2.mean(cv2.absdiff(scene, self._scene), field)[0] >= SCENE_CHANGE:
+            self._scene = scene
+            self._scenes_survived = cv2.add(self._scenes_survived, strokes) * strokes
+        fixed = (self._scenes_survived >= SCENES_UNTIL_FIXED).view(np.uint8) & cv2.erode(field, square(WIDEST_STROKE))
+        return cv2.dilate(fixed, square(4 * MARGIN))
+
+
+def _strokes(rgb: np.ndarray) -> np.ndarray:
+    ridges = brightest_channel(cv2.morphologyEx(rgb, cv2.MORPH_TOPHAT, square(WIDEST_STROKE)))
+    return (ridges >= STROKE_CONTRAST).view(np.uint8)
+
+
+def _text_lines(strokes: np.ndarray) -> np.ndarray:
+    """Level, well-filled bands of many strokes. Highlights are solid, or scattered."""
+    lines = np.zeros_like(strokes)
+    bands = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, np.ones((1, 11), np.uint8))
+    bands = cv2.morphologyEx(bands, cv2.MORPH_OPEN, np.ones((3, 9), np.uint8))
+    for left, top, width, height in map(cv2.boundingRect, contours(bands)):
+        if height not in LINE_HEIGHTS or width < 2.5 * height:
+            continue
+        window = np.s_[top : top + height, left : left + width]
+        strokes_in_a_row = np.count_nonzero(np.diff(strokes[window], axis=1)) / 2 / height
+        if bands[window].mean() >= 0.62 and strokes_in_a_row >= max(3.5, 0.7 * width / height):
+            # Ascenders, descenders and a letter at either end may lie outside the band.
+            above, beside = MARGIN + height // 3, MARGIN + height
+            cv2.rectangle(lines, (left - beside, top - above, width + 2 * beside, height + 2 * above), 1, cv2.FILLED)
+    return lines
