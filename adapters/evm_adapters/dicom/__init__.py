@@ -1,0 +1,1 @@
+"""Writes DICOM: reports, key objects, marks, wrapped evidence and de-identified exports."""

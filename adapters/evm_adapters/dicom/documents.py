@@ -1,0 +1,135 @@
+"""Whole documents: the measurement report (TID 1500) and the key object selection (TID 2010)."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pydicom import Dataset
+from pydicom.uid import ComprehensiveSRStorage, KeyObjectSelectionDocumentStorage
+
+from evm_adapters.dicom import codes, content
+from evm_adapters.dicom.evidence import Evidence
+from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset, new_object
+from evm_adapters.dicom.placeholders import derived_uid, new_uid
+from evm_platform.examination import DicomObject
+from evm_platform.identity import Code
+
+REPORT_SERIES, KEY_OBJECT_SERIES = 901, 902
+
+
+def measurement_report(
+    evidence: Evidence,
+    description: str,
+    algorithm: Sequence[Dataset],
+    groups: Sequence[Dataset],
+    earlier: Sequence[DicomObject] = (),
+    predecessor: DicomObject | None = None,
+) -> Dataset:
+    """An unverified report of one or more groups. `earlier` holds the objects of another examination that they cite."""
+    _state_templates(groups)
+    report = _document(
+        evidence,
+        ComprehensiveSRStorage,
+        codes.MEASUREMENT_REPORT,
+        Modality="SR",
+        SeriesNumber=REPORT_SERIES,
+        SeriesDescription=description,
+        ContentTemplateSequence=_template("1500"),
+        CompletionFlag="COMPLETE",
+        VerificationFlag="UNVERIFIED",
+        PreliminaryFlag="PRELIMINARY",
+        PerformedProcedureCodeSequence=code_sequence(codes.ENDOSCOPY),
+        CodingSchemeIdentificationSequence=[
+            dataset(CodingSchemeDesignator=codes.PRIVATE_SCHEME, CodingSchemeName=f"Private codes of {PRODUCT}")
+        ],
+        CurrentRequestedProcedureEvidenceSequence=_by_study(evidence.objects),
+        ContentSequence=[
+            content.code(codes.LANGUAGE, codes.ENGLISH, content.MODIFIER),
+            *_observer(),
+            content.code(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, content.MODIFIER),
+            content.container(codes.MEASUREMENTS, [*algorithm, *groups]),
+        ],
+    )
+    if others := [each for each in earlier if each not in evidence.objects]:
+        report.PertinentOtherEvidenceSequence = _by_study(others)
+    if predecessor:
+        report.PredecessorDocumentsSequence = _by_study([predecessor])
+    return report
+
+
+def key_object_selection(evidence: Evidence, description: str, frames: Iterable[int]) -> Dataset:
+    """Points a viewer to one or more frames of the examination."""
+    references = evidence.frames(frames)
+    return _document(
+        evidence,
+        KeyObjectSelectionDocumentStorage,
+        codes.OF_INTEREST,
+        Modality="KO",
+        SeriesNumber=KEY_OBJECT_SERIES,
+        SeriesDescription=description,
+        ContentTemplateSequence=_template("2010"),
+        CurrentRequestedProcedureEvidenceSequence=_by_study(each.uids for each in references),
+        ContentSequence=[
+            *_observer(),
+            content.text(codes.KEY_OBJECT_DESCRIPTION, description),
+            *content.images(references, name=None),
+        ],
+    )
+
+
+def _document(evidence: Evidence, sop_class: str, title: Code, **attributes: Any) -> Dataset:
+    uids = DicomObject(
+        sop_class_uid=sop_class, sop_instance_uid=new_uid(), series_uid=new_uid(), study_uid=evidence.study.uid
+    )
+    document = new_object(
+        evidence.patient,
+        evidence.study,
+        uids,
+        InstanceNumber=1,
+        ReferencedPerformedProcedureStepSequence=[],
+        ValueType="CONTAINER",
+        ConceptNameCodeSequence=code_sequence(title),
+        ContinuityOfContent="SEPARATE",
+        **attributes,
+    )
+    document.ContentDate, document.ContentTime = document.InstanceCreationDate, document.InstanceCreationTime
+    return document
+
+
+def _state_templates(groups: Sequence[Dataset]) -> None:
+    """A group with a point follows TID 1410, and any other TID 1501."""
+    points = [[item for item in group.ContentSequence if item.ValueType == "SCOORD"] for group in groups]
+    # When a report has exactly one image region, PixelMed's validator holds every group to TID 1410.
+    # A lone point among other groups therefore takes the form that TID 1501 offers.
+    lone = len(groups) > 1 and sum(map(len, points)) == 1
+    for group, own in zip(groups, points, strict=True):
+        group.ContentTemplateSequence = _template("1410" if own and not lone else "1501")
+        if own and lone:
+            own[0].ConceptNameCodeSequence = code_sequence(codes.CENTER)
+
+
+def _observer() -> list[Dataset]:
+    return [
+        content.code(codes.OBSERVER_TYPE, codes.DEVICE, content.CONTEXT),
+        content.uid(codes.DEVICE_UID, derived_uid(PRODUCT)),
+        content.text(codes.DEVICE_NAME, PRODUCT, content.CONTEXT),
+    ]
+
+
+def _template(identifier: str) -> list[Dataset]:
+    return [dataset(MappingResource="DCMR", TemplateIdentifier=identifier)]
+
+
+def _by_study(objects: Iterable[DicomObject]) -> list[Dataset]:
+    studies: dict[str, dict[str, list[Dataset]]] = defaultdict(lambda: defaultdict(list))
+    for each in dict.fromkeys(objects):
+        studies[each.study_uid][each.series_uid].append(content.instance_reference(each))
+    return [
+        dataset(
+            StudyInstanceUID=study,
+            ReferencedSeriesSequence=[
+                dataset(SeriesInstanceUID=uid, ReferencedSOPSequence=instances) for uid, instances in series.items()
+            ],
+        )
+        for study, series in studies.items()
+    ]

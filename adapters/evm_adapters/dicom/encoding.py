@@ -1,0 +1,87 @@
+"""Encodes decoded frames as pixel data. Every frame keeps its number, and every pixel its place."""
+
+import io
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import chain
+from typing import IO
+
+import av
+import cv2
+import numpy as np
+from PIL import Image
+from pydicom import uid
+
+from evm_adapters.dicom.images import PixelData
+from evm_platform.errors import EvmError
+from evm_platform.frames import Pixels
+
+JPEG_QUALITY = 90
+TICK = Fraction(1, 90000)
+H264_LEVELS = (("4.1", 8192, 245_760, uid.MPEG4HP41), ("4.2", 8704, 522_240, uid.MPEG4HP422D))
+"""Each level's most macroblocks a frame and a second (H.264, table A-1), and its transfer syntax."""
+X264_OPTIONS = {
+    "preset": "ultrafast",
+    "crf": "20",
+    "g": "50",
+    "maxrate": "50M",
+    "bufsize": "50M",
+    "colorspace": "smpte170m",  # OpenCV's conversion is BT.601, which players do not assume of large frames.
+}
+
+
+def encode_still(pixels: Pixels, lossy: bool) -> PixelData:
+    """Uncompressed. `lossy` says that the picture has been through lossy compression before."""
+    data = pixels.rgb().tobytes()
+    size = pixels.width, pixels.height
+    return PixelData(
+        uid.ExplicitVRLittleEndian, io.BytesIO(data), [len(data)], *size, aspect=pixels.aspect, lossy=lossy
+    )
+
+
+def encode_video(frames: Iterator[tuple[float, Pixels]], fps: float, file: IO[bytes]) -> PixelData:
+    """H.264 where a transfer syntax allows it. Odd sides, oblong pixels and very large frames become JPEG frames."""
+    start, first = next(frames)
+    size = first.width, first.height
+    images = _of_one_size(chain([(start, first)], frames), size)
+    blocks = math.ceil(first.width / 16) * math.ceil(first.height / 16)
+    if first.aspect == 1 and first.width % 2 == first.height % 2 == 0:
+        for level, a_frame, a_second, syntax in H264_LEVELS:
+            if blocks <= a_frame and blocks * fps <= a_second:
+                count = _write_h264(images, size, fps, level, file)
+                return PixelData(syntax, file, [file.seek(0, io.SEEK_END)], *size, count, fps)
+    lengths = [file.write(_jpeg(image)) for _, image in images]
+    return PixelData(uid.JPEGBaseline8Bit, file, lengths, *size, len(lengths), fps, first.aspect)
+
+
+def _of_one_size(frames: Iterable[tuple[float, Pixels]], size: tuple[int, int]) -> Iterator[tuple[float, np.ndarray]]:
+    for number, (time, pixels) in enumerate(frames, 1):
+        if (pixels.width, pixels.height) != size:
+            raise EvmError(f"A clip changes size at its frame {number}, which DICOM cannot hold. Split it there.")
+        yield time, np.ascontiguousarray(pixels.rgb())
+
+
+def _write_h264(
+    images: Iterable[tuple[float, np.ndarray]], size: tuple[int, int], fps: float, level: str, file: IO[bytes]
+) -> int:
+    count, tick = 0, -1
+    with av.open(file, "w", format="mp4") as container:
+        rate = Fraction(fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, X264_OPTIONS | {"level": level}, time_base=TICK)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = size
+        for time, image in images:
+            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+            frame.time_base = TICK
+            frame.pts = tick = max(round(time / TICK), tick + 1)
+            container.mux(stream.encode(frame))
+            count += 1
+        container.mux(stream.encode())
+    return count
+
+
+def _jpeg(image: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(image).save(buffer, "JPEG", quality=JPEG_QUALITY, subsampling="4:2:2")
+    return buffer.getvalue()

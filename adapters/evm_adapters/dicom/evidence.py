@@ -1,0 +1,92 @@
+"""The DICOM objects that hold an examination's frames, and checked references to those frames."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Self
+
+from pydicom.uid import VideoEndoscopicImageStorage, VLEndoscopicImageStorage
+
+from evm_adapters.dicom.images import image_header, write_image
+from evm_adapters.dicom.objects import EVIDENCE_NAME
+from evm_adapters.dicom.placeholders import derived_uid, new_uid, patient_and_study
+from evm_adapters.dicom.wrapping import wrapped_pixels
+from evm_platform.errors import EvmError
+from evm_platform.examination import ClipInfo, DicomObject, Examination, ExaminationInfo
+from evm_platform.identity import Identity, Patient, Study
+
+
+@dataclass(frozen=True)
+class FrameReference:
+    """Frames of one object, numbered within it."""
+
+    uids: DicomObject
+    clip: ClipInfo
+    frames: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    patient: Patient
+    study: Study
+    examination: ExaminationInfo
+    objects: list[DicomObject]
+    """For each clip, the object that it came from or that wraps it."""
+
+    @classmethod
+    def of(cls, examination: ExaminationInfo, identity: Identity) -> Self:
+        """Names the objects and writes nothing. The same file in the same study gets the same UIDs."""
+        patient, study = patient_and_study(identity, examination)
+        objects = [
+            clip.dicom or image_uids(clip.still, study.uid, position, clip.sha256 or new_uid())
+            for position, clip in enumerate(examination.clips)
+        ]
+        return cls(patient, study, examination, objects)
+
+    @cached_property
+    def frames_before(self) -> list[int]:
+        """For each clip, how many of the examination's frames come before it; and last, the total."""
+        return list(accumulate((clip.frames for clip in self.examination.clips), initial=0))
+
+    def frame(self, number: int) -> FrameReference:
+        return self.frames([number])[0]
+
+    def frames(self, numbers: Iterable[int]) -> list[FrameReference]:
+        """A reference for each object that holds some of the examination's frames. A frame past the end is refused."""
+        before, within = self.frames_before, defaultdict(list)
+        for number in numbers:
+            if not 1 <= number <= before[-1]:
+                raise EvmError(f"Frame {number} cannot be reported: the examination has frames 1 to {before[-1]}.")
+            clip = bisect_left(before, number) - 1
+            within[clip].append(number - before[clip])
+        return [
+            FrameReference(self.objects[clip], self.examination.clips[clip], tuple(sorted(set(frames))))
+            for clip, frames in sorted(within.items())
+        ]
+
+
+def image_uids(still: bool, study_uid: str, *content: object) -> DicomObject:
+    """A study's new stills share one series, and its new videos another."""
+    sop_class = VLEndoscopicImageStorage if still else VideoEndoscopicImageStorage
+    return DicomObject(
+        sop_class_uid=sop_class,
+        sop_instance_uid=derived_uid(study_uid, *content),
+        series_uid=derived_uid(study_uid, sop_class),
+        study_uid=study_uid,
+    )
+
+
+def gather_evidence(examination: Examination, identity: Identity, folder: Path, name: str = EVIDENCE_NAME) -> Evidence:
+    """An examination's evidence. Each clip that is not DICOM is wrapped, as NAME-NUMBER.dcm in the folder."""
+    evidence = Evidence.of(examination.info, identity)
+    clips = zip(examination.clips, examination.info.clips, evidence.objects, strict=False)
+    for number, (clip, info, uids) in enumerate(clips, 1):
+        if info.dicom is None:
+            with wrapped_pixels(clip, info, folder) as pixels:
+                header = image_header(evidence.patient, evidence.study, uids, number)
+                write_image(header, pixels, folder / f"{name}-{number:06}.dcm")
+    return evidence

@@ -1,0 +1,171 @@
+"""Marks as a structured report, so that a baseline can be rebuilt from a PACS alone."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+from pydicom import Dataset, dcmread
+from pydicom.dataelem import RawDataElement
+
+from evm_adapters.dicom import codes, content
+from evm_adapters.dicom.documents import measurement_report
+from evm_adapters.dicom.evidence import Evidence, gather_evidence
+from evm_adapters.dicom.images import UNDEFINED_LENGTH
+from evm_adapters.dicom.objects import is_own, reading, save
+from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT
+from evm_platform.baseline import Baseline
+from evm_platform.errors import EvmError, explain
+from evm_platform.examination import ExaminationInfo, open_examination
+from evm_platform.host import Host
+from evm_platform.identity import Code, Identity, Patient, Study
+from evm_platform.results import SiteResult
+from evm_platform.sites import Mark, Site
+
+MAX_REPORT_BYTES = 20_000_000
+POINTS_TO_CENTRE = {"POINT": 1, "CIRCLE": 1, "ELLIPSE": 4}
+"""The centre of each shape is the mean of this many of its first points."""
+
+
+def write_marks_report(baseline: Baseline, path: Path, host: Host) -> None:
+    """Write the marks. An examination that is not DICOM is wrapped beside them, as NAME-evidence-NUMBER.dcm."""
+    if not any(site.marks for site in baseline.sites):
+        raise EvmError("There are no marks to write as a report. Give some with --sites.")
+    info = baseline.examination
+    evidence = Evidence.of(info, baseline.identity)
+    if not all(clip.dicom for clip in info.clips):
+        examination = open_examination(info.location, host, info.stills_fps) if info.location else None
+        if examination is None or examination.info.clips != info.clips:
+            raise EvmError("Marks as DICOM need the examination's files, unchanged. Index it from its files again.")
+        evidence = gather_evidence(examination, baseline.identity, path.parent, f"{path.stem}-evidence")
+    groups = [
+        site_group(
+            site, evidence.study, "current", codes.MARKED, content.region(evidence.frame(mark.frame), mark.point)
+        )
+        for site in baseline.sites
+        for mark in site.marks
+    ]
+    save(measurement_report(evidence, "Optical biopsy marks", [], groups), path)
+
+
+def site_group(site: Site | SiteResult, study: Study, time_point: str, status: Code, *items: Dataset) -> Dataset:
+    region = [content.code(codes.FINDING_SITE, study.region, content.MODIFIER)] if study.region else []
+    when = content.text(codes.TIME_POINT, time_point, content.CONTEXT)
+    return content.group(
+        site.name, site.tracking_uid, codes.BIOPSY_SITE, [when, *region, *items, content.code(codes.STATUS, status)]
+    )
+
+
+def read_marks_report(path: Path, examination: ExaminationInfo, identity: Identity) -> list[Mark]:
+    """The marks that a TID 1500 report, ours or another product's, places on this examination."""
+    if path.stat().st_size > MAX_REPORT_BYTES:
+        raise EvmError(f"{path} is over the limit of {MAX_REPORT_BYTES // 10**6} MB for marks. Is it the video?")
+    evidence = Evidence.of(examination, identity)
+    clips = {uids.sop_instance_uid: position for position, uids in enumerate(evidence.objects)}
+    marks = []
+    with reading(path, "a DICOM structured report"):
+        report = _read_whole(path)
+        check_patient(report, evidence.patient, path)
+        for group, place in _marked_places(report):
+            marked = _instance(place).ReferencedSOPInstanceUID
+            if marked in clips:
+                marks.append(_mark(group, place, evidence, clips[marked], path))
+            elif marked in _instances_of_study(report, evidence.study.uid):
+                raise EvmError(f"{path} marks an object of this study that the source lacks. Give the whole study.")
+    if not marks:
+        raise EvmError(f"{path} holds no marks on this examination. Give the marks that were made on it.")
+    return marks
+
+
+def holds_marks(instance: Dataset) -> bool:
+    """Whether an object is a report whose purpose is to mark optical biopsy sites. Our reports of visits are not."""
+    if is_own(instance) and any(_code(group, codes.STATUS) != codes.MARKED.value for group in _groups(instance)):
+        return False
+    findings = [item for group, _ in _marked_places(instance) for item in _named(group, codes.FINDING)]
+    meanings = {code.get("CodeMeaning", "").casefold() for item in findings for code in item.ConceptCodeSequence}
+    return codes.BIOPSY_SITE.meaning.casefold() in meanings
+
+
+def marked_instances(instance: Dataset) -> set[str]:
+    """The SOP Instance UIDs of the objects that a report marks."""
+    return {_instance(place).ReferencedSOPInstanceUID for _, place in _marked_places(instance)}
+
+
+def check_patient(report: Dataset, patient: Patient, path: Path) -> None:
+    named = Patient(
+        id=report.get("PatientID") or PLACEHOLDER_PATIENT.id,
+        issuer=report.get("IssuerOfPatientID") or "",
+        birth_date=report.get("PatientBirthDate") or "",
+    )
+    if conflict := named.conflict(patient):
+        raise EvmError(f"{path} and the examination belong to different patients ({conflict}). Check both.")
+
+
+def _read_whole(path: Path) -> Dataset:
+    """pydicom takes a file that was cut short for one with fewer items."""
+    report = dcmread(path, stop_before_pixels=True)
+    tree = report.get_item("ContentSequence")
+    if tree is None or (isinstance(tree, RawDataElement) and tree.length not in (len(tree.value), UNDEFINED_LENGTH)):
+        raise ValueError("no whole content tree")
+    return report
+
+
+def _groups(report: Dataset) -> list[Dataset]:
+    return [group for section in _named(report, codes.MEASUREMENTS) for group in _named(section, codes.GROUP)]
+
+
+def _marked_places(report: Dataset) -> Iterator[tuple[Dataset, Dataset]]:
+    """Each group with each of its points, or with its first image if it has none."""
+    for group in _groups(report):
+        # What the algorithm saw is no mark until a reviewer has accepted it.
+        if _code(group, codes.STATUS) != codes.SEEN.value:
+            items = group.get("ContentSequence", [])
+            points, images = ([item for item in items if item.ValueType == kind] for kind in ("SCOORD", "IMAGE"))
+            yield from ((group, place) for place in points or images[:1])
+
+
+def _instance(place: Dataset) -> Dataset:
+    image = place.ContentSequence[0] if place.ValueType == "SCOORD" else place
+    return image.ReferencedSOPSequence[0]
+
+
+def _instances_of_study(report: Dataset, study_uid: str) -> set[str]:
+    return {
+        instance.ReferencedSOPInstanceUID
+        for study in report.get("CurrentRequestedProcedureEvidenceSequence", [])
+        if study.StudyInstanceUID == study_uid
+        for series in study.ReferencedSeriesSequence
+        for instance in series.ReferencedSOPSequence
+    }
+
+
+def _mark(group: Dataset, place: Dataset, evidence: Evidence, clip: int, path: Path) -> Mark:
+    name = next((item.TextValue.strip() for item in _named(group, codes.TRACKING_NAME)), "")
+    tracking_uid = next((str(item.UID) for item in _named(group, codes.TRACKING_UID)), None)
+    last = evidence.examination.clips[clip].frames
+    frames = np.atleast_1d(_instance(place).get("ReferencedFrameNumber", range(1, min(last, 2) + 1)))
+    if len(frames) != 1 or not 1 <= frames[0] <= last:
+        raise EvmError(f"{path}: a mark of site '{name}' must name one frame, from 1 to {last}.")
+    x = y = None
+    if place.ValueType == "SCOORD":
+        if place.GraphicType not in POINTS_TO_CENTRE:
+            raise EvmError(f"{path}: site '{name}' is a {place.GraphicType}. Mark it as a point, circle or ellipse.")
+        points = np.reshape(place.GraphicData, (-1, 2))[: POINTS_TO_CENTRE[place.GraphicType]]
+        x, y = np.round(points.mean(axis=0) - content.PIXEL_CENTRE, 3).tolist()
+    try:
+        return Mark(site=name, frame=evidence.frames_before[clip] + int(frames[0]), x=x, y=y, tracking_uid=tracking_uid)
+    except ValidationError as error:
+        raise EvmError(f"{path}: {explain(error)}.") from None
+
+
+def _named(parent: Dataset, name: Code) -> list[Dataset]:
+    return [
+        item
+        for item in parent.get("ContentSequence", [])
+        for code in item.get("ConceptNameCodeSequence", [])
+        if (code.get("CodeValue"), code.get("CodingSchemeDesignator")) == (name.value, name.scheme)
+    ]
+
+
+def _code(group: Dataset, name: Code) -> str | None:
+    return next((item.ConceptCodeSequence[0].CodeValue for item in _named(group, name)), None)

@@ -1,0 +1,89 @@
+"""A run as DICOM: where each site was marked, and where it was seen again."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset, dcmread
+
+from evm_adapters.dicom import codes, content
+from evm_adapters.dicom.documents import key_object_selection, measurement_report
+from evm_adapters.dicom.evidence import Evidence, gather_evidence
+from evm_adapters.dicom.marks import check_patient, site_group
+from evm_adapters.dicom.objects import KEY_OBJECTS_FILE, PRODUCT, REPORT_FILE, reading, save
+from evm_adapters.dicom.placeholders import new_uid
+from evm_platform.baseline import NO_SEGMENT, Baseline
+from evm_platform.examination import DicomObject
+from evm_platform.results import Result, Run, SiteResult
+from evm_platform.sites import Spot
+
+
+def write_report(run: Run, folder: Path, predecessor: Path | None = None) -> None:
+    result = run.result
+    now = gather_evidence(run.examination, run.identity, folder)
+    then = Evidence.of(run.baseline.reported.examination, run.baseline.reported.identity)
+    groups = [group for site in result.sites for group in (*_prior(site, run, then), *_current(site, run, now))]
+    plugins = ", ".join(f"{each.kind} {each.name} ({each.package} {each.version})" for each in result.plugins)
+    report = measurement_report(
+        now,
+        "Optical biopsy sites",
+        _algorithm(result, f"plugins: {plugins}", f"recipe: {json.dumps(result.parameters)}"),
+        groups or [content.group("no sites", new_uid(), codes.NO_SITES)],
+        earlier=[clip.dicom for clip in then.examination.clips if clip.dicom],
+        predecessor=predecessor and _predecessor(predecessor, now),
+    )
+    save(report, folder / REPORT_FILE)
+    if best := [visit.best_frame for site in result.sites for visit in site.findings]:
+        save(key_object_selection(now, "Best frames of optical biopsy sites", best), folder / KEY_OBJECTS_FILE)
+
+
+def _prior(site: SiteResult, run: Run, then: Evidence) -> Iterator[Dataset]:
+    """The site's marks in the earlier examination, where that was DICOM."""
+    earlier = run.baseline.reported
+    for mark in _marks(site, earlier):
+        frame = then.frame(mark.frame)
+        if frame.clip.dicom is None:
+            continue
+        items = [content.region(frame, mark.point)]
+        # Treatment may have removed the marked spot, so a linked baseline's report shows its surroundings too.
+        if run.baseline.original and (segment := earlier.segment_of(mark.frame)) != NO_SEGMENT:
+            frames = then.frames((np.flatnonzero(earlier.frames.segment == segment) + 1).tolist())
+            items += content.images([each for each in frames if each.clip.dicom], codes.SEGMENT_FRAMES)
+        yield site_group(site, then.study, "prior", codes.MARKED, *items)
+
+
+def _current(site: SiteResult, run: Run, now: Evidence) -> Iterator[Dataset]:
+    if not site.findings:
+        yield site_group(site, now.study, "current", codes.NOT_SEEN if _marks(site, run.baseline) else codes.NOT_SOUGHT)
+    for visit in site.findings:
+        point = None if visit.x is None or visit.y is None else (visit.x, visit.y)
+        yield site_group(
+            site,
+            now.study,
+            "current",
+            codes.ACCEPTED if visit.accepted else codes.SEEN,
+            content.certainty(visit.confidence, _algorithm(run.result)),
+            content.region(now.frame(visit.best_frame), point),
+            *content.images(now.frames(range(visit.first_frame, visit.last_frame + 1)), codes.VISIT_FRAMES),
+        )
+
+
+def _marks(site: SiteResult, baseline: Baseline) -> list[Spot]:
+    return [mark for each in baseline.sites if each.tracking_uid == site.tracking_uid for mark in each.marks]
+
+
+def _algorithm(result: Result, *parameters: str) -> list[Dataset]:
+    return content.algorithm(f"{PRODUCT}, method {result.method}", result.evm_version, parameters)
+
+
+def _predecessor(path: Path, now: Evidence) -> DicomObject:
+    with reading(path, "a DICOM report"):
+        report = dcmread(path, stop_before_pixels=True)
+        check_patient(report, now.patient, path)
+        return DicomObject(
+            sop_class_uid=report.SOPClassUID,
+            sop_instance_uid=report.SOPInstanceUID,
+            series_uid=report.SeriesInstanceUID,
+            study_uid=report.StudyInstanceUID,
+        )

@@ -1,0 +1,130 @@
+"""Turns a clip that is not DICOM into pixel data, without encoding it again where it fits a transfer syntax."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import av
+from PIL import ExifTags, Image, JpegImagePlugin
+from pydicom import uid
+
+from evm_adapters.dicom.encoding import encode_still, encode_video
+from evm_adapters.dicom.images import PixelData
+from evm_adapters.video.clip import VideoClip
+from evm_adapters.video.still import StillClip
+from evm_platform.errors import EvmError
+from evm_platform.examination import Clip, ClipInfo
+
+H264_PROFILES = ("Constrained Baseline", "Main", "High")
+"""A High Profile decoder must read all three."""
+STREAM_SYNTAXES = (
+    ("h264", H264_PROFILES, range(42), uid.MPEG4HP41),
+    ("h264", H264_PROFILES, (42,), uid.MPEG4HP422D),
+    ("hevc", ("Main",), range(154), uid.HEVCMP51),
+    ("hevc", ("Main 10",), range(154), uid.HEVCM10P51),
+    ("mpeg2video", ("Main",), (8, 10), uid.MPEG2MPML),
+    ("mpeg2video", ("Main",), (4, 6), uid.MPEG2MPHL),
+)
+"""Codec, profiles and levels as FFmpeg reports them, and the transfer syntax that they fit (PS3.5, 8.2)."""
+MPEG2_HIGH_SIZES = ((1280, 720), (1920, 1080))
+SUBSAMPLED = (1, 2)
+"""Pillow's numbers for 4:2:2 and 4:2:0: an endoscopic JPEG must be YBR_FULL_422."""
+
+
+@contextmanager
+def wrapped_pixels(clip: Clip, info: ClipInfo, scratch: Path) -> Iterator[PixelData]:
+    """Pixel data whose frame N is the clip's frame N. A video waits in a nameless file in the `scratch` folder."""
+    if clip.live:
+        if clip.path is None:
+            raise EvmError("The live feed was not recorded, so a report would have no image to reference.")
+        clip = VideoClip(clip.path)
+    if clip.still:
+        yield _wrap_still(clip, info)
+        return
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        pixels = None
+        if isinstance(clip, VideoClip):
+            with suppress(av.FFmpegError):
+                pixels = _copy_stream(clip.path, info, file)
+        if pixels is None:
+            file.seek(0)
+            file.truncate()
+            pixels = encode_video(clip.read(), info.fps, file)
+        if (pixels.frames, pixels.width, pixels.height) != (info.frames, info.width, info.height):
+            raise EvmError(f"{clip.path or 'The clip'} has changed since it was read. Run the command again.")
+        yield pixels
+
+
+def _wrap_still(clip: Clip, info: ClipInfo) -> PixelData:
+    lossy = False
+    if isinstance(clip, StillClip):
+        with Image.open(clip.path) as image:
+            lossy = isinstance(image, JpegImagePlugin.JpegImageFile)
+            if isinstance(image, JpegImagePlugin.JpegImageFile) and _is_plain_baseline(image):
+                data = clip.path.read_bytes()
+                return PixelData(uid.JPEGBaseline8Bit, io.BytesIO(data), [len(data)], info.width, info.height)
+    return encode_still(next(clip.read())[1], lossy)
+
+
+def _is_plain_baseline(image: JpegImagePlugin.JpegImageFile) -> bool:
+    return (
+        image.format == "JPEG"
+        and JpegImagePlugin.get_sampling(image) in SUBSAMPLED
+        and not image.info.get("progressive")
+        and all(max(table) <= 255 for table in image.quantization.values())
+        and image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+    )
+
+
+def _copy_stream(path: Path, info: ClipInfo, file: IO[bytes]) -> PixelData | None:
+    """Moves the video's packets into an MP4, leaving sound and metadata behind.
+
+    Gives None unless each packet is one frame as it was read. After an edit list or a cut in mid-GOP it is not,
+    and viewers would disagree about which frame a number means.
+    """
+    with path.open("rb") as stored, av.open(stored, "r", metadata_errors="ignore") as source:
+        stream = source.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or not (syntax := _syntax_of(stream)):
+            return None
+        if stream.name == "mpeg2video":  # A program stream leaves out times that follow from the others.
+            source.flags |= av.container.Flags.gen_pts.value
+        count, origin = 0, None
+        with av.open(file, "w", format="mp4") as target:
+            copy = target.add_stream_from_template(stream)
+            for packet in filter(lambda packet: packet.size, source.demux(stream)):
+                if packet.pts is None or packet.is_discard or (packet.is_keyframe and not _upright(packet, info)):
+                    return None
+                origin = packet.pts if origin is None else origin
+                if packet.pts < origin:
+                    return None
+                packet.pts -= origin
+                packet.dts = None if packet.dts is None else packet.dts - origin
+                packet.stream = copy
+                target.mux(packet)
+                count += 1
+    if count != info.frames:
+        return None
+    return PixelData(syntax, file, [file.seek(0, io.SEEK_END)], info.width, info.height, count, info.fps)
+
+
+def _syntax_of(stream: av.VideoStream) -> uid.UID | None:
+    for codec, profiles, levels, syntax in STREAM_SYNTAXES:
+        if stream.name == codec and stream.profile in profiles and stream.level in levels:
+            square = stream.sample_aspect_ratio in (None, 0, 1)
+            if syntax == uid.MPEG2MPHL and (stream.width, stream.height) not in MPEG2_HIGH_SIZES:
+                return None
+            return syntax if square or syntax == uid.MPEG2MPML else None
+    return None
+
+
+def _upright(key_packet: av.Packet, info: ClipInfo) -> bool:
+    """Whether a key frame is stored as it was read: of the same size, and not to be turned."""
+    decoder = key_packet.stream.codec_context
+    assert isinstance(decoder, av.VideoCodecContext)
+    frames = [*decoder.decode(key_packet), *decoder.decode(None)]
+    decoder.flush_buffers()
+    return all((frame.width, frame.height, frame.rotation) == (info.width, info.height, 0) for frame in frames)

@@ -1,0 +1,17 @@
+"""report.dcm, a Key Object Selection of the best frames, and DICOM evidence for input that is not DICOM."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from evm_platform.protocols import Reporter
+from evm_platform.results import Run
+
+
+class DicomReporter(Reporter):
+    predecessor: Path | None = Field(default=None, description="An earlier report.dcm that this report replaces.")
+
+    def write(self, run: Run, folder: Path) -> None:
+        from evm_adapters.dicom.report import write_report
+
+        write_report(run, folder, self.predecessor)

@@ -1,0 +1,60 @@
+"""Holds DICOM files to four independent checkers, and reads their content trees."""
+
+import subprocess
+from pathlib import Path
+
+import pydicom
+import pytest
+
+from tests.support import need
+
+PIXELMED = Path("/usr/share/java/pixelmed.jar")
+JAVA_OPTIONS = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    *(f"-Djdk.xml.xpath{limit}Limit=0" for limit in ("ExprOp", "ExprGrp", "TotalOp")),
+]
+
+
+def assert_valid(*paths, templates=True):
+    """Each file passes dciodvfy, each document dsrdump, and all together dcentvfy.
+
+    With `templates`, each report passes PixelMed too, which takes seconds.
+    """
+    assert paths
+    for path in paths:
+        _assert_no_error(need("dciodvfy", package="dicom3tools"), path)
+        modality = pydicom.dcmread(path, stop_before_pixels=True).Modality
+        if modality in ("SR", "KO"):
+            _assert_no_error(need("dsrdump", package="dcmtk"), path)
+        if modality == "SR" and templates:
+            _assert_follows_tid_1500(path)
+    _assert_no_error(need("dcentvfy", package="dicom3tools"), *paths)
+
+
+def items(parent, meaning):
+    """The content items with this concept name, at any depth, in order."""
+    found = []
+    for item in parent.get("ContentSequence", []):
+        if [code.CodeMeaning for code in item.get("ConceptNameCodeSequence", [])] == [meaning]:
+            found.append(item)
+        found += items(item, meaning)
+    return found
+
+
+def _assert_follows_tid_1500(path):
+    java = need("java", package="libpixelmed-java default-jre-headless")
+    if not PIXELMED.exists():
+        pytest.skip("needs PixelMed: sudo apt-get install libpixelmed-java")
+    # It exits with 0 whatever it finds.
+    output = _assert_no_error(java, *JAVA_OPTIONS, "-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", path)
+    assert "Found Root Template TID_1500" in output, output
+    assert "Root Template Validation Complete" in output, output
+
+
+def _assert_no_error(*command):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+    errors = [line for line in done.stdout.splitlines() if line.startswith(("Error", "Abort", "E:", "F:"))]
+    assert not errors, f"{command}: {errors}"
+    assert done.returncode == 0, done.stdout
+    return done.stdout
