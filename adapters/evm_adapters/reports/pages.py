@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from evm_adapters.reports.wording import clock, counted, date, percent, person
 from evm_platform.frames import resize
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -26,22 +27,13 @@ def render_page(template: Path, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(clock=clock, colour=colour, counted=counted, image_uri=image_uri, jpeg_uri=jpeg_uri)
+    filters = clock, colour, counted, date, image_uri, jpeg_uri, percent, person
+    environment.filters.update({function.__name__: function for function in filters})
     return environment.get_template(template.name).render(evm_version=version("evm-platform"), **values)
-
-
-def clock(seconds: float) -> str:
-    """Minutes and seconds, to a tenth."""
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"
 
 
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def jpeg_uri(jpeg: bytes) -> str:

@@ -1,0 +1,80 @@
+"""markers.mp4: the examination with its markers drawn in."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from evm_adapters.reports.encoding import write_video
+from evm_adapters.reports.markers import draw_label, draw_marker, line_height
+from evm_adapters.video.clip import VideoClip
+from evm_platform.examination import Examination
+from evm_platform.frames import Pixels
+from evm_platform.picture import Placement
+from evm_platform.protocols import Reporter
+from evm_platform.results import Run
+from evm_platform.sightings import Sighting
+
+LONGEST_SIDE = 1920
+
+
+class Video(Reporter):
+    def write(self, run: Run, folder: Path) -> None:
+        first = run.result.examination.clips[0]
+        fps = (run.examination.stills_fps or 1) if first.still else first.fps
+        write_video(folder / "markers.mp4", _marked_frames(run), fps)
+
+
+def _marked_frames(run: Run) -> Iterator[tuple[float, np.ndarray]]:
+    # The number is the one in report.html. It tells sites apart even where no installed font has their script.
+    labels = {site.name: f"{number}: {site.name}" for number, site in enumerate(run.result.sites, 1)}
+    shown, size = _unrejected_sightings(run), None
+    for frame in _replay(run.examination).frames():
+        size = size or _video_size(run, frame.pixels.aspect)
+        image, placement = _fit(frame.pixels, size)
+        sightings = shown.get(frame.moment.number, [])
+        for sighting in sightings:
+            if sighting.point:
+                draw_marker(image, placement.from_frame(sighting.point), labels[sighting.site])
+        for row, sighting in enumerate(each for each in sightings if not each.point):
+            draw_label(image, (size[0] // 2, row * line_height(image)), f"{labels[sighting.site]} (this scene)")
+        yield frame.moment.time, image
+
+
+def _replay(examination: Examination) -> Examination:
+    """A live feed cannot be read twice, but its recording can."""
+    clips = [VideoClip(clip.path) if clip.live and clip.path else clip for clip in examination.clips]
+    return Examination(clips, examination.location, examination.stills_fps)
+
+
+def _unrejected_sightings(run: Run) -> dict[int, list[Sighting]]:
+    rejected = {
+        (site.name, number)
+        for site in run.result.sites
+        for visit in site.visits
+        if visit.accepted is False
+        for number in range(visit.first_frame, visit.last_frame + 1)
+    }
+    return {
+        frame.moment.number: [each for each in frame.sightings if (each.site, frame.moment.number) not in rejected]
+        for frame in run.frames
+    }
+
+
+def _video_size(run: Run, aspect: float) -> tuple[int, int]:
+    """Room for the largest clip, in square pixels. H.264 needs even sides."""
+    clips = run.result.examination.clips
+    width, height = max(clip.width for clip in clips) * aspect, max(clip.height for clip in clips)
+    scale = min(1, LONGEST_SIDE / max(width, height))
+    return 2 * max(1, round(scale * width / 2)), 2 * max(1, round(scale * height / 2))
+
+
+def _fit(pixels: Pixels, size: tuple[int, int]) -> tuple[np.ndarray, Placement]:
+    """The frame in the middle of a black picture of that size, and where that picture lies in the frame."""
+    scale = min(size[0] / (pixels.width * pixels.aspect), size[1] / pixels.height)
+    width, height = max(1, round(scale * pixels.width * pixels.aspect)), max(1, round(scale * pixels.height))
+    left, top = (size[0] - width) // 2, (size[1] - height) // 2
+    image = np.zeros((size[1], size[0], 3), np.uint8)
+    image[top : top + height, left : left + width] = pixels.scaled((0, 0, pixels.width, pixels.height), (width, height))
+    scale_x, scale_y = pixels.width / width, pixels.height / height
+    return image, Placement(-left * scale_x, -top * scale_y, scale_x, scale_y)

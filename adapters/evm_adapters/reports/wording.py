@@ -1,0 +1,31 @@
+"""Values as a reader expects them. Each is a filter in the templates."""
+
+import re
+
+
+def clock(seconds: float) -> str:
+    """Minutes and seconds, to a tenth."""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def date(dicom_date: str) -> str:
+    return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", dicom_date)
+
+
+def person(dicom_name: str) -> str:
+    """Family name first, in each script that the name is given in."""
+    forms = []
+    for form in dicom_name.split("="):
+        family, *others = form.split("^")
+        forms.append(", ".join(filter(None, [family, " ".join(filter(None, others))])))
+    return " / ".join(filter(None, forms))
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that 100 % is never a near miss."""
+    return f"{int(round(100 * share, 6))}\N{NO-BREAK SPACE}%"
