@@ -5,6 +5,7 @@ import numpy as np
 
 from evm_platform.sdk import Detector, Field, Picture, Regions
 from evm_plugins.detectors._contrast import open_tissue, relative_contrast
+from evm_plugins.detectors._histograms import LENGTH, normalised, sharing_quarter_turns
 
 GAIN = 256
 """Grey levels for a contrast of 1, when the image is put into the 8 bits that OpenCV's SIFT takes."""
@@ -38,11 +39,10 @@ class Sift(Detector):
             angles=np.radians([each.angle for each in found]),
             descriptors=self._normalised(histograms),
             size=(image.shape[1], image.shape[0]),
-            describe_at=describe_at,
+            describe_at=sharing_quarter_turns(describe_at),
         )
 
     def _normalised(self, histograms: np.ndarray | None) -> np.ndarray:
         if histograms is None:
-            return np.zeros((0, 128), np.float32)
-        values = np.sqrt(histograms) if self.root else histograms
-        return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
+            return np.zeros((0, LENGTH), np.float32)
+        return normalised(np.sqrt(histograms) if self.root else histograms)

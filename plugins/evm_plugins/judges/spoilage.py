@@ -36,7 +36,7 @@ class Spoilage(Judge):
             return 0.0
         brightness = lighting + np.float32(DARK)
         glare = _share(grey > WASHED_OUT, field)
-        excess = max(glare / self.most_glare, _foam(grey, brightness, lit) / self.most_foam)
+        excess = max(glare / self.most_glare, _foam(grey, lit) / self.most_foam)
         if excess > 1:
             return 1 / (1 + excess)
         detail = _detail(grey, brightness, lit, _grain(picture.grey, brightness, lit))
@@ -47,9 +47,11 @@ def _share(chosen: np.ndarray, area: np.ndarray) -> float:
     return cv2.countNonZero(chosen & area) / cv2.countNonZero(area)
 
 
-def _foam(grey: np.ndarray, brightness: np.ndarray, lit: np.ndarray) -> float:
+def _foam(grey: np.ndarray, lit: np.ndarray) -> float:
     """The share of thin bright marks, less that of thin dark ones. Mucosa has both alike; bubbles have bright rims."""
-    marks = cv2.subtract(grey, cv2.medianBlur(grey, 5), dtype=cv2.CV_32F) / brightness
+    grey, lit = resize(grey, (SIDE // 2, SIDE // 2)), lit[::2, ::2]  # At this size even a soft rim is thin.
+    background = cv2.medianBlur(grey, 5).astype(np.float32)
+    marks = (grey - background) / (background + DARK)
     return _share(marks > RIM_CONTRAST, lit) - _share(marks < -RIM_CONTRAST, lit)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from evm_platform.sdk import Field, Matcher, Matches, Regions, euclidean
+from evm_plugins.matchers._angles import NO_MATCHES
 
 
 class DistanceRatio(Matcher):
@@ -10,7 +11,7 @@ class DistanceRatio(Matcher):
 
     def match(self, first: Regions, second: Regions) -> Matches:
         if not len(first) or len(second) < 2:
-            return Matches(np.zeros((0, 2), int), np.zeros(0))
+            return NO_MATCHES
         distances = euclidean(first.descriptors, second.descriptors)
         rows, nearest = np.arange(len(first)), distances.argmin(axis=1)
         best = distances[rows, nearest]
