@@ -31,8 +31,8 @@ X264_OPTIONS = {
 }
 
 
-def encode_still(pixels: Pixels, lossy: bool) -> PixelData:
-    """Uncompressed. `lossy` says that the picture has been through lossy compression before."""
+def encode_still(pixels: Pixels, lossy: bool = False) -> PixelData:
+    """Uncompressed. `lossy` says that the picture is known to have been through lossy compression."""
     data = pixels.rgb().tobytes()
     size = pixels.width, pixels.height
     return PixelData(
@@ -44,7 +44,7 @@ def encode_video(frames: Iterator[tuple[float, Pixels]], fps: float, file: IO[by
     """H.264 where a transfer syntax allows it. Odd sides, oblong pixels and very large frames become JPEG frames."""
     start, first = next(frames)
     size = first.width, first.height
-    images = _of_one_size(chain([(start, first)], frames), size)
+    images = ((time, pixels.rgb()) for time, pixels in of_one_size(chain([(start, first)], frames)))
     blocks = math.ceil(first.width / 16) * math.ceil(first.height / 16)
     if first.aspect == 1 and first.width % 2 == first.height % 2 == 0:
         for level, a_frame, a_second, syntax in H264_LEVELS:
@@ -55,11 +55,13 @@ def encode_video(frames: Iterator[tuple[float, Pixels]], fps: float, file: IO[by
     return PixelData(uid.JPEGBaseline8Bit, file, lengths, *size, len(lengths), fps, first.aspect)
 
 
-def _of_one_size(frames: Iterable[tuple[float, Pixels]], size: tuple[int, int]) -> Iterator[tuple[float, np.ndarray]]:
+def of_one_size(frames: Iterable[tuple[float, Pixels]]) -> Iterator[tuple[float, Pixels]]:
+    sizes = set()
     for number, (time, pixels) in enumerate(frames, 1):
-        if (pixels.width, pixels.height) != size:
+        sizes.add((pixels.width, pixels.height))
+        if len(sizes) > 1:
             raise EvmError(f"A clip changes size at its frame {number}, which DICOM cannot hold. Split it there.")
-        yield time, np.ascontiguousarray(pixels.rgb())
+        yield time, pixels
 
 
 def _write_h264(

@@ -29,6 +29,8 @@ STREAM_SYNTAXES = (
     ("mpeg2video", ("Main",), (4, 6), uid.MPEG2MPHL),
 )
 """Codec, profiles and levels as FFmpeg reports them, and the transfer syntax that they fit (PS3.5, 8.2)."""
+WITHOUT_DISPLAY_TIMES = ("avi", "h264", "hevc")
+"""Containers that do not say in which order frames are shown."""
 MPEG2_HIGH_SIZES = ((1280, 720), (1920, 1080))
 SUBSAMPLED = (1, 2)
 """Pillow's numbers for 4:2:2 and 4:2:0: an endoscopic JPEG must be YBR_FULL_422."""
@@ -90,8 +92,8 @@ def _copy_stream(path: Path, info: ClipInfo, file: IO[bytes]) -> PixelData | Non
         stream = source.streams.best("video")
         if not isinstance(stream, av.VideoStream) or not (syntax := _syntax_of(stream)):
             return None
-        if stream.name == "mpeg2video":  # A program stream leaves out times that follow from the others.
-            source.flags |= av.container.Flags.gen_pts.value
+        if stream.has_b_frames and source.format.name in WITHOUT_DISPLAY_TIMES:
+            return None
         count, origin = 0, None
         with av.open(file, "w", format="mp4") as target:
             copy = target.add_stream_from_template(stream)
