@@ -8,6 +8,7 @@ from evm_platform.field.outline import brightest_channel, contours, square
 STROKE_CONTRAST = 50
 WIDEST_STROKE = 7
 LINE_HEIGHTS = range(5, 33)
+FEWEST_STROKES = 4
 MARGIN = 3
 CONFIRMED, MOST_EVIDENCE = 8, 24
 """A line of text gains half of CONFIRMED each time it is seen, and loses one each time it is not."""
@@ -58,7 +59,8 @@ def _text_lines(strokes: np.ndarray) -> np.ndarray:
             continue
         window = np.s_[top : top + height, left : left + width]
         strokes_in_a_row = np.count_nonzero(np.diff(strokes[window], axis=1)) / 2 / height
-        if bands[window].mean() >= 0.62 and strokes_in_a_row >= max(3.5, 0.7 * width / height):
+        # The more ragged a band, the more strokes it takes to be sure.
+        if strokes_in_a_row * bands[window].mean() ** 2 >= max(FEWEST_STROKES, 0.3 * width / height):
             # Ascenders, descenders and a letter at either end may lie outside the band.
             above, beside = MARGIN + height // 3, MARGIN + height
             cv2.rectangle(lines, (left - beside, top - above, width + 2 * beside, height + 2 * above), 1, cv2.FILLED)
