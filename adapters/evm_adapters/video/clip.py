@@ -1,31 +1,81 @@
-"""A video file as a clip."""
+"""A stored video as a clip."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 
 import av
 
-from evm_adapters.video.pixels import VideoPixels
+from evm_adapters.video.container import DamagedVideoError, OpenBytes, open_video
+from evm_adapters.video.decoding import Clock, decode, packets_of, seconds
+from evm_adapters.video.pixels import VideoPixels, nominal_fps
+from evm_adapters.video.timeline import Timeline
+from evm_adapters.video.truncation import is_cut_short
 from evm_platform.errors import EvmError
-from evm_platform.examination import DEFAULT_FPS, Clip
-from evm_platform.frames import Pixels
+from evm_platform.examination import Clip
+from evm_platform.frames import Pixels, check_size
 
 
 class VideoClip(Clip):
-    def __init__(self, path: Path) -> None:
+    """`open_bytes` gives the stream where it is only a part of the file. `aspect` serves where the stream states none."""
+
+    path: Path
+
+    def __init__(self, path: Path, open_bytes: OpenBytes | None = None, aspect: float = 1.0) -> None:
         self.path = path
-        try:
-            with av.open(str(path)) as container:
-                stream = container.streams.video[0]
-                self.fps = float(stream.average_rate or DEFAULT_FPS)
-                self.expected_frames = stream.frames or None
-        except (av.FFmpegError, IndexError) as error:
-            raise EvmError(f"{path} is not a video that can be read.") from error
+        self.open_bytes = open_bytes or partial(path.open, "rb")
+        with self._explaining(), open_video(self.open_bytes) as (container, stream), self.open_bytes() as file:
+            if is_cut_short(file, container.format.name):
+                raise DamagedVideoError("is cut short")
+            check_size(stream.width, stream.height, path)
+            _, first = next(decode(stream, enumerate(packets_of(container, stream))), (0, None))
+            if first is None:
+                raise DamagedVideoError("holds no picture that can be decoded")
+            check_size(first.width, first.height, path)
+            self._size = first.width, first.height
+            self._aspect = float(stream.sample_aspect_ratio or aspect)
+            self.fps = nominal_fps(stream)
+            self.expected_frames = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
 
     def read(self, start: int = 1) -> Iterator[tuple[float, Pixels]]:
-        with av.open(str(self.path)) as container:
-            stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
-            for position, frame in enumerate(container.decode(stream)):
-                if position + 1 >= start:
-                    yield position / self.fps, VideoPixels(frame, float(stream.sample_aspect_ratio or 1))
+        with self._explaining():
+            if start == 1:
+                yield from self._read_all()
+            elif start <= self.count():
+                frames = self._timeline.frames_from(start - 1)
+                for time, (stream, frame) in zip(self._timeline.times[start - 1 :], frames, strict=False):
+                    yield time, self._pixels(stream, frame)
+
+    def count(self) -> int:
+        return len(self._timeline.times)
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        with self._explaining():
+            return Timeline(self.open_bytes, self.fps)
+
+    def _read_all(self) -> Iterator[tuple[float, Pixels]]:
+        clock, stamps = Clock(self.fps), []
+
+        def noted(packet: av.Packet) -> av.Packet:
+            stamps.append(seconds(packet))
+            return packet
+
+        with open_video(self.open_bytes) as (container, stream):
+            for number, frame in decode(stream, enumerate(map(noted, packets_of(container, stream)))):
+                yield clock.tick(stamps[number]), self._pixels(stream, frame)
+
+    def _pixels(self, stream: av.VideoStream, frame: av.VideoFrame) -> Pixels:
+        resized = (frame.width, frame.height) != self._size
+        aspect = float(stream.codec_context.sample_aspect_ratio or 1) if resized else self._aspect
+        return VideoPixels(frame, aspect, self._size)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except DamagedVideoError as error:
+            raise EvmError(f"{self.path} {error}. Copy or export it again.") from error
+        except av.FFmpegError as error:
+            raise EvmError(f"{self.path} is damaged, cut short or not a video. Copy or export it again.") from error

@@ -1,0 +1,22 @@
+"""MetaImage and NRRD sequences, through SimpleITK."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from evm_adapters.sources._files import looks_like
+from evm_platform.errors import EvmError
+from evm_platform.examination import Clip
+from evm_platform.protocols import Source
+
+
+class ItkSource(Source):
+    def claims(self, location: str) -> bool:
+        return looks_like(location, "mha mhd nrrd nhdr", rb"NRRD000")
+
+    def open(self, location: str, open_other: Callable[[str], list[Clip]]) -> list[Clip]:
+        if find_spec("SimpleITK") is None:
+            raise EvmError(f"Reading {location} needs SimpleITK. Install it with: pip install '.[itk]'")
+        from evm_adapters.video.itk import ItkClip
+
+        return [ItkClip(Path(location))]

@@ -1,0 +1,49 @@
+"""Opens stored video so that FFmpeg sees nothing but the bytes it is given."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+
+from evm_platform.frames import MAX_SIDE
+
+OpenBytes = Callable[[], BinaryIO]
+
+# Playlists (hls, concat, sdp and others) are left out: they would make FFmpeg open the files and URLs that they name.
+FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,mxf,dv,flv,yuv4mpegpipe,mpegvideo,h264,hevc,m4v"
+DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2)}
+BUFFER_BYTES = 1 << 17
+
+
+class DamagedVideoError(Exception):
+    """The message continues "The video ...". The clip adds its name."""
+
+
+@contextmanager
+def open_video(open_bytes: OpenBytes) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    allowed = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
+    with (
+        open_bytes() as file,
+        av.open(
+            file,
+            "r",
+            container_options=allowed,
+            options=DECODER_LIMITS,
+            buffer_size=BUFFER_BYTES,
+            metadata_errors="replace",
+        ) as container,
+    ):
+        yield container, video_stream(container)
+
+
+def video_stream(container: InputContainer) -> av.VideoStream:
+    """The main picture: neither sound nor cover art, and the largest if there are several."""
+    cover = av.stream.Disposition.attached_pic
+    streams = [each for each in container.streams.video if each.codec_context and not each.disposition & cover]
+    if not streams:
+        raise DamagedVideoError("holds no picture that can be decoded")
+    stream = max(streams, key=lambda each: each.width * each.height)
+    stream.codec_context.options = dict(DECODER_LIMITS)
+    return stream
