@@ -8,7 +8,7 @@ from evm_platform.sdk import Candidate, Classifier, Field, Space, State, stack
 class Nearest(Classifier):
     candidates: int = Field(default=5, ge=1, le=100, description="The most references to name.")
     reach: float = Field(
-        default=0.4, gt=0, le=10, description="The farthest match, as a share of the distance between unrelated frames."
+        default=0.6, gt=0, le=10, description="The farthest match, as a share of the distance between unrelated frames."
     )
 
     def fit(self, space: Space, frames: np.ndarray) -> State:
@@ -16,13 +16,15 @@ class Nearest(Classifier):
 
     def classify(self, state: State, space: Space, query: np.ndarray) -> list[Candidate]:
         queries = stack([query])
-        (nearest,), _ = space.nearest(queries, self.candidates)
         # An embedding puts every frame somewhere among the references, so resemblance is judged before it.
-        distances = space.original.distances(queries)[0, nearest]
+        distances = space.original.distances(queries)[0]
         scores = 1 - np.maximum(distances, 0) / (self.reach * state["unrelated"][0] + 1e-12)
-        within = scores > 0
-        ranked = np.minimum.accumulate(scores[within])
-        return [Candidate(int(index), float(score)) for index, score in zip(nearest[within], ranked, strict=True)]
+        within = np.flatnonzero(scores > 0)
+        if len(within) and space is not space.original:
+            distances = space.distances(queries)[0]
+        nearest = within[np.argsort(distances[within], kind="stable")[: self.candidates]]
+        ranked = np.minimum.accumulate(scores[nearest])
+        return [Candidate(int(index), float(score)) for index, score in zip(nearest, ranked, strict=True)]
 
 
 def _distance_by_chance(space: Space) -> float:
