@@ -61,6 +61,16 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return [None if raw is None else float(value) for raw, value in zip(p_values, adjusted, strict=True)]
 
 
+def best_on_the_others(scores: Sequence[Sequence[float | None]]) -> list[int]:
+    """From candidates x patients: for each patient, the first candidate with the best mean over the other patients."""
+
+    def mean_without(row: Sequence[float | None], patient: int) -> float:
+        others = [score for position, score in enumerate(row) if position != patient and score is not None]
+        return sum(others) / len(others) if others else 0.0
+
+    return [int(np.argmax([mean_without(row, patient) for row in scores])) for patient in range(len(scores[0]))]
+
+
 def too_few_patients(count: int) -> str | None:
     """What a report says in place of intervals and tests, if it must."""
     if count >= FEWEST_PATIENTS:

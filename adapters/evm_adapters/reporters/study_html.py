@@ -1,0 +1,17 @@
+"""For `evm compare`: report.html, and its figures in svg/."""
+
+from pathlib import Path
+
+from evm_adapters.study_report.figures import figures
+from evm_adapters.study_report.page import page
+from evm_platform.study.comparison import Comparison
+from evm_platform.study.protocols import StudyReporter
+
+
+class StudyHtml(StudyReporter):
+    def write(self, comparison: Comparison, folder: Path) -> None:
+        drawn = figures(comparison)
+        (folder / "svg").mkdir()
+        for name, svg in drawn.items():
+            (folder / "svg" / f"{name}.svg").write_text(svg, encoding="utf-8")
+        (folder / "report.html").write_text(page(comparison, drawn), encoding="utf-8")

@@ -1,0 +1,145 @@
+"""From the cached work to a comparison. The patient is the unit: cases are pooled before any mean is taken."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from statistics import fmean
+from typing import Any
+
+from evm_platform.study.arms import Arms, Variant
+from evm_platform.study.cases import Case, strangers_of
+from evm_platform.study.cluster_curves import ClusterCurves, curves_key
+from evm_platform.study.comparison import Comparison, Difference, ProtocolValue, Trouble, Value
+from evm_platform.study.matcher_curves import PRECISIONS, MatcherCurves, matcher_keys
+from evm_platform.study.measures import MEASURES, Evidence
+from evm_platform.study.outcomes import Outcome, outcome_of
+from evm_platform.study.plan import Failures, Plan
+from evm_platform.study.scoring import Score
+from evm_platform.study.statistics import Estimate, best_on_the_others, estimate, holm, paired_p_value
+
+TWO_RUN_MEASURES = ("scene_precision", "scene_recall", "marker_precision", "marker_recall")
+
+
+class Analysis:
+    def __init__(self, plan: Plan, cases: list[Case], failures: Failures) -> None:
+        self.plan, self.study, self.cases, self.failures = plan, plan.study, cases, failures
+        self.patients: dict[str, list[Case]] = defaultdict(list)
+        for case in cases:
+            self.patients[case.patient].append(case)
+        self.values: list[Value] = []
+        self.by_patient: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+        self.curves: dict[str, list[tuple[float, float]]] = {}
+        self.protocol_values: list[ProtocolValue] = []
+        self.troubles: list[Trouble] = []
+
+    def comparison(self, arms: Arms, provenance: dict[str, Any]) -> Comparison:
+        for name, variants in arms.items():
+            self._add_method(name, variants)
+        for case in self.cases:
+            self.protocol_values += self._matcher_values(case)
+        seed = self.study.seed
+        return Comparison(
+            study=self.study,
+            methods=list(arms),
+            patients={case.name: case.patient for case in self.cases},
+            values=self.values,
+            by_patient=dict(self.by_patient),
+            summary={key: estimate(list(values.values()), seed=seed) for key, values in self.by_patient.items()},
+            differences=self._differences(list(arms)),
+            curves=self.curves,
+            protocol_values=self.protocol_values,
+            protocol_summary=self._protocol_summary(),
+            troubles=self.troubles,
+            provenance=provenance,
+        )
+
+    def _add_method(self, name: str, variants: list[Variant]) -> None:
+        markers = []
+        for patient, variant in self._choose(variants).items():
+            outcomes = []
+            for case in self.patients[patient]:
+                outcomes.append(self._outcome(variant, case, strangers_of(case, self.cases, self.study.strangers)))
+                self._add_case(name, variant, case, outcomes[-1])
+            pooled = Evidence.pooled([outcome.evidence for outcome in outcomes])
+            markers.append(pooled.markers)
+            for measure in MEASURES:
+                if (value := self._measure(measure, pooled)) is not None:
+                    self.by_patient[name, measure][patient] = value
+        self.curves[name] = Score.pooled(markers).curve()
+
+    def _choose(self, variants: list[Variant]) -> dict[str, Variant]:
+        if len(variants) == 1:
+            return dict.fromkeys(self.patients, variants[0])
+        scores = [[self._primary(variant, cases) for cases in self.patients.values()] for variant in variants]
+        return dict(zip(self.patients, (variants[best] for best in best_on_the_others(scores)), strict=True))
+
+    def _primary(self, variant: Variant, cases: list[Case]) -> float | None:
+        pooled = Evidence.pooled([self._outcome(variant, case, []).evidence for case in cases])
+        return self._measure(self.study.primary, pooled)
+
+    def _add_case(self, name: str, variant: Variant, case: Case, outcome: Outcome) -> None:
+        for measure, kind in MEASURES.items():
+            failed = outcome.stranger_failure if kind.of_strangers else outcome.failure
+            value = None if failed else self._measure(measure, outcome.evidence)
+            row = Value(name, case.patient, case.name, measure, value, "failed", variant.label)
+            self.values.append(row if failed else row._replace(status="undefined" if value is None else "ok"))
+        if outcome.failure:
+            self.troubles.append(Trouble(name, case.name, "its own videos", outcome.failure))
+        elif outcome.stranger_failure:
+            self.troubles.append(Trouble(name, case.name, "another patient's video", outcome.stranger_failure))
+        self.protocol_values += self._cluster_values(name, variant, case)
+        if case.first_run:
+            self.protocol_values += self._two_run_values(name, variant, case, outcome)
+
+    def _two_run_values(self, name: str, variant: Variant, case: Case, linked: Outcome) -> Iterator[ProtocolValue]:
+        direct = self._outcome(variant, case, [], direct=True)
+        if direct.failure and not linked.failure:
+            self.troubles.append(Trouble(name, case.name, "direct retrieval", direct.failure))
+        for route, outcome in (("direct", direct), ("linked", linked)):
+            for measure in TWO_RUN_MEASURES:
+                if (value := self._measure(measure, outcome.evidence)) is not None:
+                    yield ProtocolValue("two-run", name, case.patient, case.name, measure, route, value)
+
+    def _cluster_values(self, name: str, variant: Variant, case: Case) -> Iterator[ProtocolValue]:
+        if self._finished(key := curves_key(self.study, variant, case), name, case, "the cluster curves"):
+            for count, values in self.plan.cache.load(key, ClusterCurves).by_count.items():
+                for measure, value in values.items():
+                    if value is not None:
+                        yield ProtocolValue("clusters", name, case.patient, case.name, measure, count, value)
+
+    def _matcher_values(self, case: Case) -> Iterator[ProtocolValue]:
+        for name, key in matcher_keys(self.study, case, self.plan.host).items():
+            if self._finished(key, name, case, "the matcher curves"):
+                for warp, recalls in self.plan.cache.load(key, MatcherCurves).recalls.items():
+                    for at, recall in zip(PRECISIONS, recalls, strict=True):
+                        yield ProtocolValue("matchers", name, case.patient, case.name, f"{warp}_recall", at, recall)
+
+    def _finished(self, key: str, name: str, case: Case, stage: str) -> bool:
+        if key in self.failures:
+            self.troubles.append(Trouble(name, case.name, stage, self.failures[key]))
+        return self.plan.cache.has(key)
+
+    def _protocol_summary(self) -> dict[tuple[str, str, str, float | str], Estimate]:
+        groups: dict[tuple[str, str, str, float | str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for row in self.protocol_values:
+            groups[row.protocol, row.method, row.measure, row.at][row.patient].append(row.value)
+        return {key: estimate([*map(fmean, group.values())], seed=self.study.seed) for key, group in groups.items()}
+
+    def _differences(self, names: list[str]) -> list[Difference]:
+        reference, *others = (self.by_patient.get((name, self.study.primary), {}) for name in names)
+        paired = [_paired(values, reference) for values in others]
+        p_values = [paired_p_value(differences, self.study.seed) for differences in paired]
+        return [
+            Difference(name, estimate(differences, seed=self.study.seed), raw, corrected)
+            for name, differences, raw, corrected in zip(names[1:], paired, p_values, holm(p_values), strict=True)
+            if differences
+        ]
+
+    def _outcome(self, variant: Variant, case: Case, strangers: list[Case], *, direct: bool = False) -> Outcome:
+        return outcome_of(variant, case, strangers, self.plan.cache, self.failures, direct=direct)
+
+    def _measure(self, measure: str, evidence: Evidence) -> float | None:
+        return MEASURES[measure].compute(evidence, self.study.precision)
+
+
+def _paired(values: Mapping[str, float], reference: Mapping[str, float]) -> list[float]:
+    return [value - reference[patient] for patient, value in values.items() if patient in reference]

@@ -1,0 +1,90 @@
+"""`evm compare` as a function."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evm_platform.errors import EvmError
+from evm_platform.files import check_writable, staged_folder
+from evm_platform.host import Host
+from evm_platform.plugin import blaming_plugins, create
+from evm_platform.progress import Progress, silent
+from evm_platform.study.analysis import Analysis
+from evm_platform.study.arms import Arms, load_arms
+from evm_platform.study.cache import Cache
+from evm_platform.study.cases import Case, load_cases, strangers_of
+from evm_platform.study.cluster_curves import measure_clusters
+from evm_platform.study.comparison import Comparison
+from evm_platform.study.design import read_study
+from evm_platform.study.learning import learn
+from evm_platform.study.matcher_curves import matcher_keys, measure_matchers
+from evm_platform.study.output import provenance, write_tables
+from evm_platform.study.plan import Failures, Plan, baseline_key
+from evm_platform.study.protocols import StudyReporter
+from evm_platform.study.searching import search
+from evm_platform.study.workers import run_tasks, workers
+
+REPORTER = "study-html"
+
+
+@blaming_plugins()
+def compare(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    output: str | os.PathLike[str],
+    *,
+    cache: str | os.PathLike[str] | None = None,
+    jobs: int | None = 1,
+    dask: str | None = None,
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Run a study, given as a file or as its content, and write the results into `output`.
+
+    Finished work is kept in `cache`, by default `output`/cache. `jobs=None` uses every core.
+    """
+    host, folder = host or Host.installed(), Path(output)
+    source, base = (study, Path()) if isinstance(study, Mapping) else (Path(study), Path(study).parent)
+    design, reporter = read_study(source), create(host, StudyReporter, REPORTER)
+    arms, cases = load_arms(design, base, host), load_cases(design, base, host, progress)
+    variants = {variant.fingerprint: variant for each in arms.values() for variant in each}
+    plan = Plan(design, list(variants.values()), host, Cache(Path(cache or folder / "cache").absolute()))
+    _check(plan, cases, arms, folder)
+
+    with workers(jobs, dask):
+        for each in (folder, plan.cache.folder):
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+        failures = _work(plan, cases, progress)
+    progress("Writing the report", 0, None)
+    comparison = Analysis(plan, cases, failures).comparison(arms, provenance(design, cases, arms))
+    with staged_folder(folder) as scratch:
+        write_tables(comparison, scratch)
+        reporter.write(comparison, scratch)
+    return comparison
+
+
+def _check(plan: Plan, cases: list[Case], arms: Arms, folder: Path) -> None:
+    """Raise now what would otherwise show after hours of work."""
+    check_writable(folder, folder=True)
+    check_writable(plan.cache.folder, folder=True)
+    matcher_keys(plan.study, cases[0], plan.host)
+    if any(len(variants) > 1 for variants in arms.values()) and len({case.patient for case in cases}) < 2:
+        raise EvmError("A sweep chooses on other patients than it scores, so it needs at least two. Add cases.")
+
+
+def _work(plan: Plan, cases: list[Case], progress: Progress) -> Failures:
+    failures = run_tasks("Indexing the cases", [partial(learn, plan, case) for case in cases], progress)
+    visitors: dict[str, list[str]] = {case.name: [] for case in cases}
+    for case in cases:
+        met = [case, *strangers_of(case, cases, plan.study.strangers)]
+        for variant in plan.variants:
+            if (key := baseline_key(variant, case)) not in failures:
+                for other in met:
+                    visitors[other.name].append(key)
+                visitors[case.name] += [baseline_key(variant, case, direct=True)] if case.first_run else []
+    searches = [partial(search, plan, case, visitors[case.name]) for case in cases if case.surveillance]
+    failures.update(run_tasks("Looking for the sites", searches, progress))
+    protocols = [partial(measure, plan, case) for measure in (measure_clusters, measure_matchers) for case in cases]
+    failures.update(run_tasks("Following the thesis's protocols", protocols, progress))
+    return failures

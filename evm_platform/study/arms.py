@@ -1,0 +1,55 @@
+"""The methods of a study, with each sweep spelt out."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from evm_platform.errors import EvmError
+from evm_platform.host import Host
+from evm_platform.method import Method, load_method
+from evm_platform.study.cache import fingerprint
+from evm_platform.study.design import MethodEntry, Study
+from evm_platform.study.measures import MEASURES
+
+MAX_VARIANTS = 100
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method with one combination of its swept values."""
+
+    swept: dict[str, Any]
+    method: Method
+    fingerprint: str
+
+    @property
+    def label(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.swept.items())
+
+
+Arms = dict[str, list[Variant]]
+"""By the name that the output shows."""
+
+
+def load_arms(study: Study, base: Path, host: Host) -> Arms:
+    entries = [MethodEntry(method=each) if isinstance(each, str) else each for each in study.methods]
+    if sum(math.prod(map(len, entry.sweep.values())) for entry in entries) > MAX_VARIANTS:
+        raise EvmError(f"A study takes at most {MAX_VARIANTS} methods, counting each combination of a sweep.")
+    if any(entry.sweep for entry in entries) and not MEASURES[study.primary].share:
+        raise EvmError(
+            f"A sweep cannot choose by {study.primary}: silence would win. Set `primary` to an F or a recall."
+        )
+    arms: Arms = {}
+    for entry in entries:
+        source = base / entry.method.replace("\\", "/") if entry.method.lower().endswith(".toml") else entry.method
+        variants = []
+        for values in product(*entry.sweep.values()):
+            swept = dict(zip(entry.sweep, values, strict=True))
+            method = load_method(host, source, entry.set | swept)
+            variants.append(Variant(swept, method, fingerprint(method)))
+        name = entry.name or variants[0].method.name
+        if arms.setdefault(name, variants) is not variants:
+            raise EvmError(f"Two methods are named '{name}'. Give one a `name` of its own.")
+    return arms

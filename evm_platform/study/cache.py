@@ -1,0 +1,116 @@
+"""Finished work, filed under a hash of all that it depends on. This is also how a study resumes."""
+
+import hashlib
+import inspect
+import io
+import json
+import uuid
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from pydantic import BaseModel
+
+from evm_platform.archive import DAMAGE
+from evm_platform.errors import EvmError
+from evm_platform.files import atomic_file
+from evm_platform.host import OWN_PACKAGE
+from evm_platform.method import Method
+from evm_platform.plugin import Configurable, Plugin
+from evm_platform.protocols import Judge, Kernel
+from evm_platform.study.sharing import Shared
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(subject: Configurable) -> str:
+    """Changes with any parameter, any package's version, and the file that defines any plugin."""
+    plugins = [part for _, part in subject.parts() if isinstance(part, Plugin)]
+    code = [
+        (each.registration and each.registration.version, file_digest(Path(inspect.getfile(type(each)))))
+        for each in plugins
+    ]
+    return digest(version(OWN_PACKAGE), subject.recipe() | {"name": "", "summary": ""}, code)
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+
+    def baseline(self, key: str) -> Path:
+        return self.folder / "baselines" / f"{key}.evm"
+
+    def has(self, key: str) -> bool:
+        return self._record(key).exists()
+
+    def load(self, key: str, model: type[R]) -> R:
+        with self._reading():
+            return model.model_validate_json(self._record(key).read_bytes())
+
+    def save(self, key: str, record: BaseModel) -> None:
+        with atomic_file(self._record(key)) as file:
+            file.write(record.model_dump_json().encode())
+
+    @contextmanager
+    def descriptions(self, video: str, methods: Iterable[Method]) -> Iterator["Descriptions"]:
+        """What the methods' kernels and judges said of a video's frames. Each use adds one file of what is new."""
+        folder = self.folder / "descriptions" / video
+        with ExitStack() as files:
+            with self._reading():
+                old = [files.enter_context(zipfile.ZipFile(path)) for path in sorted(folder.glob("*.zip"))]
+            file = files.enter_context(atomic_file(folder / f"{uuid.uuid4().hex}.zip"))
+            yield Descriptions(methods, old, files.enter_context(zipfile.ZipFile(file, "w")))
+
+    def _record(self, key: str) -> Path:
+        return self.folder / "results" / f"{key}.json"
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except DAMAGE as error:
+            raise EvmError(f"The cache is damaged. Delete {self.folder} and run the study again.") from error
+
+
+class Descriptions:
+    """One array for each plugin and frame, with the seconds that it took as the zip entry's comment."""
+
+    def __init__(self, methods: Iterable[Method], old: list[zipfile.ZipFile], new: zipfile.ZipFile) -> None:
+        describers = {
+            part.key: part for each in methods for _, part in each.parts() if isinstance(part, Kernel | Judge)
+        }
+        self._prefixes = {key: fingerprint(plugin) for key, plugin in describers.items()}
+        self._files = {name: file for file in old for name in file.namelist()}
+        self._new = new
+
+    def recall(self, frame: int) -> Shared:
+        found: Shared = {}
+        for key, name in self._names(frame):
+            if file := self._files.get(name):
+                found[key] = np.load(io.BytesIO(file.read(name)))[()], float(file.getinfo(name).comment)
+        return found
+
+    def keep(self, frame: int, shared: Shared) -> None:
+        for key, name in self._names(frame):
+            if key in shared and name not in self._files and isinstance(shared[key][0], np.ndarray | np.number | float):
+                entry = zipfile.ZipInfo(name)
+                entry.comment = f"{shared[key][1]:.6f}".encode()
+                with self._new.open(entry, "w") as member:
+                    np.save(member, shared[key][0], allow_pickle=False)
+
+    def _names(self, frame: int) -> list[tuple[str, str]]:
+        return [(key, f"{prefix}/{frame}.npy") for key, prefix in self._prefixes.items()]

@@ -1,0 +1,167 @@
+"""A study's cases: their files found, read and checked before any work starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from evm_platform.errors import EvmError, suggest
+from evm_platform.examination import open_examination
+from evm_platform.host import Host
+from evm_platform.identity import Patient
+from evm_platform.progress import Progress
+from evm_platform.sites import Mark, read_marks
+from evm_platform.study.cache import digest, file_digest
+from evm_platform.study.design import CaseEntry, Study
+from evm_platform.study.truth import Truth, read_labelled_frames, read_quality, read_truth
+
+T = TypeVar("T")
+EXAMINATIONS = ("diagnostic", "first_run", "surveillance")
+TABLES = ("sites", "first_run_sites", "truth", "labelled_frames", "diagnostic_quality", "surveillance_quality")
+
+
+@dataclass(frozen=True)
+class Video:
+    """An examination, which may also be a folder of stills, with its marks."""
+
+    path: Path
+    fps: float | None
+    hashes: list[str]
+    patient: Patient | None
+    marks: list[Mark]
+
+    @property
+    def content(self) -> str:
+        return digest(self.hashes, self.fps)
+
+    @property
+    def marked_content(self) -> str:
+        return digest(self.content, [mark.model_dump() for mark in self.marks])
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    name: str
+    patient: str
+    """Like the name, it identifies nobody."""
+    diagnostic: Video
+    first_run: Video | None
+    surveillance: Video | None
+    truth: Truth | None
+    labelled_frames: frozenset[int] | None
+    score_every: int
+    diagnostic_quality: dict[int, bool]
+    surveillance_quality: dict[int, bool]
+    hashes: dict[str, list[str]]
+    """Of every file, by its role."""
+
+    def scores(self, frame: int) -> bool:
+        """Whether a frame of the surveillance counts."""
+        return frame % self.score_every == 0 and (self.labelled_frames is None or frame in self.labelled_frames)
+
+
+def load_cases(study: Study, base: Path, host: Host, progress: Progress) -> list[Case]:
+    cases: list[Case] = []
+    patients: dict[object, str] = {}
+    for number, given in enumerate(study.cases, 1):
+        progress("Checking the cases", number - 1, len(study.cases))
+        entry = CaseEntry(folder=given) if isinstance(given, str) else given
+        case = _load_case(entry, _paths(entry, base, number), number, study, host, patients)
+        for other in cases:
+            if other.name == case.name:
+                raise EvmError(f"Two cases are named '{case.name}'. Give each its own name.")
+            if (other.hashes, other.patient) == (case.hashes, case.patient):
+                raise EvmError(f"Case {number} has the same files as '{other.name}'. List each case once.")
+        cases.append(case)
+    return cases
+
+
+def strangers_of(case: Case, cases: list[Case], most: int) -> list[Case]:
+    """The next cases of other patients, going round, so that every video serves about equally often."""
+    if not case.diagnostic.marks:
+        return []
+    position = cases.index(case)
+    following = cases[position + 1 :] + cases[:position]
+    return [other for other in following if other.patient != case.patient and other.surveillance][:most]
+
+
+def _load_case(
+    entry: CaseEntry, paths: dict[str, Path], number: int, study: Study, host: Host, patients: dict[object, str]
+) -> Case:
+    def table(role: str, read: Callable[[Path], T]) -> T | None:
+        return read(paths[role]) if role in paths else None
+
+    marks = {"diagnostic": table("sites", _marks), "first_run": table("first_run_sites", _marks)}
+    videos = {role: _video(paths[role], entry.fps, marks.get(role), host) for role in EXAMINATIONS if role in paths}
+    diagnostic, truth = videos["diagnostic"], table("truth", read_truth)
+    marked = {mark.site for mark in diagnostic.marks}
+    if unmarked := sorted({site for _, site in truth or ()} - marked):
+        raise EvmError(
+            f"{paths['truth']} names the site '{unmarked[0]}', which has no mark. {suggest(unmarked[0], marked)}"
+        )
+    named = [video.patient for video in videos.values() if video.patient]
+    if conflicts := [conflict for other in named[1:] if (conflict := named[0].conflict(other))]:
+        raise EvmError(f"The examinations of case {number} belong to different patients ({conflicts[0]}).")
+
+    who = (named[0].id if named else diagnostic.content) if entry.patient is None else str(entry.patient)
+    hashes = {role: videos[role].hashes if role in videos else [file_digest(path)] for role, path in paths.items()}
+    return Case(
+        name=entry.name or f"case-{number}",
+        patient=patients.setdefault(who.strip().casefold(), f"patient-{len(patients) + 1}"),
+        diagnostic=diagnostic,
+        first_run=videos.get("first_run"),
+        surveillance=videos.get("surveillance"),
+        truth=truth,
+        labelled_frames=table("labelled_frames", read_labelled_frames),
+        score_every=study.score_every,
+        diagnostic_quality=table("diagnostic_quality", read_quality) or {},
+        surveillance_quality=table("surveillance_quality", read_quality) or {},
+        hashes=hashes,
+    )
+
+
+def _marks(path: Path) -> list[Mark]:
+    if not (marks := read_marks(path)):
+        raise EvmError(f"{path} marks no site. Add a row for each.")
+    return [mark.model_copy(update={"tracking_uid": None}) for mark in marks]
+
+
+def _video(path: Path, fps: float | None, marks: list[Mark] | None, host: Host) -> Video:
+    if not (path.is_file() or path.is_dir()):
+        raise EvmError(f"There is no video or folder of stills at {path}. Check the path.")
+    examination = open_examination(path, host, fps)
+    return Video(path, fps, [clip.sha256() for clip in examination.clips], examination.identity.patient, marks or [])
+
+
+def _paths(entry: CaseEntry, base: Path, number: int) -> dict[str, Path]:
+    folder = None if entry.folder is None else _resolve(base, entry.folder)
+    if folder and not folder.is_dir():
+        raise EvmError(f"Case {number}: there is no folder {folder}. Paths are relative to the study file.")
+    paths = {}
+    for role in (*EXAMINATIONS, *TABLES):
+        if (given := getattr(entry, role)) is not None:
+            paths[role] = _resolve(base, given)
+        elif folder and (found := _find(folder, role)):
+            paths[role] = found
+    needs = {"surveillance": "sites", "truth": "surveillance", "first_run": "first_run_sites"}
+    for role in ["diagnostic", *(needed for role, needed in needs.items() if role in paths)]:
+        if role not in paths:
+            usual = role.replace("_", "-") + (".csv" if role in TABLES else ".mp4")
+            raise EvmError(f"Case {number} has no {role}. Put {usual} in {folder or 'its folder'}, or set `{role}`.")
+    return paths
+
+
+def _resolve(base: Path, given: str) -> Path:
+    return (base / given.replace("\\", "/")).absolute()
+
+
+def _find(folder: Path, role: str) -> Path | None:
+    """A table is role.csv; an examination is a folder, or a file of any other extension."""
+    found = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.stem.lower().replace("-", "_") == role and (path.suffix.lower() == ".csv") == (role in TABLES)
+    ]
+    if len(found) > 1:
+        raise EvmError(f"{folder} holds both {found[0].name} and {found[1].name}. Set `{role}` to the one that counts.")
+    return found[0] if found else None

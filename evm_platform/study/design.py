@@ -1,0 +1,102 @@
+"""The study file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Field, Tag, ValidationError, field_validator
+
+from evm_platform.errors import EvmError, explain, suggest
+from evm_platform.identity import Record
+from evm_platform.study.measures import MEASURES
+from evm_platform.tables import read_toml
+
+MAX_CASES = 2000
+Label = Annotated[str, Field(min_length=1, max_length=64)]
+
+
+class CaseEntry(Record):
+    """Paths are relative to the study file. Each one that is left out is looked for in the folder."""
+
+    folder: str | None = Field(default=None, description="A folder that holds the case's files under the usual names.")
+    name: Label | None = Field(default=None, description="Shown in the output, so it must identify nobody.")
+    patient: str | int | None = Field(default=None, description="Equal for the cases of one patient. Never shown.")
+    diagnostic: str | None = Field(default=None, description="The earlier examination.")
+    sites: str | None = Field(default=None, description="Its marks.")
+    surveillance: str | None = Field(default=None, description="The later examination.")
+    truth: str | None = Field(default=None, description="Where the sites are in it: frame,site,x,y,radius,required.")
+    labelled_frames: str | None = Field(default=None, description="Its frames that the truth covers, if not all.")
+    first_run: str | None = Field(default=None, description="A first pass, to which the baseline is linked.")
+    first_run_sites: str | None = Field(default=None, description="The marks in that pass.")
+    diagnostic_quality: str | None = Field(default=None, description="Labels of earlier frames: frame,label.")
+    surveillance_quality: str | None = Field(default=None, description="Labels of later frames: frame,label.")
+    fps: float | None = Field(default=None, gt=0, le=1000, description="Take stills as consecutive at this rate.")
+
+
+class MethodEntry(Record):
+    method: str = Field(description="A method's name, or its TOML file.")
+    name: Label | None = Field(default=None, description="Shown in the output; the method's name if left out.")
+    set: dict[str, Any] = Field(default_factory=dict, description="Settings, as after --set.")
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
+        default_factory=dict,
+        description="Values to try. Each patient is scored with those that did best on the others.",
+    )
+
+    @field_validator("set", "sweep", mode="before")
+    @classmethod
+    def _dotted(cls, table: Any) -> Any:
+        """TOML reads an unquoted `a.b = 1` as a table in a table."""
+        if not isinstance(table, Mapping):
+            return table
+        flat = {}
+        for key, value in table.items():
+            inner = cls._dotted(value)
+            flat |= {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) else {key: value}
+        return flat
+
+
+_TEXT_OR_TABLE = Discriminator(lambda value: "text" if isinstance(value, str) else "table")
+_Text = Annotated[str, Tag("text")]
+
+
+class Study(Record):
+    """The content of study.toml."""
+
+    cases: list[Annotated[_Text | Annotated[CaseEntry, Tag("table")], _TEXT_OR_TABLE]] = Field(
+        min_length=1, max_length=MAX_CASES, description="Each is a folder, or a table."
+    )
+    methods: list[Annotated[_Text | Annotated[MethodEntry, Tag("table")], _TEXT_OR_TABLE]] = Field(
+        min_length=1, description="Each is a name, a TOML file or a table. The others are tested against the first."
+    )
+    title: str = Field(default="Comparison of methods", max_length=200, description="The heading of the report.")
+    primary: str = Field(default="marker_f", description="The measure that is tested, and by which sweeps choose.")
+    precision: float = Field(default=0.9, gt=0, le=1, description="The precision at which recalls are compared.")
+    strangers: int = Field(default=3, ge=0, description="Each baseline meets this many videos of other patients.")
+    score_every: int = Field(default=1, ge=1, description="Score only frames whose number is a multiple of this.")
+    cluster_counts: list[Annotated[int, Field(ge=2, le=500)]] = Field(
+        default=[5, 10, 20, 30, 40, 50], description="For the figures that need no truth; empty for none."
+    )
+    detector: str = Field(default="hessian-affine", description="Finds the regions for the matcher curves.")
+    matchers: list[str] = Field(
+        default=["threshold", "nn", "nndr", "hypergraph", "mrf"], description="For the matcher curves; empty for none."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**31 - 1, description="Of the resampling, and of the thesis's protocols.")
+
+    @field_validator("primary")
+    @classmethod
+    def _is_a_measure(cls, name: str) -> str:
+        if name not in MEASURES:
+            raise ValueError(f"there is no measure '{name}'. {suggest(name, MEASURES)}")
+        return name
+
+
+def read_study(source: Path | Mapping[str, Any]) -> Study:
+    where = str(source) if isinstance(source, Path) else "The study"
+    table = read_toml(source) if isinstance(source, Path) else source
+    if unknown := [key for key in table if key not in Study.model_fields]:
+        raise EvmError(f"{where} has no setting '{unknown[0]}'. {suggest(unknown[0], Study.model_fields)}")
+    try:
+        return Study.model_validate(table)
+    except ValidationError as error:
+        problem = explain(error).replace(".table", "", 1)
+        raise EvmError(f"{where}: {problem.rstrip('.')}.") from None

@@ -1,0 +1,59 @@
+"""The thesis's matcher curves, on a case's marked frames beside copies under a known warp."""
+
+import numpy as np
+
+from evm_platform.baseline import Baseline, spread
+from evm_platform.host import Host
+from evm_platform.identity import Record
+from evm_platform.matching.evaluation import curves
+from evm_platform.matching.pairs import warped_pairs
+from evm_platform.plugin import create
+from evm_platform.protocols import Detector, Matcher
+from evm_platform.study.cache import digest, fingerprint
+from evm_platform.study.cases import Case
+from evm_platform.study.design import Study
+from evm_platform.study.plan import Failures, Plan, baseline_key
+
+PICTURES_A_CASE = 2
+PRECISIONS = [step / 20 for step in range(6, 21)]
+TABLE_PRECISION = 0.8
+
+
+class MatcherCurves(Record):
+    recalls: dict[str, list[float]]
+    """For each kind of warp, the mean recall at each of PRECISIONS."""
+
+
+def matcher_keys(study: Study, case: Case, host: Host) -> dict[str, str]:
+    """By the matcher's name."""
+    return {
+        name: digest(
+            fingerprint(create(host, Detector, study.detector)),
+            fingerprint(create(host, Matcher, name, "matchers")),
+            case.diagnostic.marked_content,
+            study.seed,
+        )
+        for name in study.matchers
+    }
+
+
+def measure_matchers(plan: Plan, case: Case) -> Failures:
+    failures = Failures()
+    keys = {name: key for name, key in matcher_keys(plan.study, case, plan.host).items() if not plan.cache.has(key)}
+    learnt = [variant for variant in plan.variants if plan.cache.has(baseline_key(variant, case))]
+    if not (keys and learnt and case.diagnostic.marks):
+        return failures
+    baseline = Baseline.load(plan.cache.baseline(baseline_key(learnt[0], case, direct=True)), plan.host)
+    marked = sorted({spot.frame for site in baseline.sites for spot in site.marks})
+    pictures = [baseline.key_frames[marked[position]].picture() for position in spread(len(marked), PICTURES_A_CASE)]
+    pairs = [pair for seed, each in enumerate(pictures, plan.study.seed) for pair in warped_pairs(each, seed).items()]
+    for name, key in keys.items():
+        with failures.of_method(key):
+            recalls: dict[str, list[list[float]]] = {}
+            for warp, pair in pairs:
+                curve = curves(pair, plan.host, plan.study.detector, [name])[name]
+                if curve.correspondences:
+                    recalls.setdefault(warp, []).append([curve.recall_at(each) for each in PRECISIONS])
+            means = {warp: np.mean(each, axis=0).tolist() for warp, each in recalls.items()}
+            plan.cache.save(key, MatcherCurves(recalls=means))
+    return failures

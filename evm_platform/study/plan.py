@@ -1,0 +1,73 @@
+"""What every task of a study is given, and the keys under which it leaves its work."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from evm_platform.errors import EvmError
+from evm_platform.examination import Examination
+from evm_platform.field import FieldCutter
+from evm_platform.host import Host
+from evm_platform.picture import Picture
+from evm_platform.plugin import blaming_plugins
+from evm_platform.study.arms import Variant
+from evm_platform.study.cache import Cache, digest
+from evm_platform.study.cases import Case, Video
+from evm_platform.study.design import Study
+from evm_platform.study.sharing import Shared
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    variants: list[Variant]
+    host: Host
+    cache: Cache
+
+    def pictures(self, video: Video, examination: Examination) -> Iterator[tuple[Picture, Shared]]:
+        """Each picture, with what is known of it so far. What the caller adds is cached."""
+        cutter = FieldCutter()
+        with self.cache.descriptions(video.content, [each.method for each in self.variants]) as descriptions:
+            for frame in examination.frames():
+                shared = descriptions.recall(frame.moment.number)
+                yield cutter.cut(frame), shared
+                descriptions.keep(frame.moment.number, shared)
+
+
+def baseline_key(variant: Variant, case: Case, *, direct: bool = False) -> str:
+    """A case with a first run has a linked baseline beside the direct one."""
+    first_run = case.first_run.marked_content if case.first_run and not direct else None
+    return digest(variant.fingerprint, case.diagnostic.marked_content, first_run)
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    """Fit to publish: it holds no path of a case."""
+    detail: str
+
+
+class Failures(dict[str, Failure]):
+    """By the key of the work that is missing. They are not cached, so the next run tries again."""
+
+    @contextmanager
+    def of_method(self, *keys: str) -> Iterator[None]:
+        try:
+            with blaming_plugins():
+                yield
+        except EvmError as error:
+            self._add(keys, Failure(str(error), str(error)))
+        except Exception as error:
+            self._add(keys, Failure(f"It stopped with a {type(error).__name__}.", repr(error)))
+
+    @contextmanager
+    def of_reading(self, keys: Iterable[str]) -> Iterator[None]:
+        try:
+            with blaming_plugins():
+                yield
+        except EvmError as error:
+            self._add(keys, Failure("An examination could not be read.", str(error)))
+
+    def _add(self, keys: Iterable[str], failure: Failure) -> None:
+        for key in keys:
+            self.setdefault(key, failure)

@@ -1,0 +1,80 @@
+"""The second task of a case: every baseline that is to meet its surveillance, in one reading of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from evm_platform.baseline import Baseline
+from evm_platform.examination import open_examination
+from evm_platform.identity import Record
+from evm_platform.picture import Picture
+from evm_platform.results import FrameResult
+from evm_platform.retargeting import Retargeter
+from evm_platform.study.cache import digest
+from evm_platform.study.cases import Case
+from evm_platform.study.plan import Failures, Plan
+from evm_platform.study.sharing import KeyFramePool, Meter, Shared, SharedPicture
+
+
+class Searched(Record):
+    """What one baseline made of one video."""
+
+    scored: list[FrameResult]
+    frames: int
+    """In the whole video."""
+    minutes: float
+    seconds_a_frame: float | None
+    """Processor time, without decoding."""
+
+
+def search_key(baseline: str, case: Case) -> str:
+    assert case.surveillance
+    return digest(baseline, case.surveillance.content, sorted(case.labelled_frames or ()), case.score_every)
+
+
+def search(plan: Plan, case: Case, baselines: Iterable[str]) -> Failures:
+    assert case.surveillance
+    failures, pool = Failures(), KeyFramePool()
+    searches: dict[str, _Search] = {}
+    for baseline in baselines:
+        if not plan.cache.has(key := search_key(baseline, case)):
+            with failures.of_method(key):
+                meter = Meter()
+                loaded = pool.adopt(Baseline.load(plan.cache.baseline(baseline), plan.host), meter)
+                searches[key] = _Search(Retargeter(loaded), meter)
+    if not searches:
+        return failures
+    with failures.of_reading(searches):
+        examination = open_examination(case.surveillance.path, plan.host, case.surveillance.fps)
+        for picture, shared in plan.pictures(case.surveillance, examination):
+            for key, each in searches.items():
+                if key not in failures:
+                    with failures.of_method(key):
+                        each.add(picture, shared, case.scores(picture.moment.number))
+        last = examination.clips[-1]
+        seconds = picture.moment.time + 1 / ((examination.stills_fps or 1) if last.still else last.fps)
+        for key in searches.keys() - failures.keys():
+            plan.cache.save(key, searches[key].finish(picture.moment.number, seconds / 60))
+    return failures
+
+
+@dataclass
+class _Search:
+    retargeter: Retargeter
+    meter: Meter
+    scored: list[FrameResult] = field(default_factory=list)
+    steps: int = 0
+    seconds: float = 0.0
+
+    def add(self, picture: Picture, shared: Shared, scored: bool) -> None:
+        # Without a tracker each frame is judged alone, so one that is not scored changes nothing.
+        if not scored and self.retargeter.baseline.method.tracker.recipe()["name"] == "none":
+            return
+        started = self.meter.now()
+        result = self.retargeter.step(SharedPicture(picture, shared, self.meter))
+        self.steps, self.seconds = self.steps + 1, self.seconds + self.meter.now() - started
+        if scored:
+            self.scored.append(result)
+
+    def finish(self, frames: int, minutes: float) -> Searched:
+        pace = self.seconds / self.steps if self.steps else None
+        return Searched(scored=self.scored, frames=frames, minutes=minutes, seconds_a_frame=pace)

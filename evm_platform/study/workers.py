@@ -1,0 +1,55 @@
+"""Runs one task for each case, on this machine's cores or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from evm_platform.errors import EvmError
+from evm_platform.progress import Progress
+from evm_platform.study.plan import Failures
+
+Task = Callable[[], Failures]
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def workers(jobs: int | None, dask: str | None) -> Iterator[None]:
+    """Where `run_tasks` sends its work within the block: to `jobs` processes, to one for each core, or to Dask."""
+    from joblib import parallel_config
+
+    if jobs is not None and jobs < 1:
+        raise EvmError("--jobs must be at least 1.")
+    if dask is None:
+        with parallel_config(n_jobs=jobs or -1):
+            yield
+        return
+    if not find_spec("distributed"):
+        raise EvmError("--dask needs Dask. Install it with: pip install 'evm-platform[cluster]'")
+    from distributed import Client
+
+    try:
+        client = Client(dask, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise EvmError(f"No Dask scheduler answers at {dask}. Start one, or check the address.") from error
+    with client, parallel_config(backend="dask", n_jobs=-1):
+        yield
+
+
+def run_tasks(title: str, tasks: Sequence[Task], progress: Progress) -> Failures:
+    from joblib import Parallel, delayed
+
+    failures = Failures()
+    progress(title, 0, len(tasks))
+    finished = Parallel(return_as="generator_unordered", batch_size=1)(delayed(_on_one_thread)(task) for task in tasks)
+    for done, found in enumerate(finished, 1):
+        failures.update(found)
+        progress(title, done, len(tasks))
+    return failures
+
+
+def _on_one_thread(task: Task) -> Failures:
+    """Sums are rounded differently when threads share them, and results must not depend on the machine's cores."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return task()
