@@ -1,0 +1,170 @@
+"""The one configuration file, which the PACS client, the node and the workstation share."""
+
+import os
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from evm_platform.errors import EvmError, explain, suggest
+from evm_platform.tables import read_toml
+
+CONFIG_VARIABLE = "EVM_CONFIG"
+DEFAULT_FILE = Path("evm.toml")
+DIMSE_SCHEMES = ("dicom", "dicoms")
+WEB_SCHEMES = ("http", "https")
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or Path()) / path.expanduser()).absolute()
+
+
+def _ae_title(title: str) -> str:
+    if not (0 < len(title) <= 16 and title.isascii() and title.isprintable()) or "\\" in title:
+        raise ValueError("an AE title has 1 to 16 ASCII characters, and no backslash")
+    return title
+
+
+Location = Annotated[Path, AfterValidator(_beside_the_file)]
+AeTitle = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_ae_title)]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_settings(cls, table: object) -> object:
+        if isinstance(table, dict) and (unknown := [key for key in table if key not in cls.model_fields]):
+            raise ValueError(f"there is no setting '{unknown[0]}'. {suggest(unknown[0], cls.model_fields)}")
+        return table
+
+
+class Tls(Section):
+    certificate: Location | None = Field(default=None, description="Our own certificate, as PEM.")
+    key: Location | None = Field(default=None, description="Its private key, unless the certificate's file holds it.")
+    authority: Location | None = Field(default=None, description="The PEM certificates that vouch for the other side.")
+
+
+class Pacs(Section):
+    url: str = Field(description="dicom://AET@HOST:PORT, dicoms:// for TLS, or the https:// root of DICOMweb.")
+    tls: Tls = Tls()
+    retrieve: Literal["get", "move"] = Field(default="get", description="Fetch with C-GET or with C-MOVE.")
+    move_port: int = Field(default=11113, ge=1, le=65535, description="Where C-MOVE delivers.")
+    move_ae_title: AeTitle = Field(default="EVM_MOVE", description="The name by which the PACS knows that port.")
+    username: str = Field(default="", description="With it the secret is a password; without it, a bearer token.")
+    secret_env: str = Field(default="", description="The environment variable that holds the secret.")
+    secret_file: Location | None = Field(default=None, description="The file that holds the secret.")
+    timeout_seconds: float = Field(default=60, gt=0, le=3600, description="How long to wait for an answer.")
+
+    @field_validator("url")
+    @classmethod
+    def _usable(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.password is not None or (parts.scheme in WEB_SCHEMES and parts.username):
+            raise ValueError("a URL holds no credentials. Name them with secret_env or secret_file")
+        if parts.scheme in DIMSE_SCHEMES and parts.username and parts.hostname and parts.port:
+            _ae_title(unquote(parts.username).strip())
+        elif not (parts.scheme in WEB_SCHEMES and parts.hostname and parts.port != 0) or parts.query:
+            raise ValueError("write dicom://AET@HOST:PORT, dicoms://AET@HOST:PORT or https://HOST/PATH")
+        return url
+
+    @model_validator(mode="after")
+    def _protected(self) -> Self:
+        parts = urlsplit(self.url)
+        if parts.scheme in ("dicom", "http"):
+            if self.tls != Tls():
+                raise ValueError(f"tls is set, but {parts.scheme}:// is not encrypted. Write {parts.scheme}s://")
+            if (self.secret_env or self.secret_file) and not is_loopback(parts.hostname or ""):
+                raise ValueError(f"{parts.scheme}:// would send the secret in the clear. Write {parts.scheme}s://")
+        return self
+
+
+class Caller(Section):
+    ae_title: AeTitle
+    address: IPvAnyNetwork = Field(description="Its IP address, or its network as 10.0.0.0/24.")
+
+
+class Node(Section):
+    host: str = Field(default="127.0.0.1", description="The address to listen on.")
+    port: int = Field(default=11112, ge=1, le=65535)
+    callers: list[Caller] = Field(default=[], description="Who may connect. Needed on any address but loopback.")
+    tls: Tls = Field(default=Tls(), description="With an authority, callers must show a certificate from it.")
+    quiet_seconds: float = Field(default=60, ge=0, le=86400, description="A study is complete after this silence.")
+    send_to: str = Field(default="", description="The PACS that gets the reports. Without it they stay here.")
+    retry_seconds: float = Field(default=30, gt=0, le=3600, description="The first wait after a failed attempt.")
+    keep_days: float | None = Field(default=None, gt=0, description="Delete received pictures after this long.")
+    max_object_mb: int = Field(default=4096, ge=1, le=65536, description="A larger object is refused.")
+    max_associations: int = Field(default=8, ge=1, le=100)
+    min_free_mb: int = Field(default=1024, ge=0, description="With less free disk space, objects are refused.")
+
+    @model_validator(mode="after")
+    def _guarded(self) -> Self:
+        if not self.callers and not is_loopback(self.host):
+            raise ValueError(f'to listen on {self.host}, add callers = [{{ae_title = "PACS", address = "10.0.0.5"}}]')
+        if self.tls != Tls() and not self.tls.certificate:
+            raise ValueError("tls needs the node's certificate")
+        return self
+
+
+class Workstation(Section):
+    host: str = Field(default="127.0.0.1", description="The address to listen on. Any but loopback needs TLS.")
+    port: int = Field(default=8750, ge=0, le=65535)
+    names: list[str] = Field(default=[], description="Other host names by which browsers reach it.")
+    tls: Tls = Tls()
+    feeds: dict[str, str] = Field(default={}, description="Capture devices and streams, by the name that users see.")
+    atlas: Location | None = Field(default=None, description="The atlas that endomicroscopy clips are searched in.")
+    max_upload_mb: int = Field(default=8192, ge=1, description="A larger file is refused.")
+
+
+class Configuration(Section):
+    """The content of evm.toml. Relative paths start at that file's folder."""
+
+    workspace: Location = Field(default=Path("evm-workspace"), description="The folder that holds all data.")
+    method: str = Field(default="default", description="The name or TOML file of the method that indexes.")
+    ae_title: AeTitle = Field(default="EVM", description="Our own name on the DICOM network.")
+    pacs: dict[str, Pacs] = Field(default={}, description="Each PACS by name.")
+    node: Node = Node()
+    workstation: Workstation = Workstation()
+
+    @field_validator("method")
+    @classmethod
+    def _method_file(cls, method: str, info: ValidationInfo) -> str:
+        return str(_beside_the_file(Path(method), info)) if method.lower().endswith(".toml") else method
+
+    @model_validator(mode="after")
+    def _destination_exists(self) -> Self:
+        if self.node.send_to and self.node.send_to not in self.pacs:
+            raise ValueError(f"node.send_to names no [pacs.NAME] table. {suggest(self.node.send_to, self.pacs)}")
+        return self
+
+
+def load_configuration(path: Path | None = None) -> Configuration:
+    """From `path`, the file that EVM_CONFIG names, or evm.toml here. With none of them, the defaults."""
+    if path is None and not os.environ.get(CONFIG_VARIABLE) and not DEFAULT_FILE.exists():
+        return Configuration()
+    path = path or Path(os.environ.get(CONFIG_VARIABLE) or DEFAULT_FILE)
+    try:
+        return Configuration.model_validate(read_toml(path), context=path.parent)
+    except ValidationError as error:
+        raise EvmError(f"{path}: {explain(error)}") from None

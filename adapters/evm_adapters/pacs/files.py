@@ -1,0 +1,43 @@
+"""DICOM files on their way to or from a PACS."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydicom import Dataset, dcmread
+from pydicom.misc import is_dicom
+
+from evm_adapters.dicom.objects import reading
+from evm_platform.errors import EvmError
+
+
+def read_header(path: Path) -> Dataset:
+    """Everything but the pixels, parsed now so that damage shows here."""
+    with reading(path, "DICOM"):
+        header = dcmread(path, stop_before_pixels=True)
+        header.decode()
+        if not (header.SOPClassUID and header.SOPInstanceUID and header.StudyInstanceUID):
+            raise ValueError("a UID is empty")
+    return header
+
+
+def is_document(header: Dataset) -> bool:
+    """A structured report or a key object selection, as opposed to pictures."""
+    return "ContentSequence" in header or header.get("Modality") in ("SR", "KO")
+
+
+def dicom_files_in(paths: Iterable[Path]) -> list[Path]:
+    """Each file that is named, and the DICOM objects in each folder."""
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise EvmError(f"{path} does not exist. Check the path.")
+        inside = [file for file in sorted(path.rglob("*")) if file.is_file() and file.name.upper() != "DICOMDIR"]
+        files += [file for file in inside if is_dicom(file)] if path.is_dir() else [path]
+    return files
+
+
+def sort_key(header: Dataset) -> str:
+    """Orders pictures by series and instance number, and documents by the time that they were written."""
+    numbers = [str(header.get(keyword) or 0).zfill(12) for keyword in ("SeriesNumber", "InstanceNumber")]
+    moment = [str(header.get(keyword) or "") for keyword in ("ContentDate", "ContentTime")]
+    return " ".join([*(moment + numbers if is_document(header) else numbers + moment), header.SOPInstanceUID])

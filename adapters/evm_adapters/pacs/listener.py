@@ -1,0 +1,148 @@
+"""A storage SCP that admits only listed callers. The node listens with it, and so does a C-MOVE."""
+
+import logging
+import socket
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Any, Self
+
+from pydicom import Dataset
+from pynetdicom import AE, evt
+from pynetdicom.sop_class import Verification
+from pynetdicom.transport import AssociationServer, ThreadedAssociationServer
+
+from evm_adapters.configuration import Caller, Tls
+from evm_adapters.dicom.objects import dataset
+from evm_adapters.pacs.classes import PLAIN_SYNTAXES, STORAGE
+from evm_adapters.pacs.security import tls_context
+from evm_adapters.pacs.streaming import MAX_PDU_BYTES, Intake, Spool, streaming
+from evm_platform.errors import EvmError
+
+SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
+UNKNOWN_CALLER = 0x01, 0x01, 0x03
+"""Rejected for good, by the service user, because the calling AE title is not recognised."""
+SILENCE_SECONDS = 60
+
+Refusal = Callable[[str, str], None]
+"""Told who was refused, and why."""
+
+log = logging.getLogger("evm")
+
+
+def log_refusal(caller: str, problem: str) -> None:
+    log.warning("Refused %s: %s", caller, problem)
+
+
+class StoreHandler:
+    """Answers a C-STORE with success only once `keep(file, caller)` has returned."""
+
+    def __init__(self, keep: Callable[[Path, str], None], refused: Refusal = log_refusal) -> None:
+        self._keep, self._refused = keep, refused
+        self.problem = ""
+
+    def __call__(self, event: evt.Event) -> Dataset:
+        spool, caller, path = event.request.DataSet, _caller(event), None
+        assert isinstance(spool, Spool)
+        try:
+            path = spool.finish()
+            self._keep(path, caller)
+        except (EvmError, OSError, sqlite3.Error) as error:
+            self.problem = str(error).replace(str(path), "The object")
+            self._refused(caller, self.problem)
+            comment = self.problem.encode("ascii", "replace").decode().replace("\\", "/")[:64]
+            status = CANNOT_UNDERSTAND if isinstance(error, EvmError) else OUT_OF_RESOURCES
+            return dataset(Status=status, ErrorComment=comment)
+        finally:
+            spool.discard()
+        return dataset(Status=SUCCESS)
+
+
+class Listener:
+    """Listens inside a `with` block. With no callers listed, any program on this machine may call."""
+
+    def __init__(
+        self,
+        ae_title: str,
+        address: tuple[str, int],
+        callers: Sequence[Caller],
+        tls: Tls,
+        intake: Intake,
+        store: StoreHandler,
+        max_associations: int = 8,
+        refused: Refusal = log_refusal,
+    ) -> None:
+        self._callers, self._refused = callers, refused
+        self._tls = tls_context(tls, server=True) if tls.certificate else None
+        entity = AE(ae_title)
+        entity.require_called_aet = True
+        entity.maximum_associations, entity.maximum_pdu_size = max_associations, MAX_PDU_BYTES
+        entity.network_timeout = entity.acse_timeout = SILENCE_SECONDS
+        for kind, syntaxes in {Verification: PLAIN_SYNTAXES, **STORAGE}.items():
+            entity.add_supported_context(kind, list(syntaxes))
+        handlers = [*streaming(intake, SILENCE_SECONDS), (evt.EVT_REQUESTED, self._check), (evt.EVT_C_STORE, store)]
+        try:
+            self._server = entity.make_server(address, evt_handlers=handlers, server_class=_Server)
+        except OSError as error:
+            raise EvmError(f"Cannot listen on {address[0]}:{address[1]}: {error.strerror}. Choose another.") from None
+        self._server.admit = self._admit  # type: ignore[attr-defined]
+        self.thread = threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True)
+
+    def __enter__(self) -> Self:
+        self.thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._server.stop()  # type: ignore[attr-defined]
+
+    def _admit(self, connection: socket.socket, address: str) -> socket.socket | None:
+        """Nothing is read from an address that is not listed."""
+        try:
+            if not self._allows(address):
+                raise OSError("its address is not among the callers")
+            connection.settimeout(SILENCE_SECONDS)
+            return self._tls.wrap_socket(connection, server_side=True) if self._tls else connection
+        except OSError as error:
+            self._refused(address, str(error))
+            return None
+
+    def _check(self, event: evt.Event) -> None:
+        association = event.assoc
+        if not self._allows(association.requestor.address, association.requestor.primitive.calling_ae_title):
+            association.acse.send_reject(*UNKNOWN_CALLER)
+            self._refused(_caller(event), "its AE title is not among the callers")
+            association.kill()
+
+    def _allows(self, address: str, ae_title: str | None = None) -> bool:
+        peer = ip_address(address)
+        peer = getattr(peer, "ipv4_mapped", None) or peer
+        if not self._callers:
+            return peer.is_loopback
+        return any(peer in each.address and ae_title in (None, each.ae_title) for each in self._callers)
+
+
+class _Server(ThreadedAssociationServer):
+    """Shakes hands in each connection's own thread. pynetdicom would let one silent caller hold up the others."""
+
+    admit: Callable[[socket.socket, str], socket.socket | None]
+    daemon_threads = True
+
+    def process_request_thread(self, request: Any, client_address: Any) -> None:
+        if connection := self.admit(request, client_address[0]):
+            super().process_request_thread(connection, client_address)
+        else:
+            request.close()
+
+    def stop(self) -> None:
+        super(AssociationServer, self).shutdown()
+        self.server_close()
+        for association in self.active_associations:
+            association.abort()
+
+
+def _caller(event: evt.Event) -> str:
+    peer = event.assoc.requestor if event.assoc.is_acceptor else event.assoc.acceptor
+    title = peer.primitive.calling_ae_title if event.assoc.is_acceptor else peer.ae_title
+    return f"{title}@{peer.address}"

@@ -1,0 +1,93 @@
+"""Searches for studies, series and scheduled procedures."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydicom import Dataset
+
+from evm_adapters.dicom.objects import dataset
+from evm_adapters.pacs.client import Client, UnavailableError, checked_uid
+from evm_adapters.video.dicom_header import identity_of
+from evm_platform.errors import EvmError
+from evm_platform.identity import Identity
+
+PATIENT_KEYS = ("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "PatientSex")
+ORDER_KEYS = ("StudyInstanceUID", "AccessionNumber", "ReferringPhysicianName")
+STUDY_KEYS = ("StudyID", "StudyDate", "StudyTime", "StudyDescription", "ModalitiesInStudy")
+STEP_KEYS = ("ScheduledProcedureStepStartTime", "ScheduledProcedureStepDescription", "ScheduledStationAETitle")
+
+
+@dataclass(frozen=True)
+class Series:
+    uid: str
+    modality: str
+    description: str
+
+
+def find_studies(
+    pacs: Client, *, patient_id: str = "", name: str = "", accession: str = "", date: str = ""
+) -> list[Identity]:
+    """Oldest first. * and ? are wildcards; a date is YYYYMMDD or a range of two, joined by a hyphen."""
+    keys = dict.fromkeys((*PATIENT_KEYS, *ORDER_KEYS, *STUDY_KEYS), "")
+    keys |= {"PatientID": patient_id, "PatientName": name, "AccessionNumber": accession, "StudyDate": date}
+    return _by_time([identity_of(answer) for answer in pacs.find("STUDY", **keys)])
+
+
+def find_series(pacs: Client, study: str) -> list[Series]:
+    keywords = "SeriesInstanceUID", "Modality", "SeriesDescription"
+    answers = pacs.find("SERIES", StudyInstanceUID=checked_uid(study), **dict.fromkeys(keywords, ""))
+    return [Series(*(str(answer.get(keyword) or "") for keyword in keywords)) for answer in answers]
+
+
+def find_scheduled(
+    pacs: Client, *, patient_id: str = "", accession: str = "", date: str = "", modality: str = ""
+) -> list[Identity]:
+    """The worklist, soonest first. Each study has its scheduled date and time."""
+    step = dataset(**dict.fromkeys(STEP_KEYS, ""), ScheduledProcedureStepStartDate=date, Modality=modality)
+    keys = dict.fromkeys((*PATIENT_KEYS, *ORDER_KEYS, "RequestedProcedureID", "RequestedProcedureDescription"), "")
+    keys |= {"PatientID": patient_id, "AccessionNumber": accession}
+    answers = pacs.worklist(dataset(**keys, ScheduledProcedureStepSequence=[step]))
+    return _by_time([_scheduled(answer) for answer in answers])
+
+
+def with_known_study(pacs: Client, identity: Identity) -> Identity:
+    """Complete an identity that has a patient and only an accession number, if the PACS or its worklist knows that."""
+    patient, study = identity.patient, identity.study
+    if patient is None or study is None or study.uid or not study.accession:
+        return identity
+    for search in (find_studies, find_scheduled):
+        found: list[Identity] = []
+        with suppress(UnavailableError if search is find_studies else EvmError):
+            found = search(pacs, accession=study.accession)
+        exact = [each for each in found if each.study and each.study.accession == study.accession]
+        for each in exact:
+            if each.patient is None or patient.conflict(each.patient):
+                raise EvmError(f"Accession number '{study.accession}' belongs to another patient. Check both numbers.")
+        if exact:
+            known = exact[-1].patient
+            assert known
+            # Some servers garble names in their answers to a study query, so the name is not taken from there.
+            name = patient.name or (known.name if search is find_scheduled else "")
+            return Identity(
+                patient=known.model_copy(update={"name": name, "typed": patient.typed}), study=exact[-1].study
+            )
+    return identity
+
+
+def _scheduled(answer: Dataset) -> Identity:
+    answer.decode()
+    step = (answer.get("ScheduledProcedureStepSequence") or [Dataset()])[0]
+    answer.update(
+        dataset(
+            StudyID=answer.get("RequestedProcedureID"),
+            StudyDate=step.get("ScheduledProcedureStepStartDate"),
+            StudyTime=step.get("ScheduledProcedureStepStartTime"),
+            StudyDescription=answer.get("RequestedProcedureDescription")
+            or step.get("ScheduledProcedureStepDescription"),
+        )
+    )
+    return identity_of(answer)
+
+
+def _by_time(identities: list[Identity]) -> list[Identity]:
+    return sorted(identities, key=lambda each: (each.study.date, each.study.time) if each.study else ("", ""))

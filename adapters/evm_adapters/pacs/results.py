@@ -1,0 +1,91 @@
+"""Sends a run's report, with whatever evidence the PACS lacks, and only to a real patient's real study."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydicom import Dataset
+
+from evm_adapters.dicom.objects import REPORT_FILE, dicom_files, why_unsendable
+from evm_adapters.pacs.client import Client, UnavailableError
+from evm_adapters.pacs.files import dicom_files_in, is_document, read_header
+from evm_adapters.pacs.queries import with_known_study
+from evm_platform.errors import EvmError
+from evm_platform.examination import Examination
+from evm_platform.results import Result
+
+
+@contextmanager
+def sending(
+    pacs: Client, examination: Examination, folder: Path, patient_id: str | None, accession: str | None
+) -> Iterator[list[str]]:
+    """Goes round a run that writes into the folder. The list then holds the UIDs that were sent.
+
+    What would stop the sending is refused before the run, and the examination joins its accession number's study.
+    """
+    identity = examination.identity.with_patient_id(patient_id).with_accession(accession)
+    if identity.patient is None:
+        raise EvmError("A report goes to a PACS only with a real patient. Give --patient-id.")
+    if not (identity.study and (identity.study.uid or identity.study.accession)):
+        raise EvmError("A report goes to a PACS only with a real study. Give --accession.")
+    pacs.echo()
+    examination.identity = with_known_study(pacs, identity)
+    sent: list[str] = []
+    yield sent
+    earlier = Result.model_validate_json((folder / "result.json").read_bytes()).baseline.location
+    sources = [clip.path for clip in examination.clips if clip.path and clip.dicom]
+    try:
+        sent += send_results(pacs, folder, sources + ([Path(earlier)] if earlier else []))
+    except UnavailableError as error:
+        raise UnavailableError(f"{error}\nThe results are kept: send {folder} later with `evm pacs send`.") from None
+
+
+def check_sendable(folder: Path) -> None:
+    if reason := why_unsendable(read_header(folder / REPORT_FILE)):
+        raise EvmError(f"The report cannot go to a PACS. {reason}")
+
+
+def send_results(pacs: Client, folder: Path, sources: Iterable[Path] = ()) -> list[str]:
+    """Send a results folder's objects, and return their UIDs. Evidence is looked for there and in the sources."""
+    check_sendable(folder)
+    report = read_header(folder / REPORT_FILE)
+    _check_patient(pacs, report)
+    own = {file: read_header(file) for file in dicom_files(folder)}
+    lacking, evidence = _lacking(pacs, report), {}
+    for file in [*own, *dicom_files_in(source for source in sources if source.exists())] if lacking else []:
+        with suppress(EvmError):
+            if (header := read_header(file)).SOPInstanceUID in lacking:
+                evidence[header.SOPInstanceUID] = file, header
+    files = {}
+    for file, header in evidence.values():
+        if not why_unsendable(header):
+            files[file] = header
+        elif header.StudyInstanceUID == report.StudyInstanceUID:
+            raise EvmError(f"The report refers to {file}, which names no patient and so cannot go to a PACS.")
+    files |= {file: header for file, header in own.items() if is_document(header)}
+    pacs.send(list(files))
+    return [str(header.SOPInstanceUID) for header in files.values()]
+
+
+def _check_patient(pacs: Client, report: Dataset) -> None:
+    """A PACS that has since moved the study to another patient would file the report with that one."""
+    with suppress(UnavailableError):
+        for study in pacs.find("STUDY", StudyInstanceUID=report.StudyInstanceUID, PatientID=""):
+            if (holder := study.get("PatientID")) and holder != report.PatientID:
+                raise EvmError(
+                    f"The PACS {pacs.name} has this study under patient '{holder}', and the report is for "
+                    f"'{report.PatientID}'. Nothing was sent."
+                )
+
+
+def _lacking(pacs: Client, report: Dataset) -> set[str]:
+    """The referenced objects that the PACS does not list. One that takes no queries gets them all."""
+    lacking = set()
+    for keyword in ("CurrentRequestedProcedureEvidenceSequence", "PertinentOtherEvidenceSequence"):
+        for study in report.get(keyword, []):
+            for series in study.ReferencedSeriesSequence:
+                lacking |= {each.ReferencedSOPInstanceUID for each in series.ReferencedSOPSequence}
+                keys = {"StudyInstanceUID": study.StudyInstanceUID, "SeriesInstanceUID": series.SeriesInstanceUID}
+                with suppress(UnavailableError):
+                    lacking -= {each.get("SOPInstanceUID") for each in pacs.find("IMAGE", **keys, SOPInstanceUID="")}
+    return lacking

@@ -1,0 +1,32 @@
+"""TLS contexts and secrets, from the configuration."""
+
+import os
+import ssl
+
+from evm_adapters.configuration import Pacs, Tls
+from evm_platform.errors import EvmError
+from evm_platform.tables import read_text
+
+
+def tls_context(tls: Tls, *, server: bool) -> ssl.SSLContext:
+    """TLS 1.2 or later. A client always verifies the server; a server verifies clients if it has an authority."""
+    try:
+        purpose = ssl.Purpose.CLIENT_AUTH if server else ssl.Purpose.SERVER_AUTH
+        context = ssl.create_default_context(purpose, cafile=tls.authority)
+        if tls.certificate:
+            context.load_cert_chain(tls.certificate, tls.key, password="")
+    except OSError as error:
+        files = ", ".join(str(file) for file in (tls.certificate, tls.key, tls.authority) if file)
+        raise EvmError(f"TLS cannot use {files}: {error.strerror}. Give PEM files, with no passphrase.") from None
+    if server and tls.authority:
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context
+
+
+def read_secret(pacs: Pacs) -> str:
+    if not (pacs.secret_file or pacs.secret_env):
+        return ""
+    secret = (read_text(pacs.secret_file) if pacs.secret_file else os.environ.get(pacs.secret_env, "")).strip()
+    if not (secret and secret.isprintable()):
+        raise EvmError(f"{pacs.secret_file or pacs.secret_env} must hold the PACS's secret, on one line. Set it.")
+    return secret

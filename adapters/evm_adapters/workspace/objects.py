@@ -1,0 +1,139 @@
+"""An examination's files. Their names are random, so nothing that a sender writes becomes a path."""
+
+import shutil
+import sqlite3
+import time
+import uuid
+from pathlib import Path
+
+from pydicom import Dataset
+
+from evm_adapters.pacs.files import is_document, sort_key
+from evm_adapters.workspace.database import flush
+from evm_adapters.workspace.part import Part
+from evm_platform.errors import EvmError
+from evm_platform.examination import open_examination
+from evm_platform.identity import Identity, one_identity
+
+
+class Objects(Part):
+    def add_dicom(self, path: Path, header: Dataset, identity: Identity, by: str, *, received: bool) -> int:
+        """Move pictures or marks from `incoming` into their study's examination. They are on disk on return."""
+        uid, study_uid = str(header.SOPInstanceUID), str(header.StudyInstanceUID)
+        kind = "marks" if is_document(header) else "pictures"
+        flush(path)
+        with self._database.transaction():
+            examination = self._examination_of(study_uid, identity, received)
+            known = self._database.row("SELECT * FROM objects WHERE uid = ?", uid)
+            if known and known["examination"] != examination:
+                raise EvmError(f"Object {uid} is already part of another study. Correct it at its source.")
+            if known and known["file"] and not known["problem"]:
+                self._audit.record(by, "ignored a repeat", examination, uid=uid)
+                return examination
+            size, file = path.stat().st_size, self._move_in(examination, path, ".dcm")
+            self._database.rows(
+                """INSERT INTO objects (examination, uid, kind, file, sort_key, received, added)
+                VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET file = excluded.file, added = excluded.added,
+                    position = iif(problem = '', position, NULL), problem = ''""",
+                *(examination, uid, kind, file, sort_key(header), received, time.time()),
+            )
+            self._audit.record(by, "received" if received else "added", examination, uid=uid, kind=kind, bytes=size)
+            quiet = self._workspace.configuration.node.quiet_seconds if received else 0
+            self._jobs.request(examination, "index", quiet)
+        return examination
+
+    def add_file(self, examination: int, path: Path, by: str) -> Path:
+        """Move a file or a folder that is not DICOM from `incoming` into an examination that has nothing else."""
+        flush(path, *(path.iterdir() if path.is_dir() else []))
+        suffix = path.suffix.lower() if path.is_file() and path.suffix[1:].isalnum() else ""
+        with self._database.transaction():
+            file = self._move_in(examination, path, suffix)
+            self._database.rows(
+                """INSERT INTO objects (examination, kind, file, sort_key, position, received, added)
+                VALUES (?, 'pictures', ?, '', 1, FALSE, ?)""",
+                *(examination, file, time.time()),
+            )
+            self._audit.record(by, "added", examination, kind="pictures")
+            self._jobs.request(examination, "index")
+        return self._workspace.examinations.folder(examination) / file
+
+    def paths(self, examination: int) -> list[Path]:
+        """The pictures that are in use, in the order of their frames."""
+        rows = self._database.rows(
+            "SELECT * FROM objects WHERE examination = ? AND kind = 'pictures' AND position ORDER BY position",
+            examination,
+        )
+        if not all(row["file"] for row in rows):
+            raise EvmError("The retention limit has deleted this examination's pictures. Send the study again.")
+        return [self._path(row) for row in rows]
+
+    def place_pictures(self, examination: int) -> None:
+        """Put new pictures behind those in use. One that cannot be read is set aside until it is sent again."""
+        for row in self._new(examination, "pictures"):
+            try:
+                next(open_examination(self._path(row), self._workspace.host).frames())
+            except EvmError as error:
+                self.set_aside(row["id"], str(error).replace(str(self._path(row)), "It"))
+            else:
+                self.take_into_use(row["id"])
+
+    def new_marks(self, examination: int) -> dict[int, Path]:
+        """The reports of marks that have not been read yet, oldest first, by their number."""
+        return {row["id"]: self._path(row) for row in self._new(examination, "marks")}
+
+    def take_into_use(self, number: int) -> None:
+        self._database.rows(
+            """UPDATE objects SET problem = '', position = (
+                SELECT 1 + coalesce(max(position), 0) FROM objects other WHERE other.examination = objects.examination
+            ) WHERE id = ? AND position IS NULL""",
+            number,
+        )
+
+    def set_aside(self, number: int, problem: str) -> None:
+        with self._database.transaction():
+            for row in self._database.rows(
+                "UPDATE objects SET problem = ?1 WHERE id = ?2 AND problem != ?1 RETURNING *", problem, number
+            ):
+                self._audit.record("worker", "set aside", row["examination"], uid=row["uid"], problem=problem)
+
+    def problems(self, examination: int) -> list[str]:
+        rows = self._database.rows("SELECT * FROM objects WHERE examination = ? AND problem != ''", examination)
+        return [f"object {row['uid']} is set aside: {row['problem']}" for row in rows]
+
+    def note_own(self, uid: str) -> None:
+        self._database.rows("INSERT OR IGNORE INTO own_objects VALUES (?)", uid)
+
+    def is_own(self, uid: str) -> bool:
+        """Whether this workspace made the object and sent it out."""
+        return self._database.row("SELECT 1 FROM own_objects WHERE uid = ?", uid) is not None
+
+    def _new(self, examination: int, kind: str) -> list[sqlite3.Row]:
+        return self._database.rows(
+            "SELECT * FROM objects WHERE examination = ? AND kind = ? AND position IS NULL ORDER BY sort_key",
+            examination,
+            kind,
+        )
+
+    def _path(self, row: sqlite3.Row) -> Path:
+        return self._workspace.examinations.folder(row["examination"]) / row["file"]
+
+    def _examination_of(self, study_uid: str, identity: Identity, received: bool) -> int:
+        row = self._database.row("SELECT id, identity FROM examinations WHERE study_uid = ?", study_uid)
+        if row is None:
+            return self._workspace.examinations.create("received" if received else "added", identity, study_uid)
+        known = Identity.model_validate_json(row["identity"])
+        joint = one_identity([known, identity], f"Study {study_uid}")
+        # Marks may come first, and do not state the body region.
+        if joint.study and identity.study and not (joint.study.region or joint.study.body_part):
+            stated = {"region": identity.study.region, "body_part": identity.study.body_part}
+            joint = joint.model_copy(update={"study": joint.study.model_copy(update=stated)})
+        self._database.rows("UPDATE examinations SET identity = ? WHERE id = ?", joint.model_dump_json(), row["id"])
+        return int(row["id"])
+
+    def _move_in(self, examination: int, path: Path, suffix: str) -> str:
+        folder = self._workspace.examinations.folder(examination) / "objects"
+        folder.mkdir(parents=True, exist_ok=True)
+        name = uuid.uuid4().hex + suffix
+        shutil.move(path, folder / name)
+        flush(folder, *folder.parents[:3])
+        return f"{folder.name}/{name}"
