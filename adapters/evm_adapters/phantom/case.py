@@ -1,5 +1,6 @@
 """A simulated patient: two examinations of one oesophagus, and the case folder that holds them."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from evm_adapters.phantom.tissue import Light, Tissue
 from evm_adapters.phantom.tube import Tube
 from evm_adapters.reports.encoding import write_video
 from evm_platform.identity import Record
+from evm_platform.progress import Progress, silent
 from evm_platform.tables import write_table
 
 SITE_SPACING = 2.2
@@ -52,7 +54,7 @@ class Phantom(Record):
     def surveillance(self) -> Film:
         return self._film(SURVEILLANCE, self._later_tissue)
 
-    def write(self, folder: Path) -> Path:
+    def write(self, folder: Path, progress: Progress = silent) -> Path:
         """Write the videos with their marks, truth and quality labels, and return the folder."""
         folder.mkdir(parents=True, exist_ok=True)
         films = [
@@ -62,7 +64,7 @@ class Phantom(Record):
         if self.resected:
             films.append((self.first_run, "first-run", "first-run-truth.csv", "first-run-sites.csv"))
         for film, name, truth, sites in films:
-            write_video(folder / f"{name}.mp4", ((index / FPS, frame) for index, frame in enumerate(film)), FPS)
+            write_video(folder / f"{name}.mp4", _timed(film, progress), FPS)
             write_table(folder / f"{name}-quality.csv", ["frame", "label"], enumerate(film.labels, 1))
             write_table(folder / truth, Truth._fields, film.truth)
             if sites:
@@ -108,3 +110,9 @@ class Phantom(Record):
             marked=dict(zip(names, marked, strict=True)),
             probed=[] if stream == SURVEILLANCE else names[: self.probes],
         )
+
+
+def _timed(film: Film, progress: Progress) -> Iterator[tuple[float, np.ndarray]]:
+    for index, frame in enumerate(film):
+        progress("Simulating an examination", index + 1, len(film))
+        yield index / FPS, frame

@@ -1,0 +1,38 @@
+# Each target does its own set-up, in .venv. It needs Python 3.11 or newer: `make demo PYTHON=python3.12` picks one.
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test lint schemas benchmarks
+
+demo: .venv/installed
+	$(BIN)/evm demo -o demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -ra --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: .venv/installed
+	$(BIN)/python scripts/schemas.py
+
+# DATA=FOLDER adds the figures that need research data.
+benchmarks: .venv/installed-dev
+	$(BIN)/python benchmarks/run.py $(if $(DATA),--data "$(DATA)")
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: add PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/evm models fetch
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
