@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from evm_adapters.phantom.camera import Camera
-from evm_adapters.phantom.tissue import AROUND, PIXELS_PER_RADIUS
+from evm_adapters.phantom.tissue import PIXELS_PER_RADIUS
 from evm_adapters.phantom.tube import FAR, Tube
 
 GRID = 72
@@ -27,8 +27,7 @@ class Renderer:
     def draw(self, tube: Tube, camera: Camera) -> np.ndarray:
         hits = tube.trace(camera.position, camera.rays(self._u, self._v))
         # An angle cannot be interpolated across its seam; its cosine and sine can.
-        columns = cv2.phase(self._enlarge(np.cos(hits.angle)), self._enlarge(np.sin(hits.angle)))
-        columns *= AROUND / (2 * np.pi)
+        columns = PIXELS_PER_RADIUS * cv2.phase(self._enlarge(np.cos(hits.angle)), self._enlarge(np.sin(hits.angle)))
         rows = self._enlarge(hits.depth * PIXELS_PER_RADIUS)
         sharp, soft = (
             cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)

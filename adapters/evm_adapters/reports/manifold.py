@@ -1,5 +1,6 @@
 """Lays out the plot of a baseline's manifold: a dot for each frame, a label for each segment, a pin for each site."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from evm_platform.baseline import NO_SEGMENT, Baseline, spread
 MOST_DOTS = 2000
 SIZE = (900, 400)
 MARGIN = 30
+PIN_WIDTH = 16
+"""A pin that would hide another stands this far beside it."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,13 @@ def plot_manifold(baseline: Baseline) -> ManifoldPlot | None:
         middle = members[np.linalg.norm(members - members.mean(axis=0), axis=1).argmin()]
         shown = members[spread(len(members), 1 + MOST_DOTS * len(members) // len(points))]
         groups.append(SegmentDots(number, shown.tolist(), middle.tolist()))
-    # A mark in an uninformative frame has no dot of its own, and takes that of the nearest frame.
-    pins = {
-        index: points[np.abs(placed + 1 - site.marks[0].frame).argmin()].tolist()
-        for index, site in enumerate(baseline.sites)
-        if site.marks
-    }
+    pins: dict[int, list[int]] = {}
+    for index, site in enumerate(baseline.sites):
+        if site.marks:
+            # A mark in an uninformative frame has no dot of its own, and takes that of the nearest frame.
+            x, y = points[np.abs(placed + 1 - site.marks[0].frame).argmin()].tolist()
+            step = PIN_WIDTH if x < SIZE[0] / 2 else -PIN_WIDTH
+            while any(math.dist((x, y), other) < PIN_WIDTH for other in pins.values()):
+                x += step
+            pins[index] = [x, y]
     return ManifoldPlot(groups, pins)

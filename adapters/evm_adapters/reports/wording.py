@@ -27,5 +27,5 @@ def person(dicom_name: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Rounded down, so that 100 % is never a near miss."""
-    return f"{int(round(100 * share, 6))}\N{NO-BREAK SPACE}%"
+    """A near miss is never rounded up to 100 %."""
+    return f"{100 if share == 1 else min(round(100 * share), 99)}\N{NO-BREAK SPACE}%"
