@@ -13,6 +13,7 @@ Map = Callable[[np.ndarray], np.ndarray]
 
 NOISE = 3
 """Grey levels. A second exposure never repeats the first one's noise."""
+CHANGE = 0.4
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,31 @@ def projective(homography: np.ndarray) -> Map:
 
 
 def warped_pairs(picture: Picture, seed: int = 0) -> dict[str, Pair]:
-    """The picture beside a copy from another viewpoint, a deformed one, and one that is both."""
+    """The picture beside four copies: from another viewpoint, deformed, both, and both after the tissue changed."""
     random = np.random.default_rng(seed)
     size = np.array(picture.mask.shape[::-1])
     viewpoint, deformation = _viewpoint(random, size), _deformation(random, size)
-    maps = {"viewpoint": viewpoint, "deformation": deformation, "both": lambda points: deformation(viewpoint(points))}
-    return {name: Pair(picture, _warped(picture, back, random), back) for name, back in maps.items()}
+
+    def both(points: np.ndarray) -> np.ndarray:
+        return deformation(viewpoint(points))
+
+    copies = {
+        "viewpoint": (picture, viewpoint),
+        "deformation": (picture, deformation),
+        "both": (picture, both),
+        "changed": (_changed(picture), both),
+    }
+    return {name: Pair(picture, _warped(source, back, random), back) for name, (source, back) in copies.items()}
+
+
+def _changed(picture: Picture) -> Picture:
+    """With a share of the detail replaced by that of the mirror image."""
+    image, inside = picture.rgb.astype(np.float32), picture.mask.astype(np.float32)
+    width = 0.02 * max(inside.shape)
+    coarse = cv2.GaussianBlur(image, (0, 0), width) / (cv2.GaussianBlur(inside, (0, 0), width)[..., None] + 1e-6)
+    detail = inside[..., None] * (image - coarse) / (coarse + 1)
+    image = coarse + (coarse + 1) * ((1 - CHANGE) * detail + CHANGE * detail[:, ::-1])
+    return Picture.from_array(image.clip(0, 255).astype(np.uint8), picture.mask)
 
 
 def _viewpoint(random: np.random.Generator, size: np.ndarray) -> Map:
