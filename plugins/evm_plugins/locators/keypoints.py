@@ -8,12 +8,14 @@ import numpy as np
 
 from evm_platform.sdk import Detector, Field, Locator, Matcher, Picture, Point, Sighting, View
 
-FEWEST_INLIERS = 6
-"""Any three matches fit an affine map, and chance adds one or two."""
+FEWEST_INLIERS = 8
+"""Any three matches fit an affine map, and chance adds up to four."""
 MOST_ZOOM = 4
 MOST_STRETCH = 2.5
 NARROWEST_SPREAD = 0.015
 """Inliers on a line or in a clump leave the map undetermined. A share of the picture's side."""
+NEAR = 0.1
+"""An inlier vouches for points within this share of the picture's side."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,12 @@ class Fit:
         return float(x), float(y)
 
     def confidence(self, point: Point | None, side: int) -> float:
-        """It grows with the inliers. For a point, only those near it count in full, since tissue is not flat."""
+        """That the scene is right, by the inliers; and that the point is, by those near it, as tissue is not flat."""
+        scene = 1 / (1 + (3 / len(self.inliers)) ** 2)
         if point is None:
-            evidence = float(len(self.inliers))
-        else:
-            evidence = np.exp(-0.5 * (np.linalg.norm(self.inliers - point, axis=1) / (0.25 * side)) ** 2).sum()
-        return float(evidence**2 / (evidence**2 + 3**2))
+            return scene
+        near = np.exp(-0.5 * (np.linalg.norm(self.inliers - point, axis=1) / (NEAR * side)) ** 2).sum()
+        return scene * float(1 - 0.5 * np.exp(-near))
 
 
 class Keypoints(Locator):
