@@ -25,7 +25,7 @@ def connect(configuration: Configuration, name: str | None = None) -> Client:
     if pacs.url.lower().startswith(WEB_SCHEMES):
         from evm_adapters.pacs.web import WebClient
 
-        return WebClient(name, pacs)
+        return WebClient(name, pacs, configuration)
     from evm_adapters.pacs.dimse import DimseClient
 
-    return DimseClient(name, pacs, configuration.ae_title)
+    return DimseClient(name, pacs, configuration)

@@ -1,5 +1,6 @@
 """What a PACS can be asked, whichever protocol reaches it."""
 
+import getpass
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import Literal
 
 from pydicom import Dataset
 
-from evm_adapters.configuration import Pacs
+from evm_adapters.configuration import Configuration, Pacs
 from evm_platform.errors import EvmError
 
 Level = Literal["STUDY", "SERIES", "IMAGE"]
@@ -23,8 +24,8 @@ class UnavailableError(EvmError):
 
 
 class Client(ABC):
-    def __init__(self, name: str, pacs: Pacs) -> None:
-        self.name, self.pacs = name, pacs
+    def __init__(self, name: str, pacs: Pacs, configuration: Configuration) -> None:
+        self.name, self.pacs, self.configuration = name, pacs, configuration
 
     @abstractmethod
     def echo(self) -> None:
@@ -45,6 +46,13 @@ class Client(ABC):
     @abstractmethod
     def send(self, files: Sequence[Path]) -> None:
         """Return once the PACS has confirmed each file, in order."""
+
+    def audit(self, action: str, **details: object) -> None:
+        """Record what this machine's user did by hand, if the configuration's workspace exists."""
+        from evm_adapters.workspace import Workspace
+
+        if Workspace.exists(self.configuration):
+            Workspace(self.configuration).audit.record(getpass.getuser(), action, None, pacs=self.name, **details)
 
     def unavailable(self, what: str) -> UnavailableError:
         return UnavailableError(f"The PACS {self.name} {what}")

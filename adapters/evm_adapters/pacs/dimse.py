@@ -15,7 +15,7 @@ from pynetdicom.pdu_primitives import UserIdentityNegotiation
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.status import code_to_category
 
-from evm_adapters.configuration import Caller, Pacs, Tls
+from evm_adapters.configuration import Caller, Configuration, Pacs, Tls
 from evm_adapters.dicom.objects import dataset
 from evm_adapters.pacs.classes import PLAIN_SYNTAXES, STORAGE
 from evm_adapters.pacs.client import MAX_ANSWERS, MAX_FETCHED_BYTES, Client, Level, checked_uid
@@ -38,10 +38,10 @@ RETRIEVAL_SECONDS = 3600
 
 
 class DimseClient(Client):
-    def __init__(self, name: str, pacs: Pacs, ae_title: str) -> None:
-        super().__init__(name, pacs)
+    def __init__(self, name: str, pacs: Pacs, configuration: Configuration) -> None:
+        super().__init__(name, pacs, configuration)
         url = urlsplit(pacs.url)
-        self._ae_title, self._called = ae_title, unquote(url.username or "").strip()
+        self._ae_title, self._called = configuration.ae_title, unquote(url.username or "").strip()
         self._host, self._port, self._secure = url.hostname or "", url.port or 0, url.scheme == "dicoms"
 
     def echo(self) -> None:

@@ -38,6 +38,7 @@ def sending(
         sent += send_results(pacs, folder, sources + ([Path(earlier)] if earlier else []))
     except UnavailableError as error:
         raise UnavailableError(f"{error}\nThe results are kept: send {folder} later with `evm pacs send`.") from None
+    pacs.audit("sent", uids=sent)
 
 
 def check_sendable(folder: Path) -> None:

@@ -27,7 +27,7 @@ class Workspace:
         self.incoming = self.folder / "incoming"
         """For files on their way in, such as uploads and recordings. It is on the same disk, so they can be moved."""
         if self.folder.stat().st_mode & 0o077:
-            if not (self.folder / DATABASE).exists() and any(self.folder.iterdir()):
+            if not self.exists(configuration) and any(self.folder.iterdir()):
                 raise EvmError(f"{self.folder} holds other files. Give the workspace a folder of its own.")
             self.folder.chmod(0o700)
         self.incoming.mkdir(mode=0o700, exist_ok=True)
@@ -40,6 +40,10 @@ class Workspace:
         self.baselines = Baselines(self)
         self.runs = Runs(self)
         self.reports = Reports(self)
+
+    @staticmethod
+    def exists(configuration: Configuration) -> bool:
+        return (configuration.workspace / DATABASE).exists()
 
     @cached_property
     def host(self) -> Host:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evm_adapters.pacs.files import read_header
+from evm_adapters.dicom.marks import holds_marks
+from evm_adapters.dicom.objects import reading
+from evm_adapters.pacs.files import dicom_files_in, read_header
 from evm_adapters.workspace import Workspace
 from evm_platform.errors import EvmError
-from evm_platform.examination import open_examination
+from evm_platform.examination import Examination, open_examination
 from evm_platform.identity import Identity
 
 
@@ -29,13 +31,16 @@ def add_examination(workspace: Workspace, path: Path, by: str, identity: Identit
     files = [clip.path for clip in source.clips if clip.path]
     if source.live or not files:
         raise EvmError(f"{path} is no file and no folder. Record it first.")
+    wrapped = all(clip.dicom for clip in source.clips)
+    if wrapped and path.is_dir():
+        files += [file for file in dicom_files_in([path]) if file not in files and _holds_marks_on(file, source)]
     take = shutil.move if path.resolve().is_relative_to(workspace.incoming.resolve()) else shutil.copyfile
     with tempfile.TemporaryDirectory(dir=workspace.incoming) as scratch:
         taken = [Path(scratch, f"{number:06}{file.suffix}") for number, file in enumerate(files, 1)]
         for file, copy in zip(files, taken, strict=True):
             take(file, copy)
         with workspace.database.transaction():
-            if all(clip.dicom for clip in source.clips):
+            if wrapped:
                 for copy in taken:
                     examination = workspace.objects.add_dicom(copy, read_header(copy), identity, by, received=False)
             else:
@@ -68,3 +73,9 @@ def live_examination(workspace: Workspace, identity: Identity, by: str) -> Itera
                 workspace.audit.record(by, "dropped an empty recording", examination)
             shutil.rmtree(workspace.examinations.folder(examination))
         lock.release()
+
+
+def _holds_marks_on(path: Path, source: Examination) -> bool:
+    header, study = read_header(path), source.identity.study
+    with reading(path, "DICOM"):
+        return study is not None and header.StudyInstanceUID == study.uid and holds_marks(header)

@@ -63,7 +63,7 @@ class Objects(Part):
             "SELECT * FROM objects WHERE examination = ? AND kind = 'pictures' AND position ORDER BY position",
             examination,
         )
-        if not all(row["file"] for row in rows):
+        if self.expired(examination):
             raise EvmError("The retention limit has deleted this examination's pictures. Send the study again.")
         return [self._path(row) for row in rows]
 
@@ -100,6 +100,36 @@ class Objects(Part):
         rows = self._database.rows("SELECT * FROM objects WHERE examination = ? AND problem != ''", examination)
         return [f"object {row['uid']} is set aside: {row['problem']}" for row in rows]
 
+    def expire(self, before: float) -> None:
+        """Give up the received pictures of finished examinations to which nothing has been added since then."""
+        with self._database.transaction():
+            for row in self._database.rows(
+                """UPDATE objects SET file = NULL, problem = '' WHERE kind = 'pictures' AND received AND file NOTNULL
+                AND examination NOT IN (SELECT examination FROM jobs)
+                AND examination NOT IN (SELECT examination FROM objects WHERE added > ?)
+                RETURNING examination, uid""",
+                before,
+            ):
+                self._audit.record(
+                    "node", "deleted, being past the retention limit", row["examination"], uid=row["uid"]
+                )
+
+    def expired(self, examination: int) -> bool:
+        return bool(
+            self._database.row("SELECT 1 FROM objects WHERE examination = ? AND position AND file ISNULL", examination)
+        )
+
+    def delete_unlisted(self) -> None:
+        """Delete the files that have expired, were replaced, or were never acknowledged."""
+        for row in self._database.rows("SELECT id FROM examinations"):
+            # A file is moved in and listed in one transaction, so none is on its way while this one lasts.
+            with self._database.transaction():
+                rows = self._database.rows("SELECT * FROM objects WHERE examination = ? AND file NOTNULL", row["id"])
+                present = self._workspace.examinations.folder(row["id"]).glob("objects/*.dcm")
+                unlisted = set(present) - {self._path(each) for each in rows}
+            for path in unlisted:
+                path.unlink()
+
     def note_own(self, uid: str) -> None:
         self._database.rows("INSERT OR IGNORE INTO own_objects VALUES (?)", uid)
 
@@ -109,7 +139,8 @@ class Objects(Part):
 
     def _new(self, examination: int, kind: str) -> list[sqlite3.Row]:
         return self._database.rows(
-            "SELECT * FROM objects WHERE examination = ? AND kind = ? AND position IS NULL ORDER BY sort_key",
+            """SELECT * FROM objects WHERE examination = ? AND kind = ? AND position ISNULL AND file NOTNULL
+            ORDER BY sort_key""",
             examination,
             kind,
         )

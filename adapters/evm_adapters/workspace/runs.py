@@ -69,7 +69,8 @@ class Runs(Part):
     def bring_up_to_date(self, examination: int) -> None:
         """Queue re-targeting if it is due. A live run stays, since its report must hold what was shown."""
         stored = self._workspace.examinations.get(examination)
-        if stored.indexed and not (stored.origin == "live" and self.get(examination)):
+        shown_live = stored.origin == "live" and self.get(examination)
+        if stored.indexed and not shown_live and not self._workspace.objects.expired(examination):
             self._jobs.request(examination, "retarget")
 
     def add(self, examination: int, earlier: int, run: Run, by: str) -> None:

@@ -1,0 +1,108 @@
+"""Tiny DICOM studies of the phantom, and the means to hand them to a workspace."""
+
+import math
+import shutil
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import pydicom
+
+import evm_platform
+from evm_adapters.dicom.evidence import gather_evidence
+from evm_adapters.dicom.marks import write_marks_report
+from evm_adapters.dicom.placeholders import derived_uid
+from evm_adapters.node.service import receive
+from evm_adapters.reports.encoding import write_video
+from evm_platform.examination import open_examination
+from evm_platform.identity import Identity, Patient, Study
+from tests.dicom_checks import items
+
+CLIP_FRAMES = 4
+NAME, BIRTH_DATE = "Prüfling^Tëst", "19500102"
+PATIENT = Patient(id="TEST-1", issuer="TESTING", name=NAME, birth_date=BIRTH_DATE)
+METHOD = """
+extends = "evm"
+views.tries = 0
+quality.decide = "frame"
+recognition = { learner = "", by = "view", classifier = { name = "nearest", reach = 10, candidates = 2 } }
+"""
+
+
+@dataclass
+class Studies:
+    """Each examination has one clip for each of the two sites."""
+
+    method: Path
+    earlier: list[Path]
+    marks: Path
+    later: list[Path]
+    later_video: Path
+    """The first later clip, as an MP4."""
+    sites: dict[str, str]
+    """Tracking UIDs by name."""
+    truth: dict
+    """For a clip's number, a frame in it and a site: where the site is."""
+
+    @classmethod
+    def write(cls, phantom, folder):
+        host = evm_platform.Host.installed(allowed=[])
+        (method := folder / "quick.toml").write_text(METHOD)
+        film, later = phantom.diagnostic, phantom.surveillance
+        earlier = _wrap(film, [mark.frame for mark in film.marks], folder / "earlier", "20250101", host)
+        marks = [mark.model_copy(update={"frame": 1 + CLIP_FRAMES * at}) for at, mark in enumerate(film.marks)]
+        baseline = evm_platform.index(folder / "earlier", marks, method=method, host=host)
+        write_marks_report(baseline, folder / "marks.dcm", host)
+        starts = [mark.frame for mark in later.marks]
+        truth = {
+            (clip, row.frame - start + 1, row.site): row for clip, start in enumerate(starts) for row in later.truth
+        }
+        clips = _wrap(later, starts, folder / "later", "20260101", host)
+        sites = {site.name: site.tracking_uid for site in baseline.sites}
+        return cls(method, earlier, folder / "marks.dcm", clips, folder / "later-videos/0.mp4", sites, truth)
+
+    def sites_found(self, report):
+        """The names of the sites that a report places in the later study, each of which must be in the right place."""
+        clips, found = [pydicom.dcmread(clip).SOPInstanceUID for clip in self.later], set()
+        for group in items(report, "Measurement Group"):
+            name, uid = (
+                items(group, "Tracking Identifier")[0].TextValue,
+                items(group, "Tracking Unique Identifier")[0].UID,
+            )
+            assert uid == self.sites[name]
+            for point in (item for item in group.ContentSequence if item.ValueType == "SCOORD"):
+                image = point.ContentSequence[0].ReferencedSOPSequence[0]
+                if image.ReferencedSOPInstanceUID in clips:
+                    truth = self.truth[clips.index(image.ReferencedSOPInstanceUID), image.ReferencedFrameNumber, name]
+                    assert math.dist(point.GraphicData, (truth.x, truth.y)) < truth.radius
+                    found.add(name)
+        return found
+
+
+def _wrap(film, starts, folder, date, host):
+    videos = folder.with_name(f"{folder.name}-videos")
+    videos.mkdir()
+    folder.mkdir()
+    for number, start in enumerate(starts):
+        write_video(videos / f"{number}.mp4", ((at / 25, film[start - 1 + at]) for at in range(CLIP_FRAMES)), 25)
+    study = Study(uid=derived_uid(date), id="1", date=date, time="0900", accession=f"A{date}")
+    gather_evidence(open_examination(videos, host), Identity(patient=PATIENT, study=study), folder)
+    return sorted(folder.iterdir())
+
+
+def changed(path, folder, salt=None, **attributes):
+    """A copy with other attributes. A salt gives it other UIDs, the same for the same salt, references included."""
+    dataset = pydicom.dcmread(path)
+    for element in dataset.iterall() if salt else []:
+        if element.keyword.endswith("InstanceUID"):
+            element.value = derived_uid(salt, element.value)
+    dataset.update(attributes)
+    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    dataset.save_as(copy := folder / f"{uuid.uuid4().hex}.dcm")
+    return copy
+
+
+def deliver(workspace, *paths):
+    """As the node does once an object has come in."""
+    for path in paths:
+        receive(workspace, Path(shutil.copy(path, workspace.incoming)), "TEST@127.0.0.1")

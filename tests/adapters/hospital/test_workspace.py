@@ -1,0 +1,281 @@
+import shutil
+import sqlite3
+import time
+
+import pydicom
+import pytest
+
+import evm_platform
+from evm_adapters.configuration import Configuration
+from evm_adapters.node.housekeeping import keep_house
+from evm_adapters.workspace import Workspace
+from evm_adapters.workspace.adding import add_examination, live_examination
+from evm_adapters.workspace.baselines import Link
+from evm_adapters.workspace.worker import MAX_CRASHES, Worker
+from evm_platform import EvmError
+from evm_platform.identity import Identity
+from evm_platform.sites import Mark
+from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed, deliver
+
+EARLIER, LATER, THIRD = 1, 2, 3
+
+
+def settle(workspace, *paths):
+    deliver(workspace, *paths)
+    Worker(workspace).drain()
+
+
+def report_of(workspace, number):
+    return pydicom.dcmread(workspace.reports.all(number)[-1].folder / "report.dcm")
+
+
+@pytest.fixture
+def marked(workspace, studies):
+    settle(workspace, *studies.earlier, studies.marks)
+    return workspace
+
+
+def test_objects_out_of_order_and_twice_give_one_report_with_each_site_in_place(workspace, studies):
+    settle(workspace, studies.marks, *studies.later[::-1], *studies.earlier[::-1], *studies.later, studies.marks)
+    assert [(each.state, each.problems) for each in workspace.examinations.all()] == [("ready", [])] * 2
+    assert [clip.dicom.sop_instance_uid for clip in workspace.examinations.info(LATER).clips] == [
+        pydicom.dcmread(path).SOPInstanceUID for path in studies.later
+    ]
+    assert studies.sites_found(report_of(workspace, LATER)) == set(studies.sites)
+    actions = [entry.action for entry in workspace.audit.entries()]
+    assert [actions.count(each) for each in ("received", "ignored a repeat", "indexed", "reported")] == [5, 3, 2, 1]
+    assert not workspace.reports.all(EARLIER)
+    audit = repr(list(workspace.audit.entries()))
+    assert "'method': 'quick'" in audit
+    assert NAME[:2] + "üf" not in audit
+    assert BIRTH_DATE not in audit
+
+
+def test_a_study_waits_for_the_quiet_time(open_workspace, studies):
+    workspace = open_workspace(quiet_seconds=3600)
+    settle(workspace, studies.earlier[0])
+    assert (workspace.examinations.get(EARLIER).state, workspace.examinations.get(EARLIER).indexed) == (
+        "waiting",
+        False,
+    )
+
+
+def test_a_late_object_comes_last_and_marks_wait_for_the_pictures_that_they_need(workspace, studies):
+    settle(workspace, studies.earlier[1], studies.marks)
+    assert "lacks" in workspace.examinations.get(EARLIER).problems[0]
+    workspace.marks.set(EARLIER, [Mark(site="by hand", frame=2)], "tester")
+    settle(workspace, studies.earlier[0])
+    assert workspace.examinations.get(EARLIER).problems == []
+    frames = {site.name: site.marks[0].frame for site in workspace.baselines.load(EARLIER).sites}
+    assert frames == {"by hand": 2, "site-1": 5, "site-2": 1}
+
+
+def test_accepted_visits_and_new_marks_make_the_next_baseline(marked, studies, tmp_path):
+    settle(marked, *studies.later)
+    first, second = marked.runs.get(LATER).result.sites
+    marked.runs.review(LATER, first.tracking_uid, first.visits[0].first_frame, True, "tester")
+    for visit in second.visits:
+        marked.runs.review(LATER, second.tracking_uid, visit.first_frame, False, "tester")
+    (new,) = marked.marks.set(LATER, [Mark(site="new", frame=6, x=250, y=150)], "tester")
+    settle(marked, changed(studies.later[0], tmp_path, "third", StudyDate="20270101"))
+
+    assert studies.sites_found(report_of(marked, LATER)) == {first.name}
+    assert len(marked.reports.all(LATER)) == 1
+    third = marked.runs.get(THIRD)
+    assert third.earlier == LATER
+    assert {site.name: site.tracking_uid for site in third.result.sites} == {
+        first.name: studies.sites[first.name],
+        "new": new.tracking_uid,
+    }
+
+    # Other marks on the earlier examination give a new run, in which the verdicts still hold.
+    marked.marks.set(EARLIER, [*marked.marks.get(EARLIER), Mark(site="extra", frame=3)], "tester")
+    settle(marked)
+    verdicts = {site.name: {visit.accepted for visit in site.visits} for site in marked.runs.get(LATER).result.sites}
+    assert "extra" in verdicts
+    assert True in verdicts[first.name]
+    assert verdicts[second.name] == {False}
+
+
+def test_a_renamed_site_keeps_its_uid_and_frees_its_name(marked, studies):
+    first, second = marked.marks.get(EARLIER)
+    renamed, _, newcomer = marked.marks.set(
+        EARLIER, [first.model_copy(update={"site": "=1+1"}), second, Mark(site=first.site, frame=2)], "tester"
+    )
+    assert renamed.tracking_uid == studies.sites[first.site] != newcomer.tracking_uid
+    with pytest.raises(EvmError, match="one name"):
+        marked.marks.set(EARLIER, [first, second.model_copy(update={"site": first.site})], "tester")
+
+
+@pytest.mark.parametrize(
+    "difference",
+    [{"PatientID": "TEST-2"}, {"IssuerOfPatientID": "ELSEWHERE"}, {"PatientID": ""}, {"StudyDate": "20240101"}],
+)
+def test_only_an_earlier_study_of_the_same_patient_is_a_baseline(marked, studies, tmp_path, difference):
+    settle(marked, changed(studies.later[0], tmp_path, **difference))
+    assert marked.examinations.get(LATER).state == "ready"
+    assert marked.runs.get(LATER) is None
+
+
+def test_another_body_region_is_passed_over(workspace, studies, tmp_path):
+    for salt, date, part in (
+        ("a", "20230101", "ESOPHAGUS"),
+        ("b", "20240101", "COLON"),
+        ("c", "20250101", "OESOPHAGUS"),
+    ):
+        attributes = {"StudyDate": date, "BodyPartExamined": part, "AnatomicRegionSequence": []}
+        deliver(workspace, changed(studies.earlier[0], tmp_path, salt, **attributes))
+    for number in (1, 2):
+        workspace.marks.set(number, [Mark(site="a", frame=1)], "tester")
+    assert workspace.examinations.earlier(3).id == 1
+    assert workspace.examinations.earlier(2) is None
+
+
+def test_one_id_with_two_birth_dates_is_a_visible_failure(marked, studies, tmp_path):
+    settle(marked, changed(studies.later[0], tmp_path, PatientBirthDate="19600101"))
+    later = marked.examinations.get(LATER)
+    assert later.state == "failed"
+    assert "two birth dates" in later.problems[0]
+    assert not marked.reports.all(LATER)
+
+
+def test_a_study_takes_no_object_of_another_patient(workspace, studies, tmp_path):
+    deliver(workspace, studies.earlier[0])
+    with pytest.raises(EvmError, match="mixes patients"):
+        deliver(workspace, changed(studies.earlier[1], tmp_path, PatientID="TEST-2"))
+
+
+def test_a_bad_object_is_set_aside_until_it_is_sent_again(workspace, studies, tmp_path):
+    (cut := tmp_path / "cut.dcm").write_bytes(studies.earlier[0].read_bytes()[:-2000])
+    settle(workspace, cut, studies.earlier[1])
+    examination = workspace.examinations.get(EARLIER)
+    assert examination.indexed
+    assert "set aside" in examination.problems[0]
+    settle(workspace, studies.earlier[0])
+    assert workspace.examinations.get(EARLIER).problems == []
+    assert len(workspace.examinations.info(EARLIER).clips) == 2
+
+
+def test_a_job_that_keeps_killing_the_program_fails_and_can_be_retried(workspace, studies):
+    deliver(workspace, studies.earlier[0])
+    for _ in range(MAX_CRASHES):
+        workspace.jobs.start(*workspace.jobs.ready())
+    settle(workspace)
+    assert "died" in workspace.examinations.get(EARLIER).problems[0]
+    assert workspace.jobs.retry() == 1
+    settle(workspace)
+    assert workspace.examinations.get(EARLIER).indexed
+
+
+def test_a_job_that_is_asked_for_while_it_runs_runs_again(workspace, studies):
+    deliver(workspace, studies.earlier[0])
+    job = workspace.jobs.start(*workspace.jobs.ready())
+    deliver(workspace, studies.earlier[1])
+    workspace.jobs.finish(job)
+    assert [(each.kind, each.state) for each in workspace.jobs.ready()] == [("index", "queued")]
+
+
+def test_overruling_a_cluster_indexes_again_and_keeps_the_sites(marked, studies):
+    last = marked.baselines.load(EARLIER).quality_clusters[-1]
+    marked.baselines.overrule(EARLIER, {last.number: not last.informative}, "tester")
+    settle(marked)
+    baseline = marked.baselines.load(EARLIER)
+    assert baseline.quality_clusters[-1].informative != last.informative
+    assert {site.name: site.tracking_uid for site in baseline.sites} == studies.sites
+
+
+def test_a_link_ends_when_the_earlier_sites_change(marked, studies, host):
+    deliver(marked, *studies.later)
+    Worker(marked).drain()
+    earlier = marked.baselines.load(EARLIER)
+    pairs = {earlier.segment_of(1): 1}
+    linked = evm_platform.link(earlier, marked.baselines.load(LATER), pairs=pairs, host=host)
+    marked.baselines.save_link(LATER, Link(EARLIER, pairs), linked, "tester")
+    assert marked.baselines.link(LATER) == Link(EARLIER, pairs)
+    assert marked.baselines.to_retarget(LATER).original is not None
+    marked.marks.set(EARLIER, marked.marks.get(EARLIER)[1:], "tester")
+    settle(marked)
+    assert marked.baselines.to_retarget(LATER).original is None
+
+
+def test_a_file_added_by_hand_is_retargeted_once_it_has_its_patient(marked, studies):
+    number = add_examination(marked, studies.later_video, "tester")
+    assert len(list(marked.examinations.open(number).frames())) == 4
+    settle(marked)
+    assert marked.runs.get(number) is None
+    marked.examinations.identify(number, Identity().with_patient_id(PATIENT.id), "tester")
+    settle(marked)
+    assert report_of(marked, number).PatientID == PATIENT.id
+    assert studies.later_video.exists()
+    with pytest.raises(EvmError, match="stays"):
+        marked.examinations.identify(number, Identity().with_patient_id("TEST-2"), "tester")
+
+
+def test_a_folder_of_dicom_brings_its_marks_and_refuses_another_patient(workspace, studies, tmp_path):
+    folder = shutil.copytree(studies.earlier[0].parent, tmp_path / "étude 1")
+    shutil.copy(studies.marks, folder)
+    with pytest.raises(EvmError, match="another patient"):
+        add_examination(workspace, folder, "tester", Identity().with_patient_id("TEST-2"))
+    number = add_examination(workspace, folder, "tester")
+    settle(workspace)
+    assert {mark.site: mark.tracking_uid for mark in workspace.marks.get(number)} == studies.sites
+
+
+def test_a_live_recording_is_indexed_afterwards_and_keeps_its_run(marked, studies, host):
+    identity = Identity(patient=PATIENT)
+    with live_examination(marked, identity, "tester") as (number, recording):
+        recording.write_bytes(studies.later_video.read_bytes())
+        settle(marked)
+        assert not marked.examinations.get(number).indexed
+        baseline = marked.baselines.to_retarget(marked.examinations.earlier_for(identity).id)
+        marked.runs.add(number, EARLIER, evm_platform.retarget(baseline, marked.examinations.open(number)), "tester")
+    marked.marks.set(EARLIER, marked.marks.get(EARLIER)[:1], "tester")
+    settle(marked)
+    assert marked.examinations.get(number).indexed
+    assert len(marked.runs.get(number).result.sites) == 2
+    assert len(marked.reports.all(number)) == 1
+    with live_examination(marked, identity, "tester"):
+        pass
+    assert len(marked.examinations.all()) == 2
+
+
+def test_retention_deletes_only_old_received_pictures(marked, open_workspace, studies, monkeypatch):
+    by_hand = add_examination(marked, studies.later_video, "tester")
+    settle(marked)
+    workspace, pictures = open_workspace(keep_days=30), marked.objects.paths(EARLIER)
+    keep_house(workspace)
+    assert all(path.exists() for path in pictures)
+    in_a_year = time.time() + 365 * 86400
+    monkeypatch.setattr(time, "time", lambda: in_a_year)
+    keep_house(workspace)
+    assert not any(path.exists() for path in pictures)
+    assert workspace.objects.paths(by_hand)[0].exists()
+
+    settle(workspace, *studies.later)
+    assert studies.sites_found(report_of(workspace, THIRD)) == set(studies.sites)
+    with pytest.raises(EvmError, match="Send the study again"):
+        workspace.examinations.open(EARLIER)
+    settle(workspace, *studies.earlier)
+    assert len(workspace.examinations.open(EARLIER).clips) == 2
+
+
+def test_the_folder_is_private_and_the_audit_record_append_only(workspace):
+    workspace.audit.record("tester", "read")
+    assert not workspace.folder.stat().st_mode & 0o077
+    for statement in ("DELETE FROM audit", "UPDATE audit SET actor = 'other'"):
+        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+            workspace.database.rows(statement)
+
+
+def test_a_newer_damaged_or_foreign_folder_is_refused(workspace, tmp_path):
+    workspace.database.rows("PRAGMA user_version = 99")
+    with pytest.raises(EvmError, match="newer evm"):
+        Workspace(workspace.configuration)
+    (folder := tmp_path / "shared").mkdir()
+    folder.chmod(0o755)
+    (folder / "notes.txt").touch()
+    with pytest.raises(EvmError, match="other files"):
+        Workspace(Configuration(workspace=folder))
+    (folder / "workspace.sqlite").write_bytes(b"not a database" * 100)
+    with pytest.raises(EvmError, match="cannot be opened"):
+        Workspace(Configuration(workspace=folder))
