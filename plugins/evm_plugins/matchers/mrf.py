@@ -55,7 +55,7 @@ class MarkovRandomField(Matcher):
         chosen = solve(self._problem(first, second, candidates), self.iterations)
         nodes = np.flatnonzero(chosen != NULL)
         pairs = np.column_stack([nodes, candidates.labels[nodes, chosen[nodes]]])
-        return Matches(pairs, agreement(first, second, pairs)
+        return Matches(pairs, agreement(first, second, pairs))
 
     def _problem(self, first: Regions, second: Regions, candidates: Candidates) -> Problem:
         """The energy of equation 9.1, less that of giving every node the null label."""
