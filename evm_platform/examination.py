@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -37,7 +39,7 @@ class Clip(ABC):
     still: bool = False
     """It is one picture, not a video."""
     live: bool = False
-    """It can be read only once, and does not wait."""
+    """It does not wait for its reader, and can be read again only from its recording."""
     fps: float = DEFAULT_FPS
     """The nominal rate."""
     expected_frames: int | None = None
@@ -46,6 +48,15 @@ class Clip(ABC):
     @abstractmethod
     def read(self, start: int = 1) -> Iterator[tuple[float, Pixels]]:
         """Each frame from `start` on, in display order, with its seconds since the clip's first frame."""
+
+    def numbered(self) -> Iterator[tuple[int, float, Pixels, bool]]:
+        """Each frame's number, its time, and whether it continues the last one given. A live clip skips numbers."""
+        for number, (time, pixels) in enumerate(self.read(), 1):
+            yield number, time, pixels, number > 1
+
+    def record_to(self, path: Path) -> None:
+        """Have a live clip keep all of its frames in a new file, which becomes its `path`."""
+        raise NotImplementedError
 
     def count(self) -> int:
         """The number of frames that `read` gives."""
@@ -126,24 +137,30 @@ class Examination:
         counts = [1 if clip.still else clip.expected_frames for clip in self.clips]
         return None if None in counts else sum(count or 0 for count in counts)
 
+    def record_into(self, folder: Path) -> None:
+        """Keep a live feed in this folder, unless it is already being kept."""
+        for clip in self.clips:
+            if clip.live and clip.path is None:
+                clip.record_to(folder / f"recording-{datetime.now():%Y%m%d-%H%M%S}.ts")
+
     def frames(self) -> Iterator[Frame]:
-        number, offset, after_still = 0, 0.0, False
+        earlier, offset, after_still = 0, 0.0, False
         for position, clip in enumerate(self.clips):
             joined = clip.still and self.stills_fps is not None
             self._counts[position] = 0
-            for clip_frame, (time, pixels) in enumerate(clip.read(), 1):
-                number += 1
+            for clip_frame, time, pixels, continues in clip.numbered():
+                number = earlier + clip_frame
                 if number > MAX_FRAMES:
                     raise EvmError(f"{self.location} has over {MAX_FRAMES:,} frames, which is the limit. Split it.")
                 self._counts[position] = clip_frame
                 self._sizes.setdefault(position, (pixels.width, pixels.height))
-                follows = clip_frame > 1 or (joined and after_still)
+                follows = continues or (joined and after_still)
                 moment = Moment(number, offset + time, position, clip_frame, follows, clip.still and not joined)
                 yield Frame(moment, pixels)
             if not self._counts[position]:
                 raise EvmError(f"{clip.path or self.location} holds no frame that can be decoded.")
             offset += time + 1 / ((self.stills_fps or 1.0) if clip.still else clip.fps)
-            after_still = clip.still
+            earlier, after_still = number, clip.still
 
     @cached_property
     def info(self) -> ExaminationInfo:
@@ -165,7 +182,8 @@ class Examination:
             for position, clip in enumerate(self.clips)
             if position in self._sizes
         ]
-        return ExaminationInfo(location=self.location, stills_fps=self.stills_fps, clips=clips)
+        recording = next((os.path.abspath(clip.path) for clip in self.clips if clip.live and clip.path), None)
+        return ExaminationInfo(location=recording or self.location, stills_fps=self.stills_fps, clips=clips)
 
 
 SourceLike = str | os.PathLike[str] | Examination | Iterable[np.ndarray]
@@ -185,12 +203,19 @@ def open_examination(source: SourceLike, host: Host, fps: float | None = None) -
             if plugin.claims(location):
                 return plugin.open(location, open_location)
         if not os.path.exists(location):
-            raise EvmError(f"{location} does not exist. Check the path.")
+            raise EvmError(f"{without_password(location)} does not exist. Check the path.")
         raise UnknownSourceError(f"{location} is not a video, a DICOM file, a still or a folder of those.")
 
     location = os.fspath(source)
     clips = open_location(location)
-    return Examination(clips, os.path.abspath(location) if os.path.exists(location) else location, fps)
+    return Examination(
+        clips, os.path.abspath(location) if os.path.exists(location) else without_password(location), fps
+    )
+
+
+def without_password(url: str) -> str:
+    """A URL as it may be shown and stored: with neither the login nor the query, which may hold a token."""
+    return re.sub(r"(?<=://).*@", "", url).partition("?")[0] if "://" in url else url
 
 
 class UnknownSourceError(EvmError):

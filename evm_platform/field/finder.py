@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from evm_platform.field.layout import Layout, frame_box
-from evm_platform.field.lettering import Lettering
+from evm_platform.field.overlays import Overlays
 from evm_platform.field.outline import Outline, find_outline, hull, share, square
 from evm_platform.frames import Pixels
 
@@ -28,20 +28,21 @@ class FieldFinder:
         self._recent: deque[np.ndarray] = deque(maxlen=MEMORY)
         self._trust = 0
         self._field = self._covered = np.zeros(self._size[::-1], np.uint8)
-        self._lettering = Lettering(self._field.shape)
+        self._overlays = Overlays(self._field.shape)
         self.layout: Layout | None = None
         """None until something is lit."""
 
     def look(self, pixels: Pixels) -> None:
         """Replace `layout` if this frame shows that it is materially wrong."""
         rgb = pixels.scaled((0, 0, pixels.width, pixels.height), self._size)
-        field = self._likeliest(find_outline(rgb))
+        outline = find_outline(rgb)
+        field = self._likeliest(outline)
         if not field.any():
             return
         reshaped = share(field ^ self._field) > SAME_SHAPE * share(field)
         if reshaped:
-            self._field, self._lettering = field, Lettering(field.shape)
-        covered = self._lettering.look(rgb, self._field) & self._field
+            self._field, self._overlays = field, Overlays(field.shape)
+        covered = self._overlays.look(rgb, self._field, outline.insets) & self._field
         uncovered_text = (covered > cv2.dilate(self._covered, square(7))).any()
         if reshaped or uncovered_text or share(covered) < share(self._covered) / 2:
             self._covered = covered
@@ -49,8 +50,12 @@ class FieldFinder:
 
     def _likeliest(self, outline: Outline) -> np.ndarray:
         """A sharp outline holds until it has long gone unconfirmed. Otherwise the field is all that was lately lit."""
-        if not outline.mask.any():
-            return self._field
+        apart = share(outline.mask & self._field) <= share(outline.mask) / 2
+        if apart and share(outline.mask) <= share(self._field) / 2:
+            return self._field  # The field is dark, and at most an inset is lit.
+        if apart and self._trust > 0:
+            self._trust = 0  # What was taken for the field was an inset.
+            self._recent.clear()
         if outline.sharp:
             self._trust = MEMORY
             self._recent.clear()

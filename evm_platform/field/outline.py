@@ -1,5 +1,6 @@
 """The outline of the field in one image. Masks here are uint8: 1 inside, 0 outside."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -22,6 +23,8 @@ class Outline:
     """Empty when nothing is lit."""
     sharp: bool = False
     """It is symmetric and has a clear edge all round, so it is the device's aperture rather than the reach of its lamp."""
+    insets: Sequence[cv2.typing.Rect] = ()
+    """Other pictures that overlap it."""
 
 
 def find_outline(rgb: np.ndarray) -> Outline:
@@ -38,9 +41,7 @@ def find_outline(rgb: np.ndarray) -> Outline:
     sharp = _is_symmetric(field) and _has_sharp_edge(field, contrast)
     if not dark and not (sharp and share(field) >= SMALLEST_FIELD_ON_COLOUR):
         return whole
-    for left, top, width, height in insets:
-        field[top : top + height, left : left + width] = 0
-    return Outline(field, sharp)
+    return Outline(field, sharp, insets)
 
 
 def brightest_channel(rgb: np.ndarray) -> np.ndarray:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import av
 
-from evm_adapters.video.container import DamagedVideoError, OpenBytes, open_video
+from evm_adapters.video.container import NO_PICTURE, DamagedVideoError, OpenBytes, open_video
 from evm_adapters.video.decoding import Clock, decode, packets_of, seconds
+from evm_adapters.video.fragments import open_whole
 from evm_adapters.video.pixels import VideoPixels, nominal_fps
 from evm_adapters.video.timeline import Timeline
 from evm_adapters.video.truncation import is_cut_short
@@ -24,14 +25,14 @@ class VideoClip(Clip):
 
     def __init__(self, path: Path, open_bytes: OpenBytes | None = None, aspect: float = 1.0) -> None:
         self.path = path
-        self.open_bytes = open_bytes or partial(path.open, "rb")
+        self.open_bytes = open_bytes or partial(open_whole, path)
         with self._explaining(), open_video(self.open_bytes) as (container, stream), self.open_bytes() as file:
             if is_cut_short(file, container.format.name):
                 raise DamagedVideoError("is cut short")
             check_size(stream.width, stream.height, path)
             _, first = next(decode(stream, enumerate(packets_of(container, stream))), (0, None))
             if first is None:
-                raise DamagedVideoError("holds no picture that can be decoded")
+                raise DamagedVideoError(NO_PICTURE)
             check_size(first.width, first.height, path)
             self._size = first.width, first.height
             self._aspect = float(stream.sample_aspect_ratio or aspect)
@@ -67,9 +68,10 @@ class VideoClip(Clip):
                 yield clock.tick(stamps[number]), self._pixels(stream, frame)
 
     def _pixels(self, stream: av.VideoStream, frame: av.VideoFrame) -> Pixels:
-        resized = (frame.width, frame.height) != self._size
-        aspect = float(stream.codec_context.sample_aspect_ratio or 1) if resized else self._aspect
-        return VideoPixels(frame, aspect, self._size)
+        if (frame.width, frame.height) == self._size:
+            return VideoPixels(frame, self._aspect)
+        # Marks, reports and DICOM all take a clip to have one size.
+        return VideoPixels(frame, float(stream.codec_context.sample_aspect_ratio or 1)).stretched(self._size)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

@@ -15,10 +15,11 @@ OpenBytes = Callable[[], BinaryIO]
 FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,mxf,dv,flv,yuv4mpegpipe,mpegvideo,h264,hevc,m4v"
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2)}
 BUFFER_BYTES = 1 << 17
+NO_PICTURE = "is cut short, or holds no picture that can be decoded"
 
 
 class DamagedVideoError(Exception):
-    """The message continues "The video ...". The clip adds its name."""
+    """The message continues a sentence that the clip begins with its name."""
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     cover = av.stream.Disposition.attached_pic
     streams = [each for each in container.streams.video if each.codec_context and not each.disposition & cover]
     if not streams:
-        raise DamagedVideoError("holds no picture that can be decoded")
+        raise DamagedVideoError(NO_PICTURE)
     stream = max(streams, key=lambda each: each.width * each.height)
     stream.codec_context.options = dict(DECODER_LIMITS)
     return stream

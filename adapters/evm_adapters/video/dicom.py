@@ -14,7 +14,7 @@ from pydicom.uid import UID, ImplicitVRLittleEndian, MPEGTransferSyntaxes
 from evm_adapters.video.clip import VideoClip
 from evm_adapters.video.dicom_frames import FRAME_SYNTAXES, DicomFramesClip
 from evm_adapters.video.dicom_header import acquisition_order, aspect_of, identity_of, object_of
-from evm_adapters.video.fragments import DamagedDicomError, open_spans, pixel_spans
+from evm_adapters.video.fragments import DamagedDicomError, open_spans, open_whole, pixel_spans
 from evm_platform.errors import EvmError
 from evm_platform.examination import Clip, UnknownSourceError
 
@@ -40,7 +40,7 @@ def order_of(path: Path) -> tuple[list[float], list[float], str]:
 def _header(path: Path) -> Iterator[tuple[Dataset, UID, BinaryIO]]:
     """The header of an image or video, its transfer syntax, and the file, which stands at the pixel data."""
     # pydicom's warnings quote values, and those may be names.
-    with open_spans(path, [(0, path.stat().st_size)]) as file, warnings.catch_warnings(action="ignore"):
+    with open_whole(path) as file, warnings.catch_warnings(action="ignore"):
         try:
             syntax = _transfer_syntax(path, file)
             header = dcmread(file, stop_before_pixels=True, force=True)

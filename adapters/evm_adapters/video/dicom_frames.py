@@ -1,6 +1,7 @@
 """A DICOM object whose frames are stored one by one: uncompressed, RLE or any kind of JPEG."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,12 +63,15 @@ class DicomFramesClip(Clip):
     def _decode(self, stored: bytes) -> np.ndarray:
         header = self._header
         options = as_pixel_options(header, number_of_frames=1, extended_offsets=None, pixel_keyword="PixelData")
-        samples, _ = get_decoder(self._syntax).as_array(
-            encapsulate([stored]) if self._syntax.is_encapsulated else stored,
-            decoding_plugin=FRAME_SYNTAXES[self._syntax],
-            pixel_vr="OB" if header.BitsAllocated <= 8 else "OW",
-            **options,
-        )
+        options["pixel_vr"] = "OB" if header.BitsAllocated <= 8 else "OW"
+        plugin = FRAME_SYNTAXES[self._syntax]
+        source = encapsulate([stored]) if self._syntax.is_encapsulated else stored
+        decode = partial(get_decoder(self._syntax).as_array, source, decoding_plugin=plugin, **options)
+        if plugin == "gdcm":
+            from evm_adapters.video.isolation import isolated
+
+            decode = partial(isolated, decode)
+        samples, _ = decode()
         if header.PhotometricInterpretation == "PALETTE COLOR":
             return eight_bit(apply_color_lut(samples, header)[..., :3])
         levels = eight_bit(samples, header.BitsStored if header.BitsStored < header.BitsAllocated else None)
@@ -78,6 +82,8 @@ def _frames(header: Dataset, pixel_data: Span) -> list[list[Span]]:
     start, length = pixel_data
     samples = 2 if header.PhotometricInterpretation == "YBR_FULL_422" else header.SamplesPerPixel
     size = header.Rows * header.Columns * samples * header.BitsAllocated // 8
+    if length % size > 1 and length // size != int(header.get("NumberOfFrames") or 1):
+        raise DamagedDicomError("has pixel data that does not fit its picture size")
     if length // size > MAX_FRAMES:
         raise DamagedDicomError(f"has over {MAX_FRAMES:,} frames, which is the limit")
     return [[(start + index * size, size)] for index in range(length // size)]

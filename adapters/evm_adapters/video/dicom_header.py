@@ -6,11 +6,9 @@ from itertools import accumulate
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 
+from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT
 from evm_platform.examination import DEFAULT_FPS, DicomObject
 from evm_platform.identity import Code, Identity, Patient, Study
-
-PLACEHOLDER_ID = "UNIDENTIFIED"
-"""What our own objects carry when the source named no patient."""
 
 
 def identity_of(header: Dataset) -> Identity:
@@ -32,7 +30,9 @@ def identity_of(header: Dataset) -> Identity:
         region=_region(header),
         body_part=_text(header, "BodyPartExamined"),
     )
-    return Identity(patient=None if patient.id in ("", PLACEHOLDER_ID) else patient, study=study if study.uid else None)
+    return Identity(
+        patient=None if patient.id in ("", PLACEHOLDER_PATIENT.id) else patient, study=study if study.uid else None
+    )
 
 
 def object_of(header: Dataset) -> DicomObject | None:

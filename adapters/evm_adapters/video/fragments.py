@@ -60,6 +60,11 @@ def open_spans(path: Path, spans: Sequence[Span]) -> BinaryIO:
     return cast(BinaryIO, _Joined(path.open("rb"), spans))
 
 
+def open_whole(path: Path) -> BinaryIO:
+    """For parsers that may ask for any length and any position."""
+    return open_spans(path, [(0, path.stat().st_size)])
+
+
 class _Joined(io.RawIOBase):
     def __init__(self, file: BinaryIO, spans: Sequence[Span]) -> None:
         self._file, self._spans, self._position = file, spans, 0

@@ -18,19 +18,23 @@ HIGHEST_FPS = 1000
 
 
 class VideoPixels(Pixels):
-    """A frame of another size than its clip's `size` is stretched to that, and its aspect says so.
+    """Of an interlaced frame only the even lines are used.
 
-    Of an interlaced frame only the even lines are used. That needs no neighbouring frame, so a frame is the same
-    picture however it is reached.
+    That needs no neighbouring frame, so a frame is the same picture however it is reached.
     """
 
-    def __init__(self, frame: av.VideoFrame, aspect: float = 1.0, size: tuple[int, int] | None = None) -> None:
-        self.frame = frame
-        self.width, self.height = size or (frame.width, frame.height)
-        self.aspect = aspect * (frame.width * self.height / (frame.height * self.width))
+    def __init__(self, frame: av.VideoFrame, aspect: float = 1.0) -> None:
+        self.frame, self.aspect = frame, aspect
+        self.width, self.height = frame.width, frame.height
         self._line_step = 2 if frame.interlaced_frame else 1
         self._planar = frame.format.name in PLANAR_FORMATS and frame.colorspace in LUMA_WEIGHTS
         self._rgb: np.ndarray | None = None
+
+    def stretched(self, size: tuple[int, int]) -> "VideoPixels":
+        """The same picture, counted in another size. Its aspect keeps its shape true."""
+        stretched = VideoPixels(self.frame, self.aspect * (self.width * size[1] / (self.height * size[0])))
+        stretched.width, stretched.height = size
+        return stretched
 
     def rgb(self) -> np.ndarray:
         if self._rgb is None:

@@ -17,6 +17,8 @@ PACKET = np.dtype(
 FRAMES_CHECKED = 24
 SEEK_BY_BYTE = {"mpegts", "mpeg", "mpegvideo", "h264", "hevc", "m4v"}
 """These have no index, and seeking them by time lands late."""
+REORDERS_FREELY = {"h264", "hevc"}
+"""For older codecs FFmpeg works out missing timestamps from the picture types."""
 SKIPS_SAFELY = {"h264", "mpeg2video"}
 """In these, no picture depends on one that is marked as no reference."""
 
@@ -29,7 +31,7 @@ class Timeline:
         with open_video(open_bytes) as (container, stream):
             rows = map(_describe, islice(packets_of(container, stream), 2 * MAX_FRAMES + 1))
             self._packets = np.fromiter(rows, PACKET)
-            reorders = bool(stream.codec_context.has_b_frames)
+            reorders = stream.codec_context.name in REORDERS_FREELY and bool(stream.codec_context.has_b_frames)
         if len(self._packets) > 2 * MAX_FRAMES:  # Interlaced video may take two packets a frame.
             raise DamagedVideoError(f"has over {MAX_FRAMES:,} frames, which is the limit")
         order = self._order_by_timestamps(reorders)

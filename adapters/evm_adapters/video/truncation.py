@@ -69,7 +69,7 @@ def _transport_stream(file: BinaryIO, size: int) -> bool:
 
 def _program_stream(file: BinaryIO, size: int) -> bool:
     tail = _read(file, max(0, size - TAIL_BYTES), TAIL_BYTES)
-    packets = list(re.finditer(rb"\0\0\x01[\xe0-\xef](..)", tail, re.DOTALL))
+    packets = list(re.finditer(rb"\0\0\x01[\xbd\xbe\xc0-\xef](..)", tail, re.DOTALL))
     return bool(packets) and packets[-1].end() + int.from_bytes(packets[-1][1]) > len(tail)
 
 

@@ -1,4 +1,6 @@
-"""Text and logos that a device draws over the field."""
+"""Text, logos and insets that a device draws over the field."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -17,7 +19,7 @@ SCENE_CHANGE = 8
 """Mean difference in grey levels between two looks at the field."""
 
 
-class Lettering:
+class Overlays:
     """Gathers evidence from successive looks at one layout."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -26,10 +28,12 @@ class Lettering:
         self._scene: np.ndarray | None = None
         self._mask = np.zeros(shape, np.uint8)
 
-    def look(self, rgb: np.ndarray, field: np.ndarray) -> np.ndarray:
+    def look(self, rgb: np.ndarray, field: np.ndarray, insets: Sequence[cv2.typing.Rect]) -> np.ndarray:
         """The mask of what is drawn over the image. A line counts at once in the first look, later from its second."""
         strokes = _strokes(rgb)
         seen = _text_lines(strokes) | self._fixed_marks(rgb, strokes, field)
+        for left, top, width, height in insets:
+            cv2.rectangle(seen, (left - MARGIN, top - MARGIN, width + 2 * MARGIN, height + 2 * MARGIN), 1, cv2.FILLED)
         self._evidence = np.clip(self._evidence + seen * np.int16(CONFIRMED // 2 + 1) - 1, 0, MOST_EVIDENCE)
         self._mask = (self._evidence >= CONFIRMED) | self._mask & (self._evidence > 0)
         return self._mask
@@ -61,7 +65,16 @@ def _text_lines(strokes: np.ndarray) -> np.ndarray:
         strokes_in_a_row = np.count_nonzero(np.diff(strokes[window], axis=1)) / 2 / height
         # The more ragged a band, the more strokes it takes to be sure.
         if strokes_in_a_row * bands[window].mean() ** 2 >= max(FEWEST_STROKES, 0.3 * width / height):
+            left, width = _whole_line(strokes[top : top + height], left, width)
             # Ascenders, descenders and a letter at either end may lie outside the band.
             above, beside = MARGIN + height // 3, MARGIN + height
             cv2.rectangle(lines, (left - beside, top - above, width + 2 * beside, height + 2 * above), 1, cv2.FILLED)
     return lines
+
+
+def _whole_line(rows: np.ndarray, left: int, width: int) -> tuple[int, int]:
+    """Takes in the words on either side, which may be too short or too faint to be told by themselves."""
+    columns = np.union1d(np.flatnonzero(rows.any(axis=0)), np.arange(left, left + width))
+    runs = np.split(columns, np.flatnonzero(np.diff(columns) > 2 * len(rows)) + 1)
+    line = next(run for run in runs if run[-1] >= left)
+    return int(line[0]), int(line[-1] - line[0] + 1)

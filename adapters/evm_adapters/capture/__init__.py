@@ -1,0 +1,1 @@
+"""Live video from capture cards, networks and pipes."""
