@@ -27,6 +27,9 @@ class Registration:
     def name(self) -> str:
         return self.component.name
 
+    def __str__(self) -> str:
+        return f"{self.kind} '{self.name}' ({self.package} {self.version})"
+
 
 class Host:
     def __init__(self) -> None:
@@ -41,7 +44,7 @@ class Host:
         """
         if allowed is None and ALLOWED_VARIABLE in os.environ:
             allowed = os.environ[ALLOWED_VARIABLE].split(",")
-        wanted = None if allowed is None else {OWN_PACKAGE, *map(_canonical, allowed)}
+        wanted = None if allowed is None else {OWN_PACKAGE, *map(canonical, allowed)}
         host = cls()
         # Our own come first, so that a newcomer's name clash cannot change what an existing method means.
         for entry in sorted(entry_points(group=PROJECT), key=lambda e: (_package(e) != OWN_PACKAGE, _package(e))):
@@ -53,7 +56,7 @@ class Host:
         """Register the components of a module or object that implements hooks."""
         needed = getattr(plugin, "EVM_API", None)
         if needed != API_VERSION:
-            raise EvmError(f"it states EVM_API = {needed}, and this evm offers plugin API {API_VERSION}")
+            raise EvmError(f"it states EVM_API = {needed!r}, and this evm offers plugin API {API_VERSION}")
         manager = pluggy.PluginManager(PROJECT)
         manager.add_hookspecs(Hooks)
         manager.register(plugin)
@@ -72,13 +75,26 @@ class Host:
                 )
 
     def registrations(self, kind: str | None = None) -> list[Registration]:
+        if kind is not None and kind not in KINDS:
+            raise EvmError(f"There is no kind of plugin '{kind}'. {suggest(kind, KINDS)}")
         return [found for each in ([kind] if kind else KINDS) for found in self._registered[each].values()]
 
     def find(self, kind: str, name: str) -> Registration:
         known = self._registered[kind]
         if name not in known:
-            raise EvmError(" ".join([f"There is no {kind} '{name}'.", suggest(name, known), *self.problems]))
+            raise self._unknown(kind, name, known)
         return known[name]
+
+    def named(self, name: str, kind: str | None = None) -> list[Registration]:
+        """The components of that name, of which several kinds may have one; or else those of that package."""
+        known = self.registrations(kind)
+        found = [each for each in known if each.name == name] or [e for e in known if e.package == canonical(name)]
+        if not found:
+            raise self._unknown(kind or "plugin", name, {each.name for each in known})
+        return found
+
+    def _unknown(self, what: str, name: str, known: Collection[str]) -> EvmError:
+        return EvmError(" ".join([f"There is no {what} '{name}'.", suggest(name, known), *self.problems]))
 
     def _load(self, entry: EntryPoint) -> None:
         try:
@@ -89,8 +105,8 @@ class Host:
 
 
 def _package(entry: EntryPoint) -> str:
-    return _canonical(entry.dist.name if entry.dist else entry.name)
+    return canonical(entry.dist.name if entry.dist else entry.name)
 
 
-def _canonical(package: str) -> str:
+def canonical(package: str) -> str:
     return re.sub(r"[-_.]+", "-", package.strip()).lower()

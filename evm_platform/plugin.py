@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError
 
 from evm_platform.errors import EvmError, PluginError, explain, suggest
-from evm_platform.host import Host, Registration
+from evm_platform.host import OWN_PACKAGE, Host, Registration
 
 Spec = str | Mapping[str, Any]
 """A component in a recipe: its name, or a table of `name` and parameters."""
@@ -61,9 +61,7 @@ class Plugin(Configurable):
 
     def fault(self, what: str) -> PluginError:
         """An error that blames this plugin; `what` continues the sentence."""
-        if found := self._registration:
-            return PluginError(f"The {self.kind} '{found.name}' ({found.package} {found.version}) {what}")
-        return PluginError(f"The {self.kind} {type(self).__name__} {what}")
+        return PluginError(f"The {self._registration or f'{self.kind} {type(self).__name__}'} {what}")
 
     def storable(self, state: Any) -> Any:
         """A fitted state, once it is sure to survive saving."""
@@ -85,7 +83,7 @@ C = TypeVar("C", bound=Configurable)
 
 def load_class(registration: Registration, base: type[P]) -> type[P]:
     """Import a component's class."""
-    who = f"The {registration.kind} '{registration.name}' ({registration.package} {registration.version})"
+    who = f"The {registration}"
     try:
         found = resolve_name(str(registration.component.target))
     except EvmError:
@@ -96,8 +94,10 @@ def load_class(registration: Registration, base: type[P]) -> type[P]:
     if isinstance(found, ModuleType):
         offered = [each for each in vars(found).values() if getattr(each, "__module__", None) == found.__name__]
     classes = [each for each in offered if isinstance(each, type) and issubclass(each, base)]
+    classes = [each for each in classes if getattr(each, "kind", None) == registration.kind]
     if len(classes) != 1:
-        raise PluginError(f"{who} must be exactly one subclass of evm_platform.sdk.{base.__name__}.")
+        wanted = registration.kind.title() if base is Plugin else base.__name__
+        raise PluginError(f"{who} must be exactly one subclass of evm_platform.sdk.{wanted}.")
     (found,) = classes
     if missing := sorted(found.__abstractmethods__):
         raise PluginError(f"{who} must define {', '.join(missing)}.")
@@ -153,9 +153,20 @@ def blaming_plugins() -> Iterator[None]:
         yield
     except (EvmError, MemoryError):
         raise
-    except Exception as error:
-        owners = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
-        culprits = [owner for owner in owners if isinstance(owner, Plugin)]
-        if not culprits or (isinstance(error, OSError) and error.errno):
+    except (Exception, SystemExit) as error:
+        culprit = _running(error)
+        ours = culprit and culprit.registration and culprit.registration.package == OWN_PACKAGE
+        # A full disk or a missing file is no fault of a built-in, and callers treat it differently.
+        if culprit is None or (ours and isinstance(error, OSError) and error.errno):
             raise
-        raise culprits[-1].fault(f"failed with {error!r}.") from error
+        raise culprit.fault(f"failed with {error!r}.") from error
+
+
+def _running(error: BaseException) -> Plugin | None:
+    """A frame is a plugin's if it is one of its methods, or lies in its module, as what a tracker starts does."""
+    culprit, by_module = None, {}
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        by_module |= {type(each).__module__: each for each in frame.f_locals.values() if isinstance(each, Plugin)}
+        owner = frame.f_locals.get("self")
+        culprit = owner if isinstance(owner, Plugin) else by_module.get(frame.f_globals.get("__name__", ""), culprit)
+    return culprit

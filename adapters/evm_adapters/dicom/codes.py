@@ -46,7 +46,6 @@ PERCENT = standard("%", "Percent", "UCUM")
 NO_UNITS = standard("1", "no units", "UCUM")
 
 BIOPSY_SITE = private("SITE", "Optical biopsy site")
-NO_SITES = private("NO-SITES", "No site was marked")
 STATUS = private("STATUS", "Site status")
 MARKED = private("MARKED", "Marked")
 SEEN = private("SEEN", "Seen")

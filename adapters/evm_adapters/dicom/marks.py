@@ -14,6 +14,7 @@ from evm_adapters.dicom.evidence import Evidence, gather_evidence
 from evm_adapters.dicom.images import UNDEFINED_LENGTH
 from evm_adapters.dicom.objects import is_own, reading, save
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT
+from evm_adapters.video.dicom_header import identity_of
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError, explain
 from evm_platform.examination import ExaminationInfo, open_examination
@@ -92,11 +93,7 @@ def marked_instances(instance: Dataset) -> set[str]:
 
 
 def check_patient(report: Dataset, patient: Patient, path: Path) -> None:
-    named = Patient(
-        id=report.get("PatientID") or PLACEHOLDER_PATIENT.id,
-        issuer=report.get("IssuerOfPatientID") or "",
-        birth_date=report.get("PatientBirthDate") or "",
-    )
+    named = identity_of(report).patient or PLACEHOLDER_PATIENT
     if conflict := named.conflict(patient):
         raise EvmError(f"{path} and the examination belong to different patients ({conflict}). Check both.")
 
@@ -143,7 +140,8 @@ def _mark(group: Dataset, place: Dataset, evidence: Evidence, clip: int, path: P
     name = next((item.TextValue.strip() for item in _named(group, codes.TRACKING_NAME)), "")
     tracking_uid = next((str(item.UID) for item in _named(group, codes.TRACKING_UID)), None)
     last = evidence.examination.clips[clip].frames
-    frames = np.atleast_1d(_instance(place).get("ReferencedFrameNumber", range(1, min(last, 2) + 1)))
+    # A reference that names no frame means all of them.
+    frames = np.atleast_1d(_instance(place).get("ReferencedFrameNumber") or np.arange(1, last + 1))
     if len(frames) != 1 or not 1 <= frames[0] <= last:
         raise EvmError(f"{path}: a mark of site '{name}' must name one frame, from 1 to {last}.")
     x = y = None

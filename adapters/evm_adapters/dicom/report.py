@@ -12,7 +12,6 @@ from evm_adapters.dicom.documents import key_object_selection, measurement_repor
 from evm_adapters.dicom.evidence import Evidence, gather_evidence
 from evm_adapters.dicom.marks import check_patient, site_group
 from evm_adapters.dicom.objects import KEY_OBJECTS_FILE, PRODUCT, REPORT_FILE, reading, save
-from evm_adapters.dicom.placeholders import new_uid
 from evm_platform.baseline import NO_SEGMENT, Baseline
 from evm_platform.examination import DicomObject
 from evm_platform.results import Result, Run, SiteResult
@@ -29,7 +28,7 @@ def write_report(run: Run, folder: Path, predecessor: Path | None = None) -> Non
         now,
         "Optical biopsy sites",
         _algorithm(result, f"plugins: {plugins}", f"recipe: {json.dumps(result.parameters)}"),
-        groups or [content.group("no sites", new_uid(), codes.NO_SITES)],
+        groups,
         earlier=[clip.dicom for clip in then.examination.clips if clip.dicom],
         predecessor=predecessor and _predecessor(predecessor, now),
     )

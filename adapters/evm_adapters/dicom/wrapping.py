@@ -14,6 +14,7 @@ from pydicom import uid
 from evm_adapters.dicom.encoding import encode_still, encode_video
 from evm_adapters.dicom.images import PixelData
 from evm_adapters.video.clip import VideoClip
+from evm_adapters.video.container import open_video
 from evm_adapters.video.still import StillClip
 from evm_platform.errors import EvmError
 from evm_platform.examination import Clip, ClipInfo
@@ -51,7 +52,7 @@ def wrapped_pixels(clip: Clip, info: ClipInfo, scratch: Path) -> Iterator[PixelD
         pixels = None
         if isinstance(clip, VideoClip):
             with suppress(av.FFmpegError):
-                pixels = _copy_stream(clip.path, info, file)
+                pixels = _copy_stream(clip, info, file)
         if pixels is None:
             file.seek(0)
             file.truncate()
@@ -82,17 +83,15 @@ def _is_plain_baseline(image: JpegImagePlugin.JpegImageFile) -> bool:
     )
 
 
-def _copy_stream(path: Path, info: ClipInfo, file: IO[bytes]) -> PixelData | None:
+def _copy_stream(clip: VideoClip, info: ClipInfo, file: IO[bytes]) -> PixelData | None:
     """Moves the video's packets into an MP4, leaving sound and metadata behind.
 
     Gives None unless each packet is one frame as it was read. After an edit list or a cut in mid-GOP it is not,
     and viewers would disagree about which frame a number means.
     """
-    with path.open("rb") as stored, av.open(stored, "r", metadata_errors="ignore") as source:
-        stream = source.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or not (syntax := _syntax_of(stream)):
-            return None
-        if stream.has_b_frames and source.format.name in WITHOUT_DISPLAY_TIMES:
+    with open_video(clip.open_bytes) as (source, stream):
+        syntax = _syntax_of(stream)
+        if syntax is None or (stream.has_b_frames and source.format.name in WITHOUT_DISPLAY_TIMES):
             return None
         count, origin = 0, None
         with av.open(file, "w", format="mp4") as target:

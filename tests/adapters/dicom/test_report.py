@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 
 import highdicom
 import numpy as np
@@ -101,12 +102,6 @@ def test_one_finding_from_mp4_with_no_patient(video, out, host):
     assert written.PatientID == "UNIDENTIFIED"
 
 
-def test_a_baseline_without_sites(video, out, host):
-    evm_platform.retarget(index(video, host, marks=None), video, out, reporters=["dicom"], host=host)
-    assert_valid(*dicom_files(out), templates=False)
-    assert items(pydicom.dcmread(out / "report.dcm"), "Finding")[0].ConceptCodeSequence[0].CodeValue == "NO-SITES"
-
-
 def test_key_objects_agree_with_the_source(tmp_path, out, host):
     then, now = two_studies(tmp_path, StudyDescription="Test study")
     report(index(then, host), now, out, host, {"ulcer": [visit()]})
@@ -159,13 +154,14 @@ def test_frames_are_numbered_within_each_object(tmp_path, video, out, host, monk
 def test_a_linked_baseline_references_the_original_and_its_segment(tmp_path, out, host):
     then, now = two_studies(tmp_path)
     original = index(then, host)
+    original = replace(original, frames=replace(original.frames, segment=np.arange(FRAMES) // 8 + 1))
     first_run = write_dicom(tmp_path / "first-run.dcm", frames(seed=3))
     linked = evm_platform.link(original, first_run, [{"site": "ulcer", "frame": 2}], host=host)
     written = report(linked, now, out, host, {})
     assert [status for _, when, status in summary(written) if when == "current"] == ["NOT-SEEN", "NOT-SOUGHT"]
     segment = items(written, "Frames of the matched segment")[0]
     assert segment.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == pydicom.dcmread(then).SOPInstanceUID
-    assert {original.segment_of(frame) for frame in frames_of(segment)} == {original.segment_of(5)}
+    assert frames_of(segment) == [*range(1, 9)]
     assert_valid(then, now, out / "report.dcm", templates=False)
 
 

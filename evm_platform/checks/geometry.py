@@ -1,0 +1,154 @@
+"""The rules for detectors, matchers, locators, trackers and mosaickers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from evm_platform.atlas.protocols import Mosaic
+from evm_platform.checks import samples
+from evm_platform.checks.trial import Trial, require
+from evm_platform.picture import SIDE, Picture, Point
+from evm_platform.plugin import create
+from evm_platform.protocols import Detector
+from evm_platform.regions import Matches, Regions
+from evm_platform.sightings import Sighting, View, checked
+
+SITE, POINT = "site", (260.0, 200.0)
+STEPS = 6
+TOLERANCE = 10
+"""Pixels. It is well under the distance that the camera moves, so a point that stays put is caught."""
+FRAMES_TO_LET_GO = 25
+
+
+def check_detector(trial: Trial) -> None:
+    detector = trial.plugin()
+
+    def detect(picture: Picture, frames: int = 0) -> Regions:
+        regions = trial.call("detect", detector.detect, picture, frames=frames)
+        require(isinstance(regions, Regions), "Return a Regions object, also when there are none.")
+        require(regions.descriptors.dtype == np.float32, "Give the descriptors as float32.")
+        require(tuple(regions.size) == (SIDE, SIDE), "Give the picture's width and height as the size.")
+        require(all(map(picture.contains, regions.points)), "Keep every centre, as x and y, inside picture.mask.")
+        return regions
+
+    trial.rule("finds regions in the field, repeatably, and leaves the picture unchanged")
+    regions = detect(samples.picture(), frames=1)
+    require(len(regions), "It found nothing in a textured picture. Lower its threshold.")
+    trial.rule("describes regions again at given angles")
+    chosen = np.arange(len(regions))[::-3]
+    again = trial.call("describe_at", regions.describe_at, chosen, regions.angles[chosen])
+    first = regions.descriptors[chosen]
+    require(np.shape(again) == first.shape, "Return one descriptor for each index, as long as those of detect().")
+    advice = "At a region's own angle, in radians, describe_at() must give the descriptor that detect() gave."
+    require(np.linalg.norm(again - first) <= 0.2 * np.linalg.norm(first), advice)
+    trial.rule("copes with flat and black pictures")
+    for picture in samples.blank_pictures():
+        detect(picture)
+
+
+def check_matcher(trial: Trial) -> None:
+    matcher = trial.plugin()
+
+    def match(first: Regions, second: Regions, frames: int = 0) -> Matches:
+        matches = trial.call("match", matcher.match, first, second, frames=frames)
+        require(isinstance(matches, Matches), "Return a Matches object, also when there are none.")
+        require((matches.pairs < (len(first), len(second))).all(), "Make each pair an index into each side's regions.")
+        return matches
+
+    detector = create(trial.host, Detector, {"name": "sift", "most": 200})
+    first, second, none = map(
+        detector.detect, [samples.picture(), samples.picture(0, STEPS), *samples.blank_pictures()[:1]]
+    )
+    trial.rule("pairs regions, repeatably, and leaves them unchanged")
+    matches = match(first, second, frames=1)
+    trial.rule("scores true pairs highest")
+    surest = matches.pairs[np.argsort(-matches.scores)[:10]]
+    errors = [math.dist(samples.moved(first.points[a], STEPS), second.points[b]) for a, b in surest]
+    require(errors and np.median(errors) < TOLERANCE, "Put the first side's index first, and make larger mean surer.")
+    trial.rule("copes with no regions on either side")
+    for sides in (none, second), (first, none), (none, none):
+        match(*sides)
+
+
+def check_locator(trial: Trial) -> None:
+    locator = trial.plugin()
+
+    def locate(picture: Picture, view: Picture, point: Point | None = POINT, frames: int = 0) -> list[Sighting]:
+        found = trial.call("locate", locator.locate, picture, [View(view, {SITE: point})], frames=frames)
+        return checked(found, [SITE], picture, locator)
+
+    trial.rule("gives valid sightings, repeatably, and leaves its inputs unchanged")
+    found = locate(samples.picture(0, STEPS), samples.picture(), frames=1)
+    trial.rule("finds a site after the camera has moved")
+    require(found, "It found nothing in a slightly shifted view. Lower its threshold.")
+    _require_in_place(found, STEPS)
+    trial.rule("gives no point for a site that is a whole scene")
+    found = locate(samples.picture(0, STEPS), samples.picture(), point=None)
+    require(all(each.point is None for each in found), "Where a view's point is None, give None.")
+    trial.rule("finds nothing in another place, nor in flat and black pictures")
+    for picture in samples.picture(1), *samples.blank_pictures():
+        require(not locate(picture, samples.picture()), "Leave out a site that cannot be confirmed.")
+    locate(samples.picture(), samples.blank_pictures()[0])
+
+
+def check_tracker(trial: Trial) -> None:
+    tracker = trial.plugin()
+
+    def follow(pictures: Sequence[Picture]) -> list[list[Sighting]]:
+        """The site is in view up to frame STEPS."""
+        tracking, answers = tracker.start(), []
+        for step, picture in enumerate(pictures):
+            there = [Sighting(SITE, samples.moved(POINT, step), 1.0)] if step < STEPS else []
+            answers.append(
+                checked(tracking(picture, bool(picture.grey.std() > 1), there.copy), [SITE], picture, tracker)
+            )
+        return answers
+
+    trial.rule("gives valid sightings, the same from each start(), and leaves the pictures unchanged")
+    pan = [samples.picture(step=step) for step in range(STEPS)]
+    answers = trial.call("start", follow, pan, frames=STEPS)
+    trial.rule("follows a site that look() finds")
+    require(any(answers), "It never gave the site. Call look(), and pass on what it finds.")
+    for step, found in enumerate(answers):
+        _require_in_place(found, step)
+    trial.rule("lets go within a second in another place, and in black pictures")
+    elsewhere = [samples.picture(1, step) for step in range(STEPS, STEPS + FRAMES_TO_LET_GO)]
+    for after in elsewhere, [samples.Sample(0 * each.rgb, each.moment) for each in elsewhere]:
+        require(not follow([*pan, *after])[-1], "The marker stayed. Drop a site that cannot be confirmed.")
+
+
+def check_mosaicker(trial: Trial) -> None:
+    mosaicker = trial.plugin()
+
+    def mosaics(pictures: Sequence[Picture], frames: int = 0) -> list[Mosaic]:
+        made = trial.call("mosaics", lambda given: list(mosaicker.mosaics(iter(given))), pictures, frames=frames)
+        for each in made:
+            require(isinstance(each, Mosaic), "Yield Mosaic objects.")
+            sound = each.grey.dtype == np.uint8 and each.mask.dtype == bool and each.grey.shape == each.mask.shape
+            require(sound, "Give grey as uint8 and mask as bool, both height x width.")
+            sound = each.poses.shape == (len(each.frames), 2, 3) and np.isfinite(each.poses).all()
+            require(sound, "Give a finite 2 x 3 pose for each frame.")
+        return made
+
+    trial.rule("makes mosaics, repeatably, and leaves the pictures unchanged")
+    made = mosaics([samples.picture(step // STEPS, step) for step in range(2 * STEPS)], frames=2 * STEPS)
+    require(made, "It made none of a slow pan. Lower its threshold.")
+    trial.rule("never joins different tissue")
+    require(
+        all(len({(n - 1) // STEPS for n in each.frames}) == 1 for each in made), "Start anew where contact is lost."
+    )
+    trial.rule("puts frames in the right place")
+    for each in made:
+        places = [pose @ (*samples.moved(POINT, n - 1), 1) for n, pose in zip(each.frames, each.poses, strict=True)]
+        require(np.ptp(places, axis=0).max() < TOLERANCE, "Make each pose take a picture's x and y to the mosaic's.")
+    trial.rule("copes with no pictures, and with flat and black ones")
+    mosaics([])
+    mosaics(samples.blank_pictures())
+
+
+def _require_in_place(sightings: list[Sighting], steps: int) -> None:
+    expected = samples.moved(POINT, steps)
+    for each in sightings:
+        in_place = each.point is None or math.dist(each.point, expected) < TOLERANCE
+        require(in_place, f"It gave {each.point} for {expected}. Give x and y in the new picture's pixels.")
