@@ -1,0 +1,1 @@
+"""The workstation: mark, review and re-target live, in a browser."""

@@ -1,0 +1,1 @@
+"""The API, with one module for each screen."""

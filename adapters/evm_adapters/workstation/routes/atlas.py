@@ -1,0 +1,80 @@
+"""Searches of the atlas, and each site's endomicroscopy clip."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query
+from fastapi.responses import FileResponse
+
+from evm_adapters.workstation.clips import SiteClips
+from evm_adapters.workstation.station import By, Here, Opened, Station
+from evm_adapters.workstation.uploads import Upload
+from evm_platform.atlas.api import query
+
+CLIP = "/examinations/{examination}/clips/{uid}"
+
+router = APIRouter()
+
+
+@router.get("/atlas")
+def contents(station: Here) -> dict[str, Any] | None:
+    atlas = station.settings.atlas and station.atlas()
+    return atlas and {"images": len(atlas.cases), "labels": atlas.labels}
+
+
+@router.post("/atlas/upload")
+def search_file(
+    file: Upload, station: Here, by: By, field_of_view: Annotated[float | None, Query(gt=0)] = None
+) -> dict[str, str]:
+    station.workspace.audit.record(by, "searched the atlas")
+    return _search(station, file, field_of_view, None)
+
+
+@router.get("/examinations/{examination}/clips")
+def sites(stored: Opened, station: Here) -> list[dict[str, Any]]:
+    clips = SiteClips(station.workspace, stored)
+    return [
+        {"tracking_uid": uid, "name": name, "clip": clip and clip.name}
+        for uid, name in clips.names.items()
+        for clip in [clips.find(uid)]
+    ]
+
+
+@router.post(f"{CLIP}/upload")
+def keep(stored: Opened, uid: str, file: Upload, station: Here, by: By) -> str:
+    return SiteClips(station.workspace, stored).keep(uid, file, by).name
+
+
+@router.get(CLIP)
+def export(stored: Opened, uid: str, station: Here, by: By) -> FileResponse:
+    clip = SiteClips(station.workspace, stored).get(uid)
+    station.workspace.audit.record(by, "exported a site's clip", stored.id, site=uid)
+    return FileResponse(clip, media_type="application/octet-stream")
+
+
+@router.post(f"{CLIP}/search")
+def search_clip(
+    stored: Opened,
+    uid: str,
+    station: Here,
+    by: By,
+    field_of_view: Annotated[float | None, Body(embed=True, gt=0)] = None,
+) -> dict[str, str]:
+    clip, patient = SiteClips(station.workspace, stored).get(uid), stored.identity.patient
+    station.workspace.audit.record(by, "searched the atlas", stored.id, site=uid)
+    return _search(station, clip, field_of_view, patient and patient.id)
+
+
+def _search(station: Station, clip: Path, field_of_view: float | None, patient_id: str | None) -> dict[str, str]:
+    with tempfile.TemporaryDirectory(dir=station.workspace.incoming) as scratch:
+        query(
+            station.atlas(),
+            clip,
+            scratch,
+            field_of_view=field_of_view,
+            reporters=["atlas-html"],
+            patient_id=patient_id,
+            host=station.workspace.host,
+        )
+        return {"page": Path(scratch, "report.html").read_text(encoding="utf-8")}

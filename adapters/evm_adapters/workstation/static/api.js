@@ -1,0 +1,64 @@
+// Requests to the server. The token travels in a header: a cookie would also reach every other port of this host.
+
+export function takeTokenFromAddress() {
+  const found = location.hash.match(/^#token=([\w-]+)$/);
+  if (found) {
+    localStorage.setItem("token", found[1]);
+    history.replaceState(null, "", "#/examinations");
+  }
+}
+
+const token = () => localStorage.getItem("token") ?? "none";
+
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export async function request(path, { headers, ...options } = {}) {
+  const response = await fetch(`api/${path}`, {
+    ...options,
+    headers: { ...headers, Authorization: `Bearer ${token()}` },
+  }).catch((error) => {
+    throw error.name === "AbortError" ? error : new Refusal("The workstation does not answer. Is evm serve running?", 0);
+  });
+  if (!response.ok) throw new Refusal(await response.text(), response.status);
+  return response;
+}
+
+export const get = async (path) => (await request(path)).json();
+
+const sendJson = (method) => async (path, value = {}) => {
+  const headers = { "Content-Type": "application/json" };
+  return (await request(path, { method, headers, body: JSON.stringify(value) })).json();
+};
+export const post = sendJson("POST");
+export const put = sendJson("PUT");
+
+export async function upload(path, file, fields = {}) {
+  const query = new URLSearchParams(Object.entries({ name: file.name, ...fields }).filter(([, value]) => value));
+  return (await request(`${path}/upload?${query}`, { method: "POST", body: file })).json();
+}
+
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await request(path)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function socket(path) {
+  const address = new URL(`api/${path}`, location.href.replace(/^http/, "ws"));
+  return Object.assign(new WebSocket(address, ["bearer", token()]), { binaryType: "arraybuffer" });
+}
+
+/** A frame arrives as one line of JSON and then its JPEG, so that the two cannot be mismatched. */
+export async function unpackFrame(buffer) {
+  const bytes = new Uint8Array(buffer);
+  const end = bytes.indexOf(10);
+  const bitmap = await createImageBitmap(new Blob([bytes.subarray(end + 1)]));
+  return { ...JSON.parse(new TextDecoder().decode(bytes.subarray(0, end))), bitmap };
+}
+
+export const getFrame = async (path) => unpackFrame(await (await request(path)).arrayBuffer());

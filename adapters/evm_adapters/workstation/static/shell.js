@@ -1,0 +1,87 @@
+// What surrounds every screen: the patient, the navigation, problems and the keys.
+
+import { Refusal } from "./api.js";
+import { fill, h } from "./dom.js";
+import { patientFacts, patientName } from "./words.js";
+
+const find = (selector) => document.querySelector(selector);
+const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", PageUp: "PgUp", PageDown: "PgDn", Delete: "Del" };
+
+export function showProblem(error) {
+  if (error?.name === "AbortError") return;
+  const dismiss = h("button.quiet", { onclick: () => showProblem(null) }, "Dismiss");
+  fill(find("#problem"), error && [h("span", h("b", "! "), error.message), dismiss]);
+}
+
+function isTyping({ target, key }) {
+  if (target.matches("input[type=range]")) return false;
+  return target.matches("input, select") || (key === "Enter" && target.matches("button, a"));
+}
+
+/** One visit to a screen. Whatever it has started ends when it is left. */
+export class Screen {
+  #controller = new AbortController();
+  signal = this.#controller.signal;
+  root = h(".screen");
+
+  constructor(id) {
+    this.id = id;
+    fill(find("main"), this.root);
+    for (const part of ["#patient", "#keys", "#problem"]) fill(find(part));
+  }
+
+  leave() {
+    this.#controller.abort();
+    document.querySelectorAll("dialog").forEach((each) => each.close());
+  }
+
+  showPatient(patient, context) {
+    if (this.signal.aborted) return;
+    fill(find("#patient"), h("strong", patientName(patient)), h("span", [patientFacts(patient), context].filter(Boolean).join(" · ")));
+  }
+
+  /** Each link is [label, address]. The digits go to them in order. */
+  showLinks(links) {
+    const anchors = links.map(([label, href], index) => {
+      this.bind([[[`${index + 1}`], null, () => (location.hash = href)]]);
+      return h("a", { href, "aria-current": location.hash.startsWith(href) && "page" }, h("kbd", index + 1), label);
+    });
+    fill(find("nav"), anchors);
+  }
+
+  /** Each binding is [keys, label, action]. Those with a label are listed at the foot of the screen. */
+  bind(bindings) {
+    if (this.signal.aborted) return;
+    for (const [keys, label] of bindings.filter((binding) => binding[1])) {
+      find("#keys").append(h("span", keys.map((key) => h("kbd", KEY_NAMES[key] ?? key)), label));
+    }
+    const onKey = (event) => {
+      if (event.altKey || isTyping(event) || find("dialog")) return;
+      const key = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (event.key.length === 1 ? event.key.toUpperCase() : event.key);
+      const binding = bindings.find(([keys]) => keys.includes(key));
+      if (!binding) return;
+      event.preventDefault();
+      binding[2](key, event);
+    };
+    addEventListener("keydown", onKey, { signal: this.signal });
+  }
+
+  /** Runs `step` now, and then every second for as long as the screen is shown. */
+  async poll(step) {
+    await step();
+    let failed = false;
+    const again = async () => {
+      if (this.signal.aborted) return;
+      try {
+        await step();
+        if (failed) showProblem(null);
+        failed = false;
+      } catch (error) {
+        if (!this.signal.aborted) showProblem(error);
+        failed = error instanceof Refusal;
+      }
+      setTimeout(again, 1000);
+    };
+    setTimeout(again, 1000);
+  }
+}

@@ -1,0 +1,27 @@
+// Values as people read them.
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+
+/** A DICOM date, with the month in letters so that it cannot be taken for the day. */
+export function date(text) {
+  const [, year, month, day] = text.match(/^(\d{4})(0[1-9]|1[0-2])(\d\d)/) ?? [];
+  return year ? `${Number(day)} ${"JanFebMarAprMayJunJulAugSepOctNovDec".slice(3 * month - 3, 3 * month)} ${year}` : text;
+}
+
+export function patientName(patient) {
+  if (!patient) return "Unidentified patient";
+  const [family, ...given] = patient.name.split("=").find(Boolean)?.split("^").slice(0, 3) ?? [];
+  return [family, given.join(" ").trim()].filter(Boolean).join(", ") || `Patient ${patient.id}`;
+}
+
+export function patientFacts(patient) {
+  if (!patient) return "No patient ID";
+  const id = `ID ${patient.id}${patient.issuer && ` (${patient.issuer})`}`;
+  return [id, patient.birth_date && `born ${date(patient.birth_date)}`, patient.sex].filter(Boolean).join(" · ");
+}
+
+export const examinationName = (examination) => `Examination ${examination.id}, ${date(examination.when)}`;
