@@ -46,8 +46,14 @@ def read_labelled_frames(path: Path) -> frozenset[int]:
 
 def read_quality(path: Path) -> dict[int, bool]:
     """Whether each labelled frame is informative. Any label but "informative" names a fault."""
-    rows = [row for row in read_table(path, ["frame", "label"]) if row.text("label")]
-    return {_frame(row): row.text("label").lower() == "informative" for row in rows}
+    return {_frame(row): _informative(row) for row in read_table(path, ["frame", "label"]) if row.text("label")}
+
+
+def _informative(row: Row) -> bool:
+    label = row.text("label").lower()
+    if label != "informative" and (label in YES | NO or label.startswith("inf")):
+        raise row.error(f"label is '{label}'. Write informative, or name the fault, such as blur.")
+    return label == "informative"
 
 
 def _frame(row: Row) -> int:

@@ -73,7 +73,8 @@ class _Mixture:
 
     def _message_length(self) -> float:
         count, components = len(self.points), len(self.weights)
-        model = self.parameters * np.log(count * self.weights / 12).sum()
+        # The paper lets a component of under 12 points cost less than nothing, which breeds them.
+        model = self.parameters * np.log(np.maximum(count * self.weights / 12, 1)).sum()
         model += components * (np.log(count / 12) + self.parameters + 1)
         return float(model / 2 - np.log(self.weights @ self.densities).sum())
 

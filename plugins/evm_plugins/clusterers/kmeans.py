@@ -7,7 +7,7 @@ from evm_platform.sdk import Clusterer, Field, euclidean
 from evm_plugins._linear import principal_axes
 
 MOST_BY_DEFAULT = 50
-SKETCH_POINTS = 500
+SKETCH_POINTS = 2000
 SKETCH_DIMENSIONS = 24
 UNTIL_SETTLED = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 100, 1e-4)
 
@@ -34,9 +34,9 @@ class KMeans(Clusterer):
         sketch = centred
         if points.shape[1] > SKETCH_DIMENSIONS:
             sketch = centred @ principal_axes(centred, SKETCH_DIMENSIONS)[0]
-        sample = np.random.default_rng(self.seed).permutation(sketch)[: max(SKETCH_POINTS, 10 * count)]
+        sample = np.random.default_rng(self.seed).permutation(sketch)[:SKETCH_POINTS]
         cv2.setRNGSeed(self.seed + 1)
         unset = np.zeros(len(sample), np.int32)
-        centres = cv2.kmeans(sample[:, None], count, unset, UNTIL_SETTLED, self.starts, cv2.KMEANS_PP_CENTERS)[2]
+        centres = cv2.kmeans(sample, count, unset, UNTIL_SETTLED, self.starts, cv2.KMEANS_PP_CENTERS)[2]
         labels = euclidean(sketch, centres).argmin(axis=1).astype(np.int32)
-        return cv2.kmeans(centred[:, None], count, labels, UNTIL_SETTLED, 1, cv2.KMEANS_USE_INITIAL_LABELS)[1].ravel()
+        return cv2.kmeans(centred, count, labels, UNTIL_SETTLED, 1, cv2.KMEANS_USE_INITIAL_LABELS)[1].ravel()

@@ -14,7 +14,7 @@ FAINTEST = 1e-11
 class Interference(Kernel):
     larger_is_closer = False
 
-    side: int = Field(default=64, ge=16, le=256, description="Cells across the medium.")
+    side: int = Field(default=128, ge=16, le=256, description="Cells across the medium.")
     frequencies: int = Field(default=10, ge=1, le=32, description="Waves have from one to this many periods across it.")
     levels: int = Field(default=20, ge=2, le=100, description="Bins of coherency for each frequency.")
 

@@ -1,0 +1,250 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from collections import Counter
+from pathlib import Path
+from typing import ClassVar
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+from evm_adapters.phantom import Phantom
+from evm_platform import Component, EvmError, Host, compare, hookimpl, index, link, retarget
+from evm_platform.examination import Examination
+from evm_platform.sdk import Kernel, euclidean
+from evm_platform.study.scoring import score_markers
+from evm_platform.study.truth import read_truth
+
+QUICK = {"locator.detector": "sift", "locator.detector.most": 150, "locator.matcher": "nndr", "views.tries": 1}
+NO_PROTOCOLS = {"matchers": [], "cluster_counts": [], "score_every": 4}
+
+
+def quick(method, name=None, **settings):
+    return {"method": method, "name": name or method, "set": QUICK | settings}
+
+
+def timeless(comparison):
+    return [row for row in comparison.values if row.measure != "frame_ms"]
+
+
+def table(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+class Counting(Kernel):
+    """A third party's kernel, which can also be made to stop."""
+
+    larger_is_closer = False
+    calls: ClassVar[Counter] = Counter()
+    stop: ClassVar[dict] = {}
+
+    def describe(self, picture):
+        self.calls[picture.rgb.tobytes()[::997]] += 1
+        if error := self.stop.get(self.calls.total()):
+            raise error
+        return picture.thumbnail(16).ravel()
+
+    def compare(self, first, second):
+        return euclidean(first, second)
+
+
+class ThirdParty:
+    EVM_API = 1
+
+    @hookimpl
+    def evm_kernels(self):
+        return [Component("counting", f"{__name__}:Counting", "Counts.")]
+
+
+@pytest.fixture
+def counting(host):
+    host.add(ThirdParty())
+    Counting.calls.clear()
+    Counting.stop.clear()
+    return {"segments.kernel": "counting", "segments.clusterer.clusters": 20, "locator.detector.most": 1}
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cases")
+    phantoms = {
+        name: Phantom(seed=seed, frames=48, sites=1, size=(320, 240), resected=seed == 2)
+        for seed, name in enumerate(["Testpatient Ä", "Testpatient B"], 1)
+    }
+    return [str(phantom.write(folder / name)) for name, phantom in phantoms.items()]
+
+
+@pytest.fixture(scope="module")
+def study(cases):
+    methods = [quick("evm"), quick("two-run", "=<b>$x^$")]
+    return {
+        "cases": cases,
+        "methods": methods,
+        "score_every": 4,
+        "cluster_counts": [2, 4],
+        "matchers": ["nndr"],
+        "detector": "sift",
+    }
+
+
+@pytest.fixture(scope="module")
+def finished(study, tmp_path_factory):
+    output = tmp_path_factory.mktemp("output")
+    return compare(study, output, host=Host.installed(allowed=[])), output
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_study_scores_what_the_method_does_alone(finished, cases, host, number):
+    folder = Path(cases[number - 1])
+    baseline = index(folder / "diagnostic.mp4", folder / "sites.csv", method="two-run", settings=QUICK, host=host)
+    if number == 2:
+        baseline = link(baseline, folder / "first-run.mp4", folder / "first-run-sites.csv", host=host)
+    run = retarget(baseline, folder / "surveillance.mp4", host=host)
+    alone = score_markers(read_truth(folder / "truth.csv"), run.frames[3::4])
+    found = {
+        row.measure: row.value for row in finished[0].values if row.method != "evm" and row.case == f"case-{number}"
+    }
+    assert alone.recall > 0
+    assert (found["marker_precision"], found["marker_recall"]) == (alone.precision, alone.recall)
+    assert found["position_error_px"] == pytest.approx(np.median(alone.errors))
+    stranger = retarget(baseline, Path(cases[2 - number]) / "surveillance.mp4", host=host).frames[3::4]
+    assert found["false_alarms_a_minute"] == pytest.approx(sum(len(each.sightings) for each in stranger) / 12 * 1500)
+
+
+def test_the_output_is_complete_and_names_no_patient(finished):
+    output = finished[1]
+    assert {row["protocol"] for row in table(output / "protocols.csv")} == {"clusters", "matchers", "two-run"}
+    assert {row["method"] for row in table(output / "results.csv")} == {"evm", "'=<b>$x^$"}
+    assert len([ElementTree.parse(path) for path in output.glob("svg/*.svg")]) == 4
+    page = (output / "report.html").read_text()
+    assert "Too few patients: 2" in page
+    assert "=&lt;b&gt;$x^$" in page
+    recorded = json.loads((output / "provenance.json").read_text())
+    assert recorded["methods"]["evm"][0]["recipe"]["segments"]["clusterer"]["seed"] == 0
+    assert len(recorded["cases"][1]["sha256"]["first_run"][0]) == 64
+    contents = [path.read_bytes() for path in output.rglob("*.*")]
+    contents += [zipfile.ZipFile(path).read("manifest.json") for path in output.rglob("*.evm")]
+    assert not any(b"Testpatient" in content for content in contents)
+
+
+def test_two_dask_workers_give_the_same_results(study, finished, host, tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        spread = compare(study, tmp_path / "out", dask=cluster.scheduler_address, host=host)
+        took_part = client.run(lambda: "evm_platform.study.workers" in __import__("sys").modules)
+    assert list(took_part.values()) == [True, True]
+    assert timeless(spread) == timeless(finished[0])
+    assert spread.protocol_values == finished[0].protocol_values
+
+
+def test_videos_are_decoded_and_frames_described_once(cases, counting, host, tmp_path, monkeypatch):
+    read, frames = Counter(), Examination.frames
+    monkeypatch.setattr(Examination, "frames", lambda self: read.update([self.location]) or frames(self))
+    study = {"cases": cases, "methods": [quick("evm", **counting), quick("pca", **counting)], **NO_PROTOCOLS}
+    first = compare(study, tmp_path, host=host)
+    assert not first.troubles
+    assert list(read.values()) == [1] * 5
+    assert compare(study, tmp_path, host=host).values == first.values
+    assert list(read.values()) == [1] * 5
+    compare(study | {"methods": [quick("vtevm", **counting)]}, tmp_path, host=host)
+    # Only a marked frame that was no key frame is described again, from its stored picture.
+    assert 3 * 48 + 2 * 12 <= Counting.calls.total() <= 3 * 48 + 2 * 12 + 6
+
+
+def test_an_interrupted_study_resumes(cases, counting, host, tmp_path):
+    study = {"cases": cases, "methods": [quick("evm", **counting)], **NO_PROTOCOLS}
+    whole = compare(study, tmp_path / "whole", host=host)
+    needed = Counting.calls.total()
+    Counting.stop[2 * needed - 5] = KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt):
+        compare(study, tmp_path / "parts", host=host)
+    assert [path.name for path in (tmp_path / "parts").iterdir()] == ["cache"]
+    Counting.calls.clear()
+    assert timeless(compare(study, tmp_path / "parts", host=host)) == timeless(whole)
+    assert Counting.calls.total() == 12
+
+
+def test_a_method_that_fails_is_shown_and_scores_nothing(study, finished, counting, host, tmp_path):
+    Counting.stop[10] = ZeroDivisionError()
+    changed = study | {"methods": [quick("evm"), quick("evm", "fragile", **counting)]}
+    found = compare(changed, tmp_path, cache=finished[1] / "cache", host=host)
+    assert {(row.method, row.case) for row in found.values if row.status == "failed"} == {("fragile", "case-1")}
+    assert found.by_patient["fragile", "marker_f"]["patient-1"] == 0
+    assert found.differences[0].estimate.patients == 2
+    assert "ZeroDivisionError" in (tmp_path / "report.html").read_text()
+
+
+def test_cases_of_one_patient_count_once_and_are_no_strangers(study, finished, host, tmp_path):
+    changed = study | {"cases": [{"folder": folder, "patient": "MRN-7"} for folder in study["cases"]]}
+    found = compare(changed, tmp_path, cache=finished[1] / "cache", host=host)
+    assert found.summary["evm", "marker_f"].patients == 1
+    assert ("evm", "false_alarms_a_minute") not in found.summary
+    assert not any(b"MRN-7" in path.read_bytes() for path in tmp_path.glob("*.*"))
+
+
+def test_a_sweep_takes_the_values_that_work_on_the_other_patient(study, finished, host, tmp_path):
+    swept = quick("two-run") | {"sweep": {"recognition": {"classifier": {"reach": [0.001, 0.6]}}}}
+    found = compare(study | {"methods": [swept]}, tmp_path, cache=finished[1] / "cache", host=host)
+    assert {row.settings for row in found.values} == {"recognition.classifier.reach=0.6"}
+    assert found.by_patient["two-run", "marker_f"] == finished[0].by_patient["=<b>$x^$", "marker_f"]
+
+
+def test_labelled_frames_limit_the_scoring(cases, host, tmp_path):
+    (tmp_path / "truth.csv").write_text("frame,site,x,y,radius\n")
+    (tmp_path / "frames.csv").write_text("frame\n" + "\n".join(map(str, range(20, 30))))
+    case = {"folder": cases[0], "truth": str(tmp_path / "truth.csv"), "labelled_frames": str(tmp_path / "frames.csv")}
+    compare(
+        {"cases": [case], "methods": [quick("two-run")], **NO_PROTOCOLS, "score_every": 1}, tmp_path / "out", host=host
+    )
+    (searched,) = [
+        found
+        for path in (tmp_path / "out/cache/results").iterdir()
+        if "scored" in (found := json.loads(path.read_text()))
+    ]
+    assert [frame["moment"]["number"] for frame in searched["scored"]] == list(range(20, 30))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"method": ["evm"]}, "Did you mean 'methods'"),
+        ({"methods": ["evn"]}, "Did you mean 'evm'"),
+        ({"methods": ["evm", "evm"]}, "Two methods are named"),
+        ({"methods": [{"method": "evm", "sweep": {"views.most": []}}]}, "at least 1 item"),
+        ({"methods": [{"method": "evm", "sweep": {"views.most": [1, 2]}}]}, "needs at least two"),
+        ({"methods": [{"method": "evm", "sweep": {"views.most": list(range(101))}}]}, "at most 100"),
+        ({"primary": "marker_recal"}, "Did you mean 'marker_recall'"),
+        ({"matchers": ["mfr"]}, "no matcher 'mfr'"),
+        ({"cases": ["nowhere"]}, "no folder"),
+        ({"cases": [{"name": "empty"}]}, "has no diagnostic"),
+        ({"cases": [{"fodler": "x"}]}, "cases.0.fodler"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(cases, host, tmp_path, change, message):
+    with pytest.raises(EvmError, match=message):
+        compare({"cases": cases[:1], "methods": ["evm"]} | change, tmp_path / "out", host=host)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_command_runs_a_windows_study_file_on_two_processes(cases, tmp_path):
+    for number, case in enumerate(cases):
+        (tmp_path / "fälle" / str(number)).mkdir(parents=True)
+        shutil.copy(Path(case) / "diagnostic.mp4", tmp_path / "fälle" / str(number) / "Diagnostic.MP4")
+    text = "cases = ['fälle\\0', 'fälle\\1']\r\nmethods = ['pca']\r\ncluster_counts = [3]\r\n"
+    (tmp_path / "study.toml").write_text(text, encoding="utf-8-sig")
+    evm = Path(sys.executable).with_name("evm")
+    done = subprocess.run(
+        [evm, "compare", tmp_path / "study.toml", "-o", tmp_path / "out", "--jobs", "2"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "No case has the truth" in done.stdout
+    assert {row["case"] for row in table(tmp_path / "out/protocols.csv")} == {"case-1", "case-2"}
