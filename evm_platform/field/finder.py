@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from evm_platform.field.layout import Layout, frame_box
-from evm_platform.field.overlays import Overlays
 from evm_platform.field.outline import Outline, find_outline, hull, share, square
+from evm_platform.field.overlays import Overlays
 from evm_platform.frames import Pixels
 
 SURVEY_SIDE = 640
@@ -15,7 +15,8 @@ MEMORY = 24
 """Looks for which a part of the frame still counts as field after it was last lit."""
 RIM = 0.008
 """The share of the field's size that is given up along its edge, where border and tissue blend."""
-SAME_SHAPE = 0.025
+SAME_SHAPE, OTHER_LAYOUT = 0.025, 0.1
+"""Differences between two outlines, as shares of their area."""
 SAME_BOX = 0.02
 
 
@@ -39,9 +40,11 @@ class FieldFinder:
         field = self._likeliest(outline)
         if not field.any():
             return
-        reshaped = share(field ^ self._field) > SAME_SHAPE * share(field)
-        if reshaped:
-            self._field, self._overlays = field, Overlays(field.shape)
+        change = share(field ^ self._field) / share(field)
+        if reshaped := change > SAME_SHAPE:
+            self._field = field
+        if change > OTHER_LAYOUT:
+            self._overlays = Overlays(field.shape)
         covered = self._overlays.look(rgb, self._field, outline.insets) & self._field
         uncovered_text = (covered > cv2.dilate(self._covered, square(7))).any()
         if reshaped or uncovered_text or share(covered) < share(self._covered) / 2:
@@ -61,15 +64,15 @@ class FieldFinder:
             self._recent.clear()
             return outline.mask
         self._recent.append(outline.mask)
-        spills = share(outline.mask & ~self._field) > 4 * SAME_SHAPE * share(self._field)
+        spills = share(outline.mask & ~self._field) > OTHER_LAYOUT * share(self._field)
         self._trust -= MEMORY // 3 if spills else 1
         return self._field if self._trust > 0 else hull(np.bitwise_or.reduce(self._recent))
 
-    def _lay_out(self, pixels: Pixels) -> Layout:
+    def _lay_out(self, pixels: Pixels) -> Layout | None:
         box = frame_box(self._field, pixels)
         if self.layout and np.abs(np.subtract(box, self.layout.box)).max() <= SAME_BOX * max(box[2:]):
             box = self.layout.box
         rim = max(1, round(RIM * max(cv2.boundingRect(self._field)[2:])))
-        return Layout(
-            (pixels.width, pixels.height), pixels.aspect, box, cv2.erode(self._field, square(2 * rim)) & ~self._covered
-        )
+        tissue = cv2.erode(self._field, square(2 * rim)) & ~self._covered
+        layout = Layout((pixels.width, pixels.height), pixels.aspect, box, tissue)
+        return layout if layout.mask.any() else None

@@ -22,7 +22,7 @@ class Outline:
     mask: np.ndarray
     """Empty when nothing is lit."""
     sharp: bool = False
-    """It is symmetric and has a clear edge all round, so it is the device's aperture rather than the reach of its lamp."""
+    """Symmetric, with a clear edge all round: the device's aperture rather than the reach of its lamp."""
     insets: Sequence[cv2.typing.Rect] = ()
     """Other pictures that overlap it."""
 
@@ -32,7 +32,7 @@ def find_outline(rgb: np.ndarray) -> Outline:
     border = _border_colour(rgb)
     if border is None:
         return whole
-    contrast = brightest_channel(cv2.absdiff(rgb, (*border.tolist(), 0)))
+    contrast = brightest_channel(cv2.absdiff(rgb, np.tile(border.astype(np.uint8), (*rgb.shape[:2], 1))))
     body = _largest_body((contrast > LIT_CONTRAST).view(np.uint8))
     dark = border.max() <= DARK_LEVEL
     if share(body) < SMALLEST_FIELD:

@@ -31,7 +31,10 @@ class Overlays:
     def look(self, rgb: np.ndarray, field: np.ndarray, insets: Sequence[cv2.typing.Rect]) -> np.ndarray:
         """The mask of what is drawn over the image. A line counts at once in the first look, later from its second."""
         strokes = _strokes(rgb)
-        seen = _text_lines(strokes) | self._fixed_marks(rgb, strokes, field)
+        any_stroke = np.bitwise_or.reduce(strokes)
+        seen = self._fixed_marks(rgb, any_stroke, field)
+        for kind in strokes:
+            seen |= _text_lines(kind, any_stroke, field)
         for left, top, width, height in insets:
             cv2.rectangle(seen, (left - MARGIN, top - MARGIN, width + 2 * MARGIN, height + 2 * MARGIN), 1, cv2.FILLED)
         self._evidence = np.clip(self._evidence + seen * np.int16(CONFIRMED // 2 + 1) - 1, 0, MOST_EVIDENCE)
@@ -44,28 +47,32 @@ class Overlays:
         if self._scene is None or cv2.mean(cv2.absdiff(scene, self._scene), field)[0] >= SCENE_CHANGE:
             self._scene = scene
             self._scenes_survived = cv2.add(self._scenes_survived, strokes) * strokes
-        fixed = (self._scenes_survived >= SCENES_UNTIL_FIXED).view(np.uint8) & cv2.erode(field, square(WIDEST_STROKE))
+        fixed = cv2.erode(field, square(2 * WIDEST_STROKE))
+        fixed[self._scenes_survived < SCENES_UNTIL_FIXED] = 0
         return cv2.dilate(fixed, square(4 * MARGIN))
 
 
-def _strokes(rgb: np.ndarray) -> np.ndarray:
-    ridges = brightest_channel(cv2.morphologyEx(rgb, cv2.MORPH_TOPHAT, square(WIDEST_STROKE)))
-    return (ridges >= STROKE_CONTRAST).view(np.uint8)
+def _strokes(rgb: np.ndarray) -> list[np.ndarray]:
+    """Thin bright lines in each channel, and thin dark ones. Taken together, coloured letters and their gaps merge."""
+    bright = cv2.split(cv2.morphologyEx(rgb, cv2.MORPH_TOPHAT, square(WIDEST_STROKE)))
+    dark = cv2.morphologyEx(brightest_channel(rgb), cv2.MORPH_BLACKHAT, square(WIDEST_STROKE))
+    return [(ridges >= STROKE_CONTRAST).view(np.uint8) for ridges in (*bright, dark)]
 
 
-def _text_lines(strokes: np.ndarray) -> np.ndarray:
+def _text_lines(strokes: np.ndarray, any_stroke: np.ndarray, field: np.ndarray) -> np.ndarray:
     """Level, well-filled bands of many strokes. Highlights are solid, or scattered."""
     lines = np.zeros_like(strokes)
-    bands = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, np.ones((1, 11), np.uint8))
+    bands = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, np.ones((1, 15), np.uint8))
     bands = cv2.morphologyEx(bands, cv2.MORPH_OPEN, np.ones((3, 9), np.uint8))
     for left, top, width, height in map(cv2.boundingRect, contours(bands)):
         if height not in LINE_HEIGHTS or width < 2.5 * height:
             continue
         window = np.s_[top : top + height, left : left + width]
         strokes_in_a_row = np.count_nonzero(np.diff(strokes[window], axis=1)) / 2 / height
-        # The more ragged a band, the more strokes it takes to be sure.
-        if strokes_in_a_row * bands[window].mean() ** 2 >= max(FEWEST_STROKES, 0.3 * width / height):
-            left, width = _whole_line(strokes[top : top + height], left, width)
+        # The more ragged a band, the more strokes it takes to be sure, unless it reaches where no highlight can be.
+        neatness = 1 if field[window].mean() < 0.75 else bands[window].mean() ** 2
+        if strokes_in_a_row * neatness >= max(FEWEST_STROKES, 0.3 * width / height):
+            left, width = _whole_line(any_stroke[top : top + height], left, width)
             # Ascenders, descenders and a letter at either end may lie outside the band.
             above, beside = MARGIN + height // 3, MARGIN + height
             cv2.rectangle(lines, (left - beside, top - above, width + 2 * beside, height + 2 * above), 1, cv2.FILLED)

@@ -21,7 +21,7 @@ BT709, BT601 = 1, 6
 
 
 class FeedRecorder:
-    """Encodes on a thread of its own. Frames are always encoded anew, so that lost packets cannot shift their numbers."""
+    """Encodes on a thread of its own. Copying packets instead would let a lost one shift the frame numbers."""
 
     def __init__(self, path: Path, first: VideoPixels, fps: float) -> None:
         self._path = path

@@ -19,7 +19,7 @@ from evm_platform.frames import Pixels, check_size
 
 
 class VideoClip(Clip):
-    """`open_bytes` gives the stream where it is only a part of the file. `aspect` serves where the stream states none."""
+    """`open_bytes` gives a stream that is only a part of the file. `aspect` serves if the stream states none."""
 
     path: Path
 

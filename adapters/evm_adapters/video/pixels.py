@@ -1,6 +1,7 @@
 """A decoded video frame, converted to RGB only as far as it is needed."""
 
 from functools import cache
+from typing import cast
 
 import av
 import cv2
@@ -58,7 +59,7 @@ class VideoPixels(Pixels):
 
     def _crop(self, plane: av.video.plane.VideoPlane, box: Box) -> np.ndarray:
         left, top, width, height = box
-        samples = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:: self._line_step]
+        samples = np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1)[:: self._line_step]
         return samples[_part(top, height, len(samples) / self.height), _part(left, width, plane.width / self.width)]
 
 

@@ -39,7 +39,7 @@ def free_port(kind=socket.SOCK_DGRAM):
 
 @contextmanager
 def reading(examination, folder):
-    """Records and reads on another thread. Gives the clip, and a list that fills with each moment and what it showed."""
+    """Records and reads on another thread. Gives the clip, and a growing list of moments and what each showed."""
     (clip,), seen = examination.clips, []
     examination.record_into(folder)
     with ThreadPoolExecutor(1) as pool:
@@ -198,7 +198,8 @@ def answer_rtsp(server):
         headers = f"CSeq: {sequence}\r\nSession: 1\r\nTransport: RTP/AVP/TCP;interleaved=0-1\r\n"
         connection.sendall(f"RTSP/1.0 200 OK\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode())
         if method == b"PLAY":
-            return connection
+            break
+    return connection
 
 
 def test_an_rtsp_camera_is_called_again_after_it_hangs_up(tmp_path, host):
