@@ -9,6 +9,8 @@ LIGHTING_SCALE = 0.03
 """Shading wider than this share of the picture comes from the lamp, which moves with the scope."""
 DARK_LEVEL = 10
 """Added to the lighting, so that noise in the dark is not taken for contrast."""
+FAINT = 0.05
+"""Added to the local strength of contrast, so that a smooth patch is not raised to look like texture."""
 MARGIN = 4
 """Pixels between a region's centre and the nearest highlight or border."""
 
@@ -22,6 +24,12 @@ def relative_contrast(picture: Picture) -> np.ndarray:
     green = picture.rgb[..., 1] * tissue
     lighting = _wide_blur(green) / np.maximum(_wide_blur(tissue), 1e-3)
     return tissue * (green - lighting) / (lighting + DARK_LEVEL)
+
+
+def even_contrast(picture: Picture) -> np.ndarray:
+    """Relative contrast over its local strength, so that faint vessels get regions beside glistening mucus."""
+    contrast = relative_contrast(picture)
+    return contrast / (np.sqrt(np.maximum(_wide_blur(contrast**2), 0)) + np.float32(FAINT))
 
 
 def open_tissue(picture: Picture) -> np.ndarray:

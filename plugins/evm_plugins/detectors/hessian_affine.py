@@ -3,7 +3,7 @@
 import numpy as np
 
 from evm_platform.sdk import Detector, Field, Picture, Regions
-from evm_plugins.detectors._contrast import open_tissue, relative_contrast
+from evm_plugins.detectors._contrast import even_contrast, open_tissue
 from evm_plugins.detectors._histograms import (
     LENGTH,
     dominant_angles,
@@ -30,11 +30,11 @@ BATCH = 256
 
 class HessianAffine(Detector):
     most: int = Field(default=500, ge=1, le=5000, description="Keep this many of the strongest regions.")
-    contrast: float = Field(default=0.01, gt=0, le=1, description="The faintest blob, against its surroundings.")
+    contrast: float = Field(default=0.1, gt=0, le=10, description="The faintest blob, against the texture around it.")
     elongation: float = Field(default=5, ge=1, le=20, description="Drop ellipses whose axes differ by a larger factor.")
 
     def detect(self, picture: Picture) -> Regions:
-        image = relative_contrast(picture)
+        image = even_contrast(picture)
         space = ScaleSpace(image)
         points, scales, ellipses = self._ellipses(space, open_tissue(picture))
         frames = DESCRIPTOR_REACH * scales[:, None, None] * ellipses

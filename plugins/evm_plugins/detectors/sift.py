@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from evm_platform.sdk import Detector, Field, Picture, Regions
-from evm_plugins.detectors._contrast import open_tissue, relative_contrast
+from evm_plugins.detectors._contrast import even_contrast, open_tissue
 from evm_plugins.detectors._histograms import LENGTH, normalised, sharing_quarter_turns
 
-GAIN = 256
+GAIN = 25
 """Grey levels for a contrast of 1, when the image is put into the 8 bits that OpenCV's SIFT takes."""
 RADIUS_PER_SIZE = 1.5
 """A region reaches three standard deviations, and OpenCV's size is two."""
@@ -19,7 +19,7 @@ class Sift(Detector):
     contrast: float = Field(default=0.01, ge=0, le=0.2, description="OpenCV's threshold; its 0.04 misses most mucosa.")
 
     def detect(self, picture: Picture) -> Regions:
-        image = np.clip(128 + GAIN * relative_contrast(picture), 0, 255).astype(np.uint8)
+        image = np.clip(128 + GAIN * even_contrast(picture), 0, 255).astype(np.uint8)
         sift = cv2.SIFT.create(self.most, contrastThreshold=self.contrast)
         found, histograms = sift.detectAndCompute(image, open_tissue(picture))
         points = np.array([each.pt for each in found]).reshape(-1, 2)
