@@ -48,7 +48,7 @@ class MethodEntry(Record):
         """TOML reads an unquoted `a.b = 1` as a table in a table."""
         if not isinstance(table, Mapping):
             return table
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, value in table.items():
             inner = cls._dotted(value)
             flat |= {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) else {key: value}

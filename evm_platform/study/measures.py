@@ -23,10 +23,15 @@ class Evidence:
 
     @classmethod
     def pooled(cls, parts: Sequence["Evidence"]) -> "Evidence":
-        scores = {name: Score.pooled([getattr(part, name) for part in parts]) for name in ("markers", "scenes")}
-        others = vars(parts[0]).keys() - scores.keys()
-        lists: dict = {name: [each for part in parts for each in getattr(part, name)] for name in others}
-        return cls(**scores, **lists)
+        return cls(
+            markers=Score.pooled([part.markers for part in parts]),
+            scenes=Score.pooled([part.scenes for part in parts]),
+            delays=[each for part in parts for each in part.delays],
+            quality=[each for part in parts for each in part.quality],
+            indexed_quality=[each for part in parts for each in part.indexed_quality],
+            strangers=[each for part in parts for each in part.strangers],
+            seconds_a_frame=[each for part in parts for each in part.seconds_a_frame],
+        )
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def outcome_of(
         )
 
     own = searched(case)
-    frames = own.scored if own else _saw_nothing(case)
+    frames = own.results() if own else _saw_nothing(case)
     if own:
         _check_frames(case, "surveillance", _labelled(case), own.frames)
     said = [True] * max(case.diagnostic_quality, default=0)
@@ -77,6 +77,6 @@ def _check_frames(case: Case, role: str, labelled: list[int], count: int) -> Non
 
 
 def _alarms(searched: Searched) -> tuple[float, int, int]:
-    sightings = [sighting for frame in searched.scored for sighting in frame.sightings]
+    sightings = [sighting for frame in searched.results() for sighting in frame.sightings]
     minutes = searched.minutes * len(searched.scored) / searched.frames
     return minutes, len(sightings), sum(sighting.point is not None for sighting in sightings)

@@ -5,25 +5,41 @@ from dataclasses import dataclass, field
 
 from evm_platform.baseline import Baseline
 from evm_platform.examination import open_examination
+from evm_platform.frames import Moment
 from evm_platform.identity import Record
-from evm_platform.picture import Picture
+from evm_platform.picture import Picture, Point
 from evm_platform.results import FrameResult
 from evm_platform.retargeting import Retargeter
+from evm_platform.sightings import Sighting
 from evm_platform.study.cache import digest
 from evm_platform.study.cases import Case
 from evm_platform.study.plan import Failures, Plan
 from evm_platform.study.sharing import KeyFramePool, Meter, Shared, SharedPicture
 
 
+class _ScoredFrame(Record):
+    """A frame's result, in a form that JSON can hold."""
+
+    moment: Moment
+    informative: bool
+    sightings: list[tuple[str, Point | None, float]]
+
+
 class Searched(Record):
     """What one baseline made of one video."""
 
-    scored: list[FrameResult]
+    scored: list[_ScoredFrame]
     frames: int
     """In the whole video."""
     minutes: float
     seconds_a_frame: float | None
     """Processor time, without decoding."""
+
+    def results(self) -> list[FrameResult]:
+        return [
+            FrameResult(frame.moment, frame.informative, None, tuple(Sighting(*each) for each in frame.sightings))
+            for frame in self.scored
+        ]
 
 
 def search_key(baseline: str, case: Case) -> str:
@@ -61,7 +77,7 @@ def search(plan: Plan, case: Case, baselines: Iterable[str]) -> Failures:
 class _Search:
     retargeter: Retargeter
     meter: Meter
-    scored: list[FrameResult] = field(default_factory=list)
+    scored: list[_ScoredFrame] = field(default_factory=list)
     steps: int = 0
     seconds: float = 0.0
 
@@ -73,7 +89,8 @@ class _Search:
         result = self.retargeter.step(SharedPicture(picture, shared, self.meter))
         self.steps, self.seconds = self.steps + 1, self.seconds + self.meter.now() - started
         if scored:
-            self.scored.append(result)
+            sightings = [(each.site, each.point, each.confidence) for each in result.sightings]
+            self.scored.append(_ScoredFrame(moment=result.moment, informative=result.informative, sightings=sightings))
 
     def finish(self, frames: int, minutes: float) -> Searched:
         pace = self.seconds / self.steps if self.steps else None

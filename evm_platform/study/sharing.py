@@ -66,6 +66,7 @@ class KeyFramePool:
 
         def adopted(frame: KeyFrame) -> KeyFrame:
             values = {each.name: getattr(frame, each.name) for each in fields(KeyFrame)}
-            return _SharedKeyFrame(**values | {"jpeg": self._jpegs.setdefault(frame.jpeg, frame.jpeg)}, share=share)
+            values["jpeg"] = self._jpegs.setdefault(frame.jpeg, frame.jpeg)
+            return _SharedKeyFrame(**values, share=share)
 
         return replace(baseline, key_frames={number: adopted(frame) for number, frame in baseline.key_frames.items()})

@@ -38,7 +38,7 @@ def figures(comparison: Comparison) -> dict[str, str]:
             "clusters": _clusters(comparison),
             "matchers": _matchers(comparison),
         }
-        return {name: _svg(figure) for name, figure in drawn.items() if figure}
+        return {name: as_svg(figure) for name, figure in drawn.items() if figure}
 
 
 def _primary(comparison: Comparison) -> Figure | None:
@@ -64,40 +64,40 @@ def _precision_recall(comparison: Comparison) -> Figure | None:
     if not any(comparison.curves.values()):
         return None
     lines = {name: [(recall, precision) for precision, recall in curve] for name, curve in comparison.curves.items()}
-    figure, (axes,) = _panels([lines], comparison.methods)
+    figure, (axes,) = draw_panels([lines], comparison.methods)
     axes.axhline(comparison.study.precision, color="grey", linewidth=0.5)
     axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Marker recall", ylabel="Marker precision")
     return figure
 
 
 def _clusters(comparison: Comparison) -> Figure | None:
-    if not (panels := _protocol(comparison, "clusters")):
+    if not (by_measure := _protocol(comparison, "clusters")):
         return None
-    figure, all_axes = _panels(list(panels.values()), comparison.methods)
-    for axes, measure in zip(all_axes, panels, strict=True):
+    figure, all_axes = draw_panels(list(by_measure.values()), comparison.methods)
+    for axes, measure in zip(all_axes, by_measure, strict=True):
         axes.set(xlabel="Clusters", title=CLUSTER_MEASURES[measure])
     return figure
 
 
 def _matchers(comparison: Comparison) -> Figure | None:
-    if not (panels := _protocol(comparison, "matchers")):
+    if not (by_measure := _protocol(comparison, "matchers")):
         return None
-    figure, all_axes = _panels(list(panels.values()), comparison.study.matchers)
-    for axes, measure in zip(all_axes, panels, strict=True):
+    figure, all_axes = draw_panels(list(by_measure.values()), comparison.study.matchers)
+    for axes, measure in zip(all_axes, by_measure, strict=True):
         axes.set(xlabel="Precision", ylabel="Recall", ylim=(0, 1), title=measure.removesuffix("_recall").capitalize())
     return figure
 
 
 def _protocol(comparison: Comparison, wanted: str) -> dict[str, dict[str, list[tuple[float | str, float]]]]:
     """The lines of each measure."""
-    panels: dict[str, dict[str, list[tuple[float | str, float]]]] = {}
+    by_measure: dict[str, dict[str, list[tuple[float | str, float]]]] = {}
     for (protocol, method, measure, at), found in comparison.protocol_summary.items():
         if protocol == wanted:
-            panels.setdefault(measure, {}).setdefault(method, []).append((at, found.mean))
-    return {measure: {name: sorted(line) for name, line in lines.items()} for measure, lines in panels.items()}
+            by_measure.setdefault(measure, {}).setdefault(method, []).append((at, found.mean))
+    return {measure: {name: sorted(line) for name, line in lines.items()} for measure, lines in by_measure.items()}
 
 
-def _panels(panels: Sequence[Lines], names: Sequence[str]) -> tuple[Figure, list[Axes]]:
+def draw_panels(panels: Sequence[Lines], names: Sequence[str]) -> tuple[Figure, list[Axes]]:
     figure = Figure((WIDTH, 3.2))
     all_axes = list(figure.subplots(1, len(panels), squeeze=False)[0])
     for axes, lines in zip(all_axes, panels, strict=True):
@@ -111,7 +111,7 @@ def _panels(panels: Sequence[Lines], names: Sequence[str]) -> tuple[Figure, list
     return figure, all_axes
 
 
-def _svg(figure: Figure) -> str:
+def as_svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return text.getvalue()
