@@ -23,7 +23,7 @@ class Guard:
     """The page's own files hold no data and need no token. Everything else is under /api."""
 
     def __init__(self, app: ASGIApp, token: str, names: Collection[str], max_upload_mb: int) -> None:
-        self._app, self._token, self._max_upload_mb = app, token, max_upload_mb
+        self._app, self._token, self._max_upload_mb = app, token.encode(), max_upload_mb
         self._names = {name.lower() for name in names}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,7 +46,7 @@ class Guard:
         own_origin = f"{scope['scheme'].replace('ws', 'http')}://{host}"
         if headers.get("origin", own_origin) != own_origin:
             return PlainTextResponse("Requests from other sites are refused.", 403)
-        if path.startswith("/api") and not secrets.compare_digest(_offered_token(scope).encode(), self._token.encode()):
+        if path.startswith("/api/") and not secrets.compare_digest(_offered_token(scope).encode(), self._token):
             return PlainTextResponse("Open the address that evm serve printed. It holds the access token.", 401)
         # The server reads no more than a stated length, so that length is all that needs a check.
         if "transfer-encoding" in headers:

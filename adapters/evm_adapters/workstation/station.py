@@ -15,10 +15,9 @@ from pydantic import Field
 from evm_adapters.workspace import Workspace
 from evm_adapters.workspace.examinations import StoredExamination
 from evm_adapters.workspace.worker import Worker
+from evm_adapters.workstation.atlas import AtlasSearch
 from evm_adapters.workstation.pictures import FrameReader
 from evm_adapters.workstation.session import LiveSession
-from evm_platform.atlas.api import load_atlas
-from evm_platform.atlas.atlas import Atlas
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError
 from evm_platform.examination import ExaminationInfo
@@ -30,13 +29,13 @@ READS_APART = 600
 class Station:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.settings = workspace, workspace.configuration.workstation
+        self.atlas = AtlasSearch(workspace)
         self.live: LiveSession | None = None
         self._jobs, self._switching, self._loading = ExitStack(), Lock(), Lock()
         self._reads: dict[tuple[str, int | None], float] = {}
         # The second argument of each only tells a newer version from the cached one.
         self._baselines = lru_cache(3)(lambda path, _: Baseline.load(path, workspace.host))
         self._readers = lru_cache(2)(lambda number, _: FrameReader(workspace.examinations.open(number)))
-        self._atlases = lru_cache(1)(lambda path, _: load_atlas(path, workspace.host))
 
     def info(self, examination: int) -> ExaminationInfo:
         if (info := self.workspace.examinations.info(examination)) is None:
@@ -56,15 +55,11 @@ class Station:
 
     def baseline_at(self, path: Path) -> Baseline:
         with self._loading:
-            return self._baselines(path, _version(path))
+            status = path.stat()
+            return self._baselines(path, (status.st_ino, status.st_mtime_ns))
 
     def reader(self, examination: int) -> FrameReader:
         return self._readers(examination, self.info(examination).frames)
-
-    def atlas(self) -> Atlas:
-        if (path := self.settings.atlas) is None or not path.is_file():
-            raise EvmError("There is no atlas file. Build one with `evm atlas build`, and name it under [workstation].")
-        return self._atlases(path, _version(path))
 
     def note_read(self, by: str, examination: int | None) -> None:
         now = time.monotonic()
@@ -102,11 +97,6 @@ class Station:
         if self.live:
             self.end_live(self.live.examination, "workstation")
         self._jobs.close()
-
-
-def _version(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_mtime_ns
 
 
 async def _station(connection: HTTPConnection) -> Station:

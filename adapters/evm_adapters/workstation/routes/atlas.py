@@ -1,16 +1,13 @@
 """Searches of the atlas, and each site's endomicroscopy clip."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query
 from fastapi.responses import FileResponse
 
 from evm_adapters.workstation.clips import SiteClips
-from evm_adapters.workstation.station import By, Here, Opened, Station
+from evm_adapters.workstation.station import By, Here, Opened
 from evm_adapters.workstation.uploads import Upload
-from evm_platform.atlas.api import query
 
 CLIP = "/examinations/{examination}/clips/{uid}"
 
@@ -19,7 +16,7 @@ router = APIRouter()
 
 @router.get("/atlas")
 def contents(station: Here) -> dict[str, Any] | None:
-    atlas = station.settings.atlas and station.atlas()
+    atlas = station.settings.atlas and station.atlas.loaded()
     return atlas and {"images": len(atlas.cases), "labels": atlas.labels}
 
 
@@ -28,7 +25,7 @@ def search_file(
     file: Upload, station: Here, by: By, field_of_view: Annotated[float | None, Query(gt=0)] = None
 ) -> dict[str, str]:
     station.workspace.audit.record(by, "searched the atlas")
-    return _search(station, file, field_of_view, None)
+    return {"page": station.atlas.page(file, field_of_view)}
 
 
 @router.get("/examinations/{examination}/clips")
@@ -63,18 +60,4 @@ def search_clip(
 ) -> dict[str, str]:
     clip, patient = SiteClips(station.workspace, stored).get(uid), stored.identity.patient
     station.workspace.audit.record(by, "searched the atlas", stored.id, site=uid)
-    return _search(station, clip, field_of_view, patient and patient.id)
-
-
-def _search(station: Station, clip: Path, field_of_view: float | None, patient_id: str | None) -> dict[str, str]:
-    with tempfile.TemporaryDirectory(dir=station.workspace.incoming) as scratch:
-        query(
-            station.atlas(),
-            clip,
-            scratch,
-            field_of_view=field_of_view,
-            reporters=["atlas-html"],
-            patient_id=patient_id,
-            host=station.workspace.host,
-        )
-        return {"page": Path(scratch, "report.html").read_text(encoding="utf-8")}
+    return {"page": station.atlas.page(clip, field_of_view, patient and patient.id)}
