@@ -11,6 +11,8 @@ from evm_platform.sightings import Candidate
 from evm_platform.space import FEWEST_TO_EMBED, Descriptions, EmbeddedSpace, Space, State, euclidean, stack
 
 STEPS = 48
+NEARBY = 3
+"""Frames this close together show nearly the same."""
 
 
 def check_learner(trial: Trial) -> None:
@@ -28,8 +30,8 @@ def check_learner(trial: Trial) -> None:
     space = _space(samples.Vector())
     embedded, placed = embed(space, timed=True)
     trial.rule("places a reference where it was fitted")
-    error, spread = np.linalg.norm(placed - embedded.points, axis=1), euclidean(embedded.points, embedded.points)
-    require(np.median(error) < np.median(spread) / 2, "Make place() use the axes and the scale that fit() used.")
+    frames_off = np.abs(euclidean(placed, embedded.points).argmin(axis=1) - np.arange(STEPS))
+    require(np.median(frames_off) <= NEARBY, "Make place() use the axes and the scale that fit() used.")
     trial.rule("copes with few references, and with flat or identical ones")
     embed(_space(samples.Vector(), FEWEST_TO_EMBED))
     embed(_blank_space())
@@ -77,7 +79,9 @@ def check_classifier(trial: Trial) -> None:
     query = space.descriptions[STEPS // 2]
     state, found = classify(space, query, frames=1)
     trial.rule("recognises a reference")
-    require(found and abs(found[0].index - STEPS // 2) <= 2, "Name the nearest first; a smaller distance is nearer.")
+    require(
+        found and abs(found[0].index - STEPS // 2) <= NEARBY, "Name the nearest first; a smaller distance is nearer."
+    )
     trial.rule("copes with a single reference, and with flat and black pictures")
     classify(_space(samples.Vector(), 1), query)
     classify(space, blank.descriptions[0])

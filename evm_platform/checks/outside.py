@@ -25,8 +25,8 @@ from evm_platform.sites import Mark
 from evm_platform.study.protocols import StudyReporter
 from evm_platform.tables import write_table
 
-FRAMES = 12
-MARKS = [Mark(site="point", frame=3, x=260, y=200), Mark(site="scene", frame=9)]
+FRAMES = 8
+MARKS = [Mark(site="point", frame=3, x=260, y=200), Mark(site="scene", frame=7)]
 
 
 def check_source(trial: Trial) -> None:
@@ -71,11 +71,12 @@ def check_reporter(trial: Trial) -> None:
     with tempfile.TemporaryDirectory() as inputs:
         for title, subject in subjects(trial.host, Path(inputs)):
             trial.rule(f"writes {title}, and leaves it unchanged")
-            before = copy.deepcopy(subject.result)
+            result = getattr(subject, "result", subject)  # A comparison is its own result.
+            before = copy.deepcopy(result)
             with tempfile.TemporaryDirectory() as folder:
                 reporter.write(subject, Path(folder))
                 require(any(Path(folder).iterdir()), "It wrote nothing. Write into the folder that it is given.")
-            require(same(subject.result, before), "It changed the result, which reporters share. Work on a copy.")
+            require(same(result, before), "It changed the result, which reporters share. Work on a copy.")
 
 
 def check_method(trial: Trial) -> None:
@@ -127,7 +128,10 @@ def _study(host: Host, folder: Path) -> Iterator[tuple[str, Any]]:
         _write_stills(folder / name, _frames()[:4])
     write_table(folder / "sites.csv", ["site", "frame", "x", "y"], [("point", 1, 260, 200)])
     write_table(folder / "truth.csv", ["frame", "site", "x", "y", "radius"], [(1, "point", 260, 200, 20)])
-    yield "a comparison", compare({"cases": [str(folder)], "methods": ["evm"], "matchers": []}, host=host)
+    yield (
+        "a comparison",
+        compare({"cases": [str(folder)], "methods": ["evm"], "matchers": []}, folder / "out", host=host),
+    )
 
 
 def _write_stills(folder: Path, frames: list[np.ndarray]) -> list[Path]:

@@ -3,13 +3,13 @@
 import copy
 import dataclasses
 import tempfile
-import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
+from time import perf_counter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -96,9 +96,9 @@ class Trial:
         answers = []
         for _ in range(2):
             given = copy.deepcopy(inputs)
-            started = time.perf_counter()
+            started = perf_counter()
             answers.append(function(*given))
-            seconds = time.perf_counter() - started
+            seconds = perf_counter() - started
             require(same(given, inputs), f"{name}() changed its input, which other stages share. Work on a copy.")
         require(same(*answers), f"{name}() is not repeatable: one input gave two answers. Seed any random numbers.")
         if frames:

@@ -72,9 +72,9 @@ class Pseudonyms:
 
 
 def _standard_region(study: Study) -> Code | None:
-    """The region in the words of CID 4040, since the source's own wording is free text."""
+    """The region in the words of CID 4040 or 4031, since the source's own wording is free text."""
     stated = study.region and DictionaryCode(study.region.value, study.region.scheme, "")
-    for region in dictionary.cid4040.concepts.values():
+    for region in *dictionary.cid4040.concepts.values(), *dictionary.cid4031.concepts.values():
         if (stated and region == stated) or (not stated and region.meaning.upper() == study.body_part):
             return Code(value=region.value, scheme=region.scheme_designator, meaning=region.meaning)
     return None
