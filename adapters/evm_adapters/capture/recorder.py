@@ -1,6 +1,5 @@
 """Keeps a live feed as H.264 in MPEG-TS, which needs no ending: a crash leaves a file that plays."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
@@ -26,7 +25,9 @@ class FeedRecorder:
     def __init__(self, path: Path, first: VideoPixels, fps: float) -> None:
         self._path = path
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+        path.touch(0o600)
+        if path.stat().st_size:
+            raise EvmError(f"{path} already holds a recording. Name another file.")
         options = {"flush_packets": "1", "omit_video_pes_length": "0"}
         self._container = av.open(f"file:{path}", "w", format="mpegts", container_options=options)
         self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), ENCODER)
