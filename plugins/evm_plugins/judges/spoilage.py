@@ -9,6 +9,7 @@ SIDE = 224
 """Finer detail depends on the recorder rather than on the view, so all is measured at this size."""
 WASHED_OUT = 220
 DARK = 20
+MID_GREY = 128
 LEAST_LIT = 0.25
 """The share of the field that must be neither washed out nor dark."""
 RIM_CONTRAST = 0.04
@@ -20,7 +21,7 @@ NOISE_GAIN = 0.06
 
 class Spoilage(Judge):
     least_detail: float = Field(
-        default=0.0035, gt=0, le=0.1, description="Change of contrast from pixel to pixel, in the smoothest direction."
+        default=0.003, gt=0, le=0.1, description="Change of contrast from pixel to pixel, in the smoothest direction."
     )
     most_glare: float = Field(default=0.35, gt=0, le=1, description="Share of the field that may be washed out.")
     most_foam: float = Field(default=0.06, gt=0, le=1, description="Share of the tissue that bubbles' rims may cover.")
@@ -34,11 +35,12 @@ class Spoilage(Judge):
         lit = inner & cv2.inRange(lighting, DARK, WASHED_OUT)
         if cv2.countNonZero(lit) <= LEAST_LIT * cv2.countNonZero(field):
             return 0.0
-        brightness = lighting + np.float32(DARK)
         glare = _share(grey > WASHED_OUT, field)
         excess = max(glare / self.most_glare, _foam(grey, lit) / self.most_foam)
         if excess > 1:
             return 1 / (1 + excess)
+        # The plain ratio would overrate faint marks in the dark. Light's own noise grows with its square root.
+        brightness = np.sqrt((lighting + np.float32(DARK)) * (MID_GREY + DARK))
         detail = _detail(grey, brightness, lit, _grain(picture.grey, brightness, lit))
         return detail / (detail + self.least_detail)
 
