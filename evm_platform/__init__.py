@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from evm_platform.api import index, info, link, mark, retarget
     from evm_platform.baseline import Baseline
     from evm_platform.host import Host
+    from evm_platform.matching import match
     from evm_platform.retargeting import Retargeter
+    from evm_platform.study import compare
 
 # Loaded on first use, so that listing plugins imports no heavy library.
 _LAZY = {
@@ -35,12 +37,14 @@ __all__ = [
     "Host",
     "PluginError",
     "Retargeter",
+    "compare",
     "components_in",
     "hookimpl",
     "index",
     "info",
     "link",
     "mark",
+    "match",
     "methods_in",
     "retarget",
 ]

@@ -24,7 +24,7 @@ from evm_platform.recording import Recorder
 from evm_platform.reporting import STANDARD_REPORTERS, write_reports
 from evm_platform.results import Run
 from evm_platform.retargeting import Retargeter
-from evm_platform.sites import Marks, as_marks
+from evm_platform.sites import Marks, mark_reader
 
 PathLike = str | os.PathLike[str]
 
@@ -58,17 +58,19 @@ def index(
     settings: Settings = (),
     fps: float | None = None,
     patient_id: str | None = None,
+    accession: str | None = None,
     host: Host | None = None,
     progress: Progress = silent,
 ) -> Baseline:
     """Learn an examination, and mark its sites if any are given."""
     host = host or Host.installed()
-    recipe, marks = load_method(host, method, settings), None if sites is None else as_marks(sites)
+    recipe, marks = load_method(host, method, settings), None if sites is None else mark_reader(sites)
     examination = open_examination(source, host, fps)
-    _check_output(output, examination)
-    baseline = _index(examination, examination.identity.with_patient_id(patient_id), recipe, progress)
+    identity = examination.identity.with_patient_id(patient_id).with_accession(accession)
+    _prepare_output(output, examination)
+    baseline = _index(examination, identity, recipe, progress)
     if marks is not None:
-        baseline = apply_marks(baseline, marks, lambda: examination, progress)
+        baseline = apply_marks(baseline, marks(baseline), lambda: examination, progress)
     return _saved(baseline, output)
 
 
@@ -87,8 +89,8 @@ def mark(
     `source` says where the examination is now, if it has moved or was never a file.
     """
     host = host or Host.installed()
-    marks, old = as_marks(sites), _loaded(baseline, host)
-    marked = apply_marks(old, marks, lambda: _reopen(old, source, host), progress)
+    marks, old = mark_reader(sites), _loaded(baseline, host)
+    marked = apply_marks(old, marks(old), lambda: _reopen(old, source, host), progress)
     return _saved(marked, output or (None if isinstance(baseline, Baseline) else baseline))
 
 
@@ -110,7 +112,7 @@ def link(
     With neither, no site is tied yet: pass the result to `linking.propose`, and then here again with `pairs`.
     """
     host = host or Host.installed()
-    earlier, marks = _loaded(baseline, host).reported, [] if sites is None else as_marks(sites)
+    earlier, read_marks = _loaded(baseline, host).reported, mark_reader([] if sites is None else sites)
     if not earlier.sites:
         raise EvmError("The baseline has no sites to link. Add some with `evm mark`.")
     source: SourceLike | None = None
@@ -120,11 +122,12 @@ def link(
             raise EvmError(f"The first run was indexed with another method. Use '{earlier.method.name}' for both.")
     else:
         source = open_examination(first_run, host, fps)
-        _check_output(output, source)
+        _prepare_output(output, source)
         method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
         first = _index(source, same_patient(earlier.identity, source.identity, patient_id), method, progress)
+    marks = read_marks(first)
     by_hand = {each.site for each in marks}
-    marks += [each for each in marks_from_pairs(earlier, first, pairs or {}) if each.site not in by_hand]
+    marks = marks + [each for each in marks_from_pairs(earlier, first, pairs or {}) if each.site not in by_hand]
     linked = apply_marks(replace(first, original=earlier), marks, lambda: _reopen(first, source, host), progress)
     return _saved(linked, output)
 
@@ -148,9 +151,10 @@ def retarget(
     examination = open_examination(source, host, fps)
     identity = same_patient(earlier.identity, examination.identity, patient_id).with_accession(accession)
     writers = [create(host, Reporter, spec) for spec in reporters] if output else []
+    retargeter, recorder = Retargeter(earlier), Recorder(earlier)
     if output:
         check_writable(Path(output), folder=True)
-    retargeter, recorder = Retargeter(earlier), Recorder(earlier)
+        examination.record_into(Path(output))
     for picture in read_pictures(examination, "Looking for the sites", progress):
         recorder.add(retargeter.step(picture), picture)
     run = recorder.finish(examination, identity)
@@ -176,11 +180,12 @@ def _saved(baseline: Baseline, output: PathLike | None) -> Baseline:
     return baseline
 
 
-def _check_output(output: PathLike | None, examination: Examination) -> None:
+def _prepare_output(output: PathLike | None, examination: Examination) -> None:
     if output:
         check_writable(Path(output), folder=False)
         if Path(output).resolve() in {clip.path.resolve() for clip in examination.clips if clip.path}:
             raise EvmError(f"{output} is the examination itself. Name another file to write.")
+        examination.record_into(Path(output).parent)
 
 
 def _reopen(baseline: Baseline, source: SourceLike | None, host: Host) -> Examination:

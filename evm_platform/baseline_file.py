@@ -10,13 +10,12 @@ from pydantic import Field
 
 from evm_platform.archive import Archive, read_archive, write_archive
 from evm_platform.baseline import Baseline, FrameTable, QualityCluster
-from evm_platform.errors import EvmError
 from evm_platform.examination import ExaminationInfo
 from evm_platform.frames import Moment
 from evm_platform.host import Host
 from evm_platform.identity import Identity, Record
 from evm_platform.key_frames import KeyFrame
-from evm_platform.method import Method, PluginUse, plugins_of
+from evm_platform.method import Method, PluginUse, plugins_of, require_plugins
 from evm_platform.picture import Placement
 from evm_platform.plugin import configure
 from evm_platform.sites import Site
@@ -94,7 +93,8 @@ def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs:
 
 
 def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Host) -> Baseline:
-    method, arrays = _method(manifest, host), archive.arrays
+    require_plugins(host, manifest.plugins, KIND)
+    method, arrays = configure(host, Method, manifest.method), archive.arrays
     key_frames = {
         entry.moment.number: KeyFrame(
             entry.moment,
@@ -128,17 +128,6 @@ def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Hos
     )
     _check_consistent(baseline)
     return baseline
-
-
-def _method(manifest: BaselineManifest, host: Host) -> Method:
-    for use in manifest.plugins:
-        installed = {(each.name, each.package) for each in host.registrations() if each.kind == use.kind}
-        if (use.name, use.package) not in installed:
-            raise EvmError(
-                f"This baseline needs the {use.kind} '{use.name}'. "
-                f"Install the package {use.package} ({use.version}), and allow it if plugins are restricted."
-            )
-    return configure(host, Method, manifest.method)
 
 
 def _check_consistent(baseline: Baseline) -> None:

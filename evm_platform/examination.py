@@ -202,9 +202,10 @@ def open_examination(source: SourceLike, host: Host, fps: float | None = None) -
         for plugin in sources:
             if plugin.claims(location):
                 return plugin.open(location, open_location)
+        problems = "".join(f" {problem}" for problem in host.problems)
         if not os.path.exists(location):
-            raise EvmError(f"{without_password(location)} does not exist. Check the path.")
-        raise UnknownSourceError(f"{location} is not a video, a DICOM file, a still or a folder of those.")
+            raise EvmError(f"{without_password(location)} does not exist. Check the path.{problems}")
+        raise UnknownSourceError(f"{location} is not a video, a DICOM file, a still or a folder of those.{problems}")
 
     location = os.fspath(source)
     clips = open_location(location)

@@ -56,6 +56,9 @@ class Recognition(Configurable):
         description="A frame shows the sites of its segment, as in the thesis; or only what the locator confirms.",
     )
     turns: int = Field(default=1, ge=1, le=24, description="Describe each view at this many angles round the circle.")
+    rivals: int = Field(
+        default=0, ge=0, le=100, description="Also show the locator this many key frames, without sites."
+    )
 
 
 class Views(Configurable):
@@ -119,6 +122,17 @@ def plugins_of(recipe: Configurable) -> list[PluginUse]:
         PluginUse(kind=each.kind, name=each.name, package=each.package, version=each.version)
         for each in dict.fromkeys(used)
     ]
+
+
+def require_plugins(host: Host, uses: list[PluginUse], what: str) -> None:
+    """Say which package to install for a stored file that was made with a plugin which is not there."""
+    installed = {(each.kind, each.name, each.package) for each in host.registrations()}
+    for use in uses:
+        if (use.kind, use.name, use.package) not in installed:
+            raise EvmError(
+                f"This {what} needs the {use.kind} '{use.name}'. "
+                f"Install the package {use.package} ({use.version}), and allow it if plugins are restricted."
+            )
 
 
 def load_method(host: Host, method: str | Path | Method = DEFAULT_METHOD, settings: Settings = ()) -> Method:

@@ -26,7 +26,7 @@ class Parameter:
 
 def class_of(registration: Registration) -> type[Plugin]:
     """Import a component of any kind but a method."""
-    return load_class(registration, Plugin)  # type: ignore[type-abstract]
+    return load_class(registration, Plugin)
 
 
 def parameters_of(model: type[Configurable]) -> list[Parameter]:

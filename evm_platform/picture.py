@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from evm_platform.frames import ArrayPixels, Moment, resize
+from evm_platform.regions import Regions
 
 if TYPE_CHECKING:
     from evm_platform.protocols import Detector, Judge, Kernel
-    from evm_platform.regions import Regions
 
 Point = tuple[float, float]
 T = TypeVar("T")
@@ -127,8 +127,11 @@ class Picture:
 
         return self.cached(kernel.key, checked)
 
-    def detect(self, detector: "Detector") -> "Regions":
-        return self.cached(detector.key, lambda: detector.detect(self))
+    def detect(self, detector: "Detector") -> Regions:
+        regions = self.cached(detector.key, lambda: detector.detect(self))
+        if not isinstance(regions, Regions):
+            raise detector.fault("must return Regions from detect().")
+        return regions
 
     def clarity(self, judge: "Judge") -> float:
         clarity = self.cached(judge.key, lambda: judge.clarity(self))

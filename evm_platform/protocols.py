@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
+from evm_platform.models import ModelFile
 from evm_platform.picture import Picture
 from evm_platform.plugin import Plugin
 from evm_platform.regions import Matches, Regions
@@ -55,6 +56,8 @@ class Kernel(Plugin):
     """Descriptions are one-dimensional and all of one length, which linear learners need."""
     symmetric: ClassVar[bool] = True
     """compare(a, b) is the transpose of compare(b, a)."""
+    models: ClassVar[tuple[ModelFile, ...]] = ()
+    """The weights that it needs, for `evm models fetch`."""
 
     @abstractmethod
     def describe(self, picture: Picture) -> np.ndarray:

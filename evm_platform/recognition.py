@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from evm_platform.baseline import NO_SEGMENT, Baseline
+from evm_platform.baseline import NO_SEGMENT, Baseline, spread
 from evm_platform.key_frames import KeyFrame
 from evm_platform.picture import Picture
 from evm_platform.references import Key, References
@@ -68,12 +68,21 @@ class Recogniser:
     def _locate(self, picture: Picture, keys: list[Key]) -> list[Sighting]:
         if not keys:
             return []
-        views = [self._view(key) for key in keys]
+        views = [self._view(key) for key in keys] + self._rivals
         shown = {site for view in views for site in view.sites}
         return checked(self.method.locator.locate(picture, views), shown, picture, self.method.locator)
 
     def _make_view(self, key: Key) -> View:
         return view_of(self.baseline.key_frames[key[0]], self._spots[key[0]], key[1])
+
+    @cached_property
+    def _rivals(self) -> list[View]:
+        """Key frames from all over the examination, from which a locator learns what any place looks like."""
+        keys = self._places.keys
+        return [
+            view_of(self.baseline.key_frames[keys[row][0]], {})
+            for row in spread(len(keys), self.method.recognition.rivals)
+        ]
 
     @cached_property
     def _quality_space(self) -> Space:

@@ -2,19 +2,38 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from evm_platform.files import staged_folder
 from evm_platform.plugin import blaming_plugins
 from evm_platform.progress import Progress, silent
-from evm_platform.protocols import Reporter
 from evm_platform.results import Run
 
 STANDARD_REPORTERS = ("tables", "json", "html", "dicom")
+LEDGER = ".evm-files"
+"""Lists what the last run wrote into a folder, so that none of it is left beside another patient's report."""
 
 
 @blaming_plugins()
-def write_reports(run: Run, folder: Path, reporters: Iterable[Reporter], progress: Progress = silent) -> None:
+def write_reports(subject: Any, folder: Path, reporters: Iterable[Any], progress: Progress = silent) -> None:
+    """`subject` is what these reporters write about: a run, a query of the atlas, or a comparison."""
+    ledger = folder / LEDGER
+    earlier = set(ledger.read_text(encoding="utf-8").splitlines()) if ledger.is_file() else set()
     with staged_folder(folder) as scratch:
         for reporter in reporters:
             progress(f"Writing {reporter.recipe()['name']}", 0, None)
-            reporter.write(run, scratch)
+            reporter.write(subject, scratch)
+        written = sorted(entry.name for entry in scratch.iterdir())
+        (scratch / LEDGER).write_text("\n".join(written), encoding="utf-8")
+    stale = earlier - set(written) - _inputs(subject)
+    for entry in folder.iterdir():
+        if entry.name in stale and entry.is_file():
+            entry.unlink()
+
+
+def _inputs(subject: Any) -> set[str]:
+    if not isinstance(subject, Run):
+        return set()
+    return {
+        clip.name for examination in (subject.result.examination, subject.result.baseline) for clip in examination.clips
+    }

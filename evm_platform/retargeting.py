@@ -41,7 +41,10 @@ class Retargeter:
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         in_frame = [
             replace(
-                each, point=each.point and picture.placement.to_frame(each.point), confidence=float(each.confidence)
+                each,
+                point=each.point and picture.placement.to_frame(each.point),
+                confidence=float(each.confidence),
+                view=None,
             )
             for each in sorted(followed, key=lambda each: each.site)
         ]

@@ -18,6 +18,7 @@ from evm_platform.errors import EvmError
 from evm_platform.examination import Clip, DicomObject
 from evm_platform.frames import ArrayPixels, Moment, Pixels, resize
 from evm_platform.identity import Code, Identity, Patient, Study
+from evm_platform.models import ModelFile
 from evm_platform.picture import Picture, Point
 from evm_platform.protocols import (
     Classifier,
@@ -62,6 +63,7 @@ __all__ = [
     "Matcher",
     "Matches",
     "Micrograph",
+    "ModelFile",
     "Moment",
     "Mosaic",
     "Mosaicker",

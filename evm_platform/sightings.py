@@ -33,6 +33,8 @@ class Sighting:
     site: str
     point: Point | None
     confidence: float
+    view: View | None = None
+    """The view that a locator found it from. The next looks favour views like it."""
 
 
 def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -12,6 +12,9 @@ from evm_platform.errors import EvmError, explain
 from evm_platform.identity import Record
 from evm_platform.picture import Point
 from evm_platform.tables import Row, read_table
+
+if TYPE_CHECKING:
+    from evm_platform.baseline import Baseline
 
 MAX_SITES = 200
 MAX_MARKS = 2000
@@ -74,11 +77,20 @@ class Site(Record):
         return [*self.marks, *self.found]
 
 
-Marks = str | os.PathLike[str] | Iterable[Mark | Mapping[str, Any]]
-"""The path of a sites.csv, or its rows."""
+MarkReader = Callable[["Baseline"], list[Mark]]
+Marks = str | os.PathLike[str] | Iterable[Mark | Mapping[str, Any]] | MarkReader
+"""The path of a sites.csv, its rows, or a function that reads marks once the examination is known."""
 
 
-def as_marks(sites: Marks) -> list[Mark]:
+def mark_reader(sites: Marks) -> MarkReader:
+    """Whatever can be checked now is, so that a mistake shows before the examination is read."""
+    if callable(sites):
+        return sites
+    marks = _as_marks(sites)
+    return lambda baseline: marks
+
+
+def _as_marks(sites: str | os.PathLike[str] | Iterable[Mark | Mapping[str, Any]]) -> list[Mark]:
     if isinstance(sites, str | os.PathLike):
         return read_marks(Path(sites))
     try:

@@ -4,12 +4,16 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evm_platform.host import Host
 from evm_platform.progress import Progress
+
+if TYPE_CHECKING:
+    from evm_platform.sites import Marks
 
 SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -18,6 +22,7 @@ SourceArgument = Annotated[
 ]
 FpsOption = Annotated[float | None, typer.Option(help="Take a folder's stills as consecutive frames at this rate.")]
 PatientOption = Annotated[str | None, typer.Option(help="The patient of an examination that names none.")]
+AccessionOption = Annotated[str | None, typer.Option(help="The order's number, for a source with no study.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="STAGE.KEY=VALUE", help="Change one setting; may be repeated.")
 ]
@@ -29,6 +34,17 @@ def installed_host() -> Host:
     for problem in host.problems:
         typer.echo(f"evm: {problem}", err=True)
     return host
+
+
+def marks_in(path: Path) -> "Marks":
+    """What --sites names: a CSV file, or a DICOM structured report."""
+    from pydicom.misc import is_dicom
+
+    if not (path.is_file() and is_dicom(path)):
+        return path
+    from evm_adapters.dicom.marks import read_marks_report
+
+    return lambda baseline: read_marks_report(path, baseline.examination, baseline.identity)
 
 
 @contextmanager

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evm_adapters.cli.common import (
+    AccessionOption,
     FpsOption,
     PatientOption,
     SetOption,
     SourceArgument,
     installed_host,
+    marks_in,
     showing_progress,
 )
+from evm_platform import EvmError
 
 if TYPE_CHECKING:
     from evm_platform import Baseline
@@ -26,27 +29,37 @@ def register(app: typer.Typer) -> None:
 def index(
     source: SourceArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The baseline to write, such as baseline.evm.")],
-    sites: Annotated[Path | None, typer.Option(help="A CSV file with the columns site, frame, x, y.")] = None,
+    sites: Annotated[Path | None, typer.Option(help="A CSV file (site, frame, x, y), or marks as DICOM.")] = None,
     method: Annotated[str, typer.Option(metavar="NAME|FILE", help="A method's name, or a TOML recipe.")] = "default",
     settings: SetOption = None,
     fps: FpsOption = None,
     patient_id: PatientOption = None,
+    accession: AccessionOption = None,
+    sites_report: Annotated[Path | None, typer.Option(help="Also write the marks as a structured report.")] = None,
 ) -> None:
     """Learn the earlier examination and its sites."""
     from evm_platform import api
 
+    if sites_report and not sites:
+        raise EvmError("--sites-report needs marks to write. Give them with --sites.")
+    host = installed_host()
     with showing_progress() as progress:
         baseline = api.index(
             source,
-            sites,
+            sites and marks_in(sites),
             output,
             method=method,
             settings=settings or (),
             fps=fps,
             patient_id=patient_id,
-            host=installed_host(),
+            accession=accession,
+            host=host,
             progress=progress,
         )
+    if sites_report:
+        from evm_adapters.dicom.marks import write_marks_report
+
+        write_marks_report(baseline, sites_report, host)
     table = baseline.frames
     typer.echo(f"{len(table.time)} frames, {table.informative.sum()} informative, in {table.segment.max()} segments.")
     print_sites(baseline)
@@ -65,7 +78,7 @@ def mark(
     host = installed_host()
     before = Baseline.load(baseline, host)
     with showing_progress() as progress:
-        after = api.mark(before, sites, output or baseline, source=source, host=host, progress=progress)
+        after = api.mark(before, marks_in(sites), output or baseline, source=source, host=host, progress=progress)
     print_sites(after)
     for site in before.sites:
         if site.name not in {each.name for each in after.sites}:

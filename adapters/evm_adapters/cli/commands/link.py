@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from evm_adapters.cli.commands.index import print_sites
-from evm_adapters.cli.common import FpsOption, PatientOption, installed_host, showing_progress
+from evm_adapters.cli.common import FpsOption, PatientOption, installed_host, marks_in, showing_progress
 from evm_platform import EvmError
 
 
@@ -35,16 +35,16 @@ def link(
     from evm_platform.linking import propose
 
     host, pairs = installed_host(), dict(map(_parse_pair, pair or []))
-    earlier = Baseline.load(baseline, host)
+    earlier, marks = Baseline.load(baseline, host), sites and marks_in(sites)
     first = Baseline.load(first_run, host) if first_run.lower().endswith(".evm") else first_run
     with showing_progress() as progress:
         linked = api.link(
-            earlier, first, sites, pairs=pairs, fps=fps, patient_id=patient_id, host=host, progress=progress
+            earlier, first, marks, pairs=pairs, fps=fps, patient_id=patient_id, host=host, progress=progress
         )
         proposals = propose(earlier.reported, linked) if accept or not (sites or pairs) else []
         if accept:
             pairs = {each.earlier: each.first_run for each in reversed(proposals)} | pairs
-            linked = api.link(earlier, linked, sites, pairs=pairs, patient_id=patient_id, host=host, progress=progress)
+            linked = api.link(earlier, linked, marks, pairs=pairs, patient_id=patient_id, host=host, progress=progress)
     linked.save(output)
     if sites or pairs:
         print_sites(linked)

@@ -1,11 +1,20 @@
 """`evm retarget`."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evm_adapters.cli.common import FpsOption, PatientOption, SourceArgument, installed_host, showing_progress
+from evm_adapters.cli.commands.pacs import ConfigOption
+from evm_adapters.cli.common import (
+    AccessionOption,
+    FpsOption,
+    PatientOption,
+    SourceArgument,
+    installed_host,
+    showing_progress,
+)
 
 if TYPE_CHECKING:
     from evm_platform.results import SiteResult
@@ -23,29 +32,43 @@ def retarget(
     reporter: Annotated[list[str] | None, typer.Option(help="Also run this reporter; may be repeated.")] = None,
     fps: FpsOption = None,
     patient_id: PatientOption = None,
-    accession: Annotated[str | None, typer.Option(help="The order's number, for a source with no study.")] = None,
+    accession: AccessionOption = None,
+    send: Annotated[str | None, typer.Option(metavar="PACS", help="Send the report to this PACS.")] = None,
+    config: ConfigOption = None,
 ) -> None:
     """Find a baseline's sites in a later examination, and write the reports."""
-    from evm_platform import api
+    from evm_platform import Baseline, api
+    from evm_platform.examination import open_examination
     from evm_platform.reporting import STANDARD_REPORTERS
 
+    host = installed_host()
+    earlier, examination = Baseline.load(baseline, host), open_examination(source, host, fps)
     reporters = dict.fromkeys([*STANDARD_REPORTERS, *(["video"] if video else []), *(reporter or [])])
-    with showing_progress() as progress:
+    delivery: AbstractContextManager[list[str]] = nullcontext([])
+    if send:
+        from evm_adapters.configuration import load_configuration
+        from evm_adapters.pacs import connect
+        from evm_adapters.pacs.results import sending
+
+        delivery = sending(connect(load_configuration(config), send), examination, output, patient_id, accession)
+    with delivery as sent, showing_progress() as progress:
         run = api.retarget(
-            baseline,
-            source,
+            earlier,
+            examination,
             output,
             reporters=list(reporters),
-            fps=fps,
             patient_id=patient_id,
             accession=accession,
-            host=installed_host(),
+            host=host,
             progress=progress,
         )
+    unlinked = {site.name for site in earlier.sites if not site.marks}
     for site in run.result.sites:
-        typer.echo(f"{site.name}: {_summary(site)}")
+        typer.echo(f"{site.name}: {'not linked, so not looked for' if site.name in unlinked else _summary(site)}")
     if run.result.dropped_frames:
         typer.echo(f"{run.result.dropped_frames} frames came too fast to analyse.")
+    if send:
+        typer.echo(f"Sent {len(sent)} objects to the PACS.")
     typer.echo(f"Open {output / 'report.html'}")
 
 

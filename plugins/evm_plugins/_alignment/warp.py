@@ -1,0 +1,57 @@
+"""A smooth map between two pictures: at each point, the affine map that fits the matches around it."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from evm_plugins._alignment.detail import SIDE, grid
+
+NODES = 8
+STIFFNESS = np.diag([1e-3, 0.5, 0.5])
+"""Where matches are few, the map's slope stays that of the overall affine map."""
+FAR_WEIGHT = 1e-3
+IDENTITY = np.eye(2, 3)
+
+
+@dataclass(frozen=True)
+class Warp:
+    """Moving least squares, in pixels of the detail image."""
+
+    source: np.ndarray
+    target: np.ndarray
+    weights: np.ndarray
+    reach: float
+    """The width of the Gaussian within which matches count."""
+    overall: np.ndarray
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        design = np.column_stack([np.ones(len(self.source)), self.source / self.reach])
+        residuals = self.target - self._affine(self.source)
+        influence = (self.nearness(points) + FAR_WEIGHT) * self.weights
+        normal = (influence @ (design[:, :, None] * design[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+        moments = (influence @ (design[:, :, None] * residuals[:, None]).reshape(-1, 6)).reshape(-1, 3, 2)
+        fits = np.linalg.solve(normal + STIFFNESS, moments)
+        return self._affine(points) + fits[:, 0] + np.einsum("ni,nij->nj", points / self.reach, fits[:, 1:])
+
+    def nearness(self, points: np.ndarray) -> np.ndarray:
+        """Points x matches, from 0 to 1."""
+        points, source = (points / self.reach).astype(np.float32), (self.source / self.reach).astype(np.float32)
+        return np.exp(points @ source.T - 0.5 * (points**2).sum(axis=1)[:, None] - 0.5 * (source**2).sum(axis=1))
+
+    def robust(self, trust: np.ndarray, tolerance: float) -> "Warp":
+        """The same matches, weighted down to nothing where they disagree with their trusted neighbours."""
+        for _ in range(3):
+            errors = np.linalg.norm(replace(self, weights=self.weights * trust)(self.source) - self.target, axis=1)
+            trust = np.maximum(1 - (errors / tolerance) ** 2, 0) ** 2
+        return replace(self, weights=self.weights * trust)
+
+    def everywhere(self) -> np.ndarray:
+        """SIDE x SIDE x 2, for cv2.remap."""
+        nodes = self(grid(NODES)).reshape(NODES, NODES, 2).astype(np.float32)
+        padded = np.pad(nodes, ((1, 1), (1, 1), (0, 0)), mode="reflect", reflect_type="odd")
+        margin = SIDE // NODES
+        return np.ascontiguousarray(cv2.resize(padded, (SIDE + 2 * margin,) * 2)[margin:-margin, margin:-margin])
+
+    def _affine(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.overall[:, :2].T + self.overall[:, 2]

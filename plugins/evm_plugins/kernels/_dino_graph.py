@@ -1,0 +1,94 @@
+"""Assembles DINOv2-small as an ONNX graph from its published weights."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+from safetensors.numpy import load_file
+
+HEADS = 6
+WIDTH = 384
+RUNTIME = "com.microsoft"
+LARGEST_WEIGHT = 63
+"""Seven bits: with eight, the integer products saturate on processors that lack VNNI."""
+
+
+def build_graph(weights_file: Path, layers: int, quantised: bool, grid: int) -> bytes:
+    """From grid x grid flattened patches to the class token and patch tokens after `layers` blocks."""
+    weights, graph = load_file(weights_file), _Graph(quantised)
+    positions = weights["embeddings.position_embeddings"][0]
+    stem = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1).reshape(WIDTH, -1)
+    offsets = weights["embeddings.patch_embeddings.projection.bias"] + _resampled(positions[1:], grid)
+    patches = graph.node("Add", graph.node("MatMul", "patches", stem.T), offsets)
+    tokens = graph.node("Concat", weights["embeddings.cls_token"] + positions[0], patches, axis=1)
+    for layer in range(layers):
+        prefix = f"encoder.layer.{layer}."
+        tokens = _block(graph, tokens, {name.removeprefix(prefix): array for name, array in weights.items()})
+    tokens = graph.normalised(tokens, weights["layernorm.weight"], weights["layernorm.bias"])
+    model = helper.make_model(
+        helper.make_graph(
+            graph.nodes,
+            "dinov2-small",
+            [helper.make_tensor_value_info("patches", TensorProto.FLOAT, [1, grid * grid, stem.shape[1]])],
+            [helper.make_tensor_value_info(tokens, TensorProto.FLOAT, [1, 1 + grid * grid, WIDTH])],
+            graph.constants,
+        ),
+        opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)],
+        ir_version=9,
+    )
+    return model.SerializeToString()
+
+
+class _Graph:
+    def __init__(self, quantised: bool) -> None:
+        self.quantised = quantised
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def node(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        self.nodes.append(helper.make_node(operator, names, [f"node{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def linear(self, tokens: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        if not self.quantised:
+            return self.node("Add", self.node("MatMul", tokens, weight.T), bias)
+        scale = np.abs(weight).max(axis=1) / LARGEST_WEIGHT + 1e-12
+        integers = np.round(weight.T / scale).astype(np.int8)
+        return self.node("DynamicQuantizeMatMul", tokens, integers, scale, "", bias, domain=RUNTIME)
+
+    def normalised(self, tokens: str, gain: np.ndarray, bias: np.ndarray) -> str:
+        return self.node("LayerNormalization", tokens, gain, bias, epsilon=1e-6)
+
+    def _constant(self, array: np.ndarray) -> str:
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+def _block(graph: _Graph, tokens: str, weights: dict[str, np.ndarray]) -> str:
+    # Gains are folded into the weights beside them, which leaves evener activations to quantise.
+    def reading(plain: str, norm: str, name: str) -> str:
+        weight, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
+        return graph.linear(plain, weight * weights[f"{norm}.weight"], bias + weight @ weights[f"{norm}.bias"])
+
+    def writing(update: str, name: str, scale: str) -> str:
+        gain = weights[f"{scale}.lambda1"]
+        return graph.linear(update, weights[f"{name}.weight"] * gain[:, None], weights[f"{name}.bias"] * gain)
+
+    unit = np.ones(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+    plain = graph.normalised(tokens, *unit)
+    heads = [reading(plain, "norm1", f"attention.attention.{part}") for part in ("query", "key", "value")]
+    attended = graph.node("MultiHeadAttention", *heads, num_heads=HEADS, domain=RUNTIME)
+    tokens = graph.node("Add", tokens, writing(attended, "attention.output.dense", "layer_scale1"))
+    hidden = graph.node("Gelu", reading(graph.normalised(tokens, *unit), "norm2", "mlp.fc1"))
+    return graph.node("Add", tokens, writing(hidden, "mlp.fc2", "layer_scale2"))
+
+
+def _resampled(positions: np.ndarray, grid: int) -> np.ndarray:
+    trained = round(len(positions) ** 0.5)
+    planes = positions.T.reshape(WIDTH, trained, trained)
+    return np.stack(
+        [cv2.resize(plane, (grid, grid), interpolation=cv2.INTER_CUBIC).ravel() for plane in planes], axis=1
+    )

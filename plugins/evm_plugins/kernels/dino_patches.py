@@ -1,0 +1,51 @@
+"""A grid of DINOv2-small's patch tokens, compared by the patches that are each other's best match."""
+
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from evm_platform.sdk import Descriptions, Kernel, Picture
+from evm_plugins.kernels._dino import GRID, WEIGHTS, tokens
+
+LAYERS = 6
+"""Half the network: later layers say what a thing is, and these say which one."""
+LEAST_FIELD = 0.7
+UNIT = 250
+"""The length of a stored patch. No coordinate of a unit vector in so many dimensions comes near a half."""
+PROJECTION = Path(__file__).with_name("_dino_projection.npy")
+"""Removes what a token says of its own position, and evens out the rest. scripts/dino_projection.py makes it."""
+
+
+class DinoPatches(Kernel):
+    vectors = False
+    models = (WEIGHTS,)
+
+    def describe(self, picture: Picture) -> np.ndarray:
+        """One row for each patch, with the most telling dimensions first; zero outside the field."""
+        patches = tokens(picture.rgb, LAYERS, quantised=True)[1:] @ _projection()
+        share = cv2.resize(picture.mask.view(np.uint8) * np.uint8(255), (GRID, GRID), interpolation=cv2.INTER_AREA)
+        inside = share.ravel() > 255 * LEAST_FIELD
+        # What all patches share is mostly the light and the colour balance.
+        patches -= patches[inside].sum(axis=0) / max(inside.sum(), 1)
+        patches *= (UNIT * inside / (np.linalg.norm(patches, axis=1) + 1e-6))[:, None]
+        return patches.round().clip(-127, 127).astype(np.int8)
+
+    def compare(self, first: Descriptions, second: Descriptions) -> np.ndarray:
+        values = np.zeros((len(first), len(second)), np.float32)
+        for row, one in enumerate(first):
+            for column, other in enumerate(second):
+                cosines = one.astype(np.float32) @ other.T.astype(np.float32) / UNIT**2
+                forth, back = cosines.max(axis=1), cosines.max(axis=0)
+                mutual = (
+                    forth[forth >= back[cosines.argmax(axis=1)]].sum()
+                    + back[back >= forth[cosines.argmax(axis=0)]].sum()
+                )
+                values[row, column] = mutual / (2 * len(one))
+        return values
+
+
+@cache
+def _projection() -> np.ndarray:
+    return np.load(PROJECTION).astype(np.float32)
