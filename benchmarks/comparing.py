@@ -9,13 +9,13 @@ from evm_platform import compare
 
 SIX = ["evm", "image-space", "pca", "evm-ed", "vtevm-ed", "vtevm"]
 WITHOUT_MATCHING = {"locator.detector.most": 1}
-"""Regions are still looked for, but a single one leaves the matcher nothing to do."""
+"""Regions are still looked for, but a single one leaves the matcher next to nothing to do."""
 
 
-def seconds(case: Path, methods: list[str], output: Path, **options: object) -> float:
+def seconds(case: Path, methods: list[str], output: Path) -> float:
     entries = [{"method": name, "set": WITHOUT_MATCHING} for name in methods]
     started = time.process_time()
-    compare({"cases": [str(case)], "methods": entries, "matchers": [], **options}, output)
+    compare({"cases": [str(case)], "methods": entries, "matchers": []}, output)
     return time.process_time() - started
 
 

@@ -20,7 +20,6 @@ from evm_platform.archive import DAMAGE
 from evm_platform.errors import EvmError
 from evm_platform.files import atomic_file
 from evm_platform.host import OWN_PACKAGE
-from evm_platform.method import Method
 from evm_platform.plugin import Configurable, Plugin
 from evm_platform.protocols import Judge, Kernel
 from evm_platform.study.sharing import Shared
@@ -66,14 +65,14 @@ class Cache:
             file.write(record.model_dump_json().encode())
 
     @contextmanager
-    def descriptions(self, video: str, methods: Iterable[Method]) -> Iterator["Descriptions"]:
-        """What the methods' kernels and judges said of a video's frames. Each use adds one file of what is new."""
+    def descriptions(self, video: str, users: Iterable[Configurable]) -> Iterator["Descriptions"]:
+        """What the kernels and judges in `users` said of a video's frames. Each use adds one file of what is new."""
         folder = self.folder / "descriptions" / video
         with ExitStack() as files:
             with self._reading():
                 old = [files.enter_context(zipfile.ZipFile(path)) for path in sorted(folder.glob("*.zip"))]
             file = files.enter_context(atomic_file(folder / f"{uuid.uuid4().hex}.zip"))
-            yield Descriptions(methods, old, files.enter_context(zipfile.ZipFile(file, "w")))
+            yield Descriptions(users, old, files.enter_context(zipfile.ZipFile(file, "w")))
 
     def _record(self, key: str) -> Path:
         return self.folder / "results" / f"{key}.json"
@@ -89,10 +88,8 @@ class Cache:
 class Descriptions:
     """One array for each plugin and frame, with the seconds that it took as the zip entry's comment."""
 
-    def __init__(self, methods: Iterable[Method], old: list[zipfile.ZipFile], new: zipfile.ZipFile) -> None:
-        describers = {
-            part.key: part for each in methods for _, part in each.parts() if isinstance(part, Kernel | Judge)
-        }
+    def __init__(self, users: Iterable[Configurable], old: list[zipfile.ZipFile], new: zipfile.ZipFile) -> None:
+        describers = {part.key: part for each in users for _, part in each.parts() if isinstance(part, Kernel | Judge)}
         self._prefixes = {key: fingerprint(plugin) for key, plugin in describers.items()}
         self._files = {name: file for file in old for name in file.namelist()}
         self._new = new

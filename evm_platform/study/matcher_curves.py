@@ -1,12 +1,14 @@
 """The thesis's matcher curves, on a case's marked frames beside copies under a known warp."""
 
+from functools import cache
+
 import numpy as np
 
 from evm_platform.baseline import Baseline, spread
 from evm_platform.host import Host
 from evm_platform.identity import Record
 from evm_platform.matching.evaluation import curves
-from evm_platform.matching.pairs import warped_pairs
+from evm_platform.matching.pairs import Pair, warped_pairs
 from evm_platform.plugin import create
 from evm_platform.protocols import Detector, Matcher
 from evm_platform.study.cache import digest, fingerprint
@@ -43,17 +45,22 @@ def measure_matchers(plan: Plan, case: Case) -> Failures:
     learnt = [variant for variant in plan.variants if plan.cache.has(baseline_key(variant, case))]
     if not (keys and learnt and case.diagnostic.marks):
         return failures
-    baseline = Baseline.load(plan.cache.baseline(baseline_key(learnt[0], case, direct=True)), plan.host)
-    marked = sorted({spot.frame for site in baseline.sites for spot in site.marks})
-    pictures = [baseline.key_frames[marked[position]].picture() for position in spread(len(marked), PICTURES_A_CASE)]
-    pairs = [pair for seed, each in enumerate(pictures, plan.study.seed) for pair in warped_pairs(each, seed).items()]
+    baseline = plan.cache.baseline(baseline_key(learnt[0], case, direct=True))
+    pairs = cache(lambda: _pairs(Baseline.load(baseline, plan.host), plan.study.seed))
     for name, key in keys.items():
         with failures.of_method(key):
             recalls: dict[str, list[list[float]]] = {}
-            for warp, pair in pairs:
+            for warp, pair in pairs():
                 curve = curves(pair, plan.host, plan.study.detector, [name])[name]
                 if curve.correspondences:
                     recalls.setdefault(warp, []).append([curve.recall_at(each) for each in PRECISIONS])
             means = {warp: np.mean(each, axis=0).tolist() for warp, each in recalls.items()}
             plan.cache.save(key, MatcherCurves(recalls=means))
     return failures
+
+
+def _pairs(baseline: Baseline, seed: int) -> list[tuple[str, Pair]]:
+    """Each with the kind of its warp."""
+    marked = sorted({spot.frame for site in baseline.sites for spot in site.marks})
+    pictures = [baseline.key_frames[marked[position]].picture() for position in spread(len(marked), PICTURES_A_CASE)]
+    return [pair for own_seed, each in enumerate(pictures, seed) for pair in warped_pairs(each, own_seed).items()]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from evm_platform.baseline import Baseline
@@ -30,19 +30,22 @@ class SharedPicture(Picture):
     """One method's view of a picture. Its own memo holds only what that method asked for."""
 
     def __init__(self, picture: Picture, shared: Shared, meter: Meter) -> None:
-        super().__init__(lambda: (picture.rgb, picture.mask), picture.moment, picture.placement, dict(picture.memo))
-        self._shared, self._meter = shared, meter
+        # Bound to the store, not to self: a cycle would keep every frame's pixels until the collector ran.
+        self._borrow = partial(_borrow, shared, meter)
+        load = partial(self._borrow, "pixels", lambda: (picture.rgb, picture.mask))
+        super().__init__(load, picture.moment, picture.placement, dict(picture.memo))
 
     def cached(self, key: str, compute: Callable[[], T]) -> T:
         return super().cached(key, lambda: self._borrow(key, compute))
 
-    def _borrow(self, key: str, compute: Callable[[], T]) -> T:
-        if key in self._shared:
-            self._meter.borrowed += self._shared[key][1]
-        else:
-            started = self._meter.now()
-            self._shared[key] = compute(), self._meter.now() - started
-        return self._shared[key][0]
+
+def _borrow(shared: Shared, meter: Meter, key: str, compute: Callable[[], Any]) -> Any:
+    if key in shared:
+        meter.borrowed += shared[key][1]
+    else:
+        started = meter.now()
+        shared[key] = compute(), meter.now() - started
+    return shared[key][0]
 
 
 @dataclass
