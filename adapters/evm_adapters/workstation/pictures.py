@@ -1,8 +1,6 @@
 """Frames for the browser: one line of JSON and then the JPEG, so that markers never travel apart from their frame."""
 
 import json
-from collections.abc import Iterator
-from threading import Lock
 
 import cv2
 import numpy as np
@@ -10,7 +8,6 @@ from fastapi import Response
 
 from evm_adapters.reports.findings import marked_shot
 from evm_platform.baseline import Baseline
-from evm_platform.examination import Examination, ExaminationInfo
 from evm_platform.frames import Moment, Pixels
 from evm_platform.key_frames import KeyFrame
 from evm_platform.picture import SIDE, Picture, Point
@@ -63,25 +60,3 @@ def nearest_key_frame(baseline: Baseline, frame: int) -> KeyFrame:
 
 def _packed(jpeg: bytes, **facts: object) -> bytes:
     return json.dumps(facts, default=float).encode() + b"\n" + jpeg
-
-
-class FrameReader:
-    """Any frame of an examination. A step forward continues the last read instead of seeking again."""
-
-    def __init__(self, examination: Examination) -> None:
-        self._clips, self._lock = examination.clips, Lock()
-        self._frames: Iterator[tuple[float, Pixels]] = iter(())
-        self._next: tuple[int, int] | None = None
-        # Counting builds the index for seeking, so that the first jump is as quick as any other.
-        self._clips[0].count()
-
-    def read(self, info: ExaminationInfo, number: int) -> tuple[float, Pixels]:
-        """The frame, with its seconds from the start of the examination."""
-        clip, within = info.find(number)
-        with self._lock:
-            if self._next != (clip, within):
-                self._frames = self._clips[clip].read(within)
-            self._next = None
-            seconds, pixels = next(self._frames)
-            self._next = clip, within + 1
-        return seconds + sum(1 if each.still else each.frames / each.fps for each in info.clips[:clip]), pixels

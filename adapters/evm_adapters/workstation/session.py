@@ -39,7 +39,7 @@ class LiveSession:
         if not isinstance(clip := feed.clips[0], LiveClip):
             raise EvmError("This feed is a file. Write replay: before its path to play it as a live one.")
         self.identity, self.search, self.display, self.ended = identity, search, Display(), False
-        self._workspace, self._feed, self._clip, self._by = workspace, feed, clip, by
+        self._workspace, self._feed, self.clip, self._by = workspace, feed, clip, by
         self._analysis = search and (Retargeter(search.baseline), Recorder(search.baseline))
         self._picture: Picture | None = None
         self._seen: frozenset[str] = frozenset()
@@ -53,7 +53,7 @@ class LiveSession:
         self._thread.start()
 
     def status(self) -> dict[str, Any]:
-        feed, picture = self._clip.status(), self._picture
+        feed, picture = self.clip.status(), self._picture
         middle = picture and picture.placement.to_frame((SIDE / 2, SIDE / 2))
         lost = f"{feed.lost} frames are missing from the recording: this computer cannot keep up." if feed.lost else ""
         return self.display.figures() | {
@@ -72,7 +72,7 @@ class LiveSession:
     def mark(self, frame: int, point: Point, by: str) -> Mark:
         """A new site, which is saved at once and looked for from the next examination on."""
         picture = self._picture
-        if picture is None or not 1 <= frame <= self._clip.count():
+        if picture is None or not 1 <= frame <= self.clip.count():
             raise EvmError("That frame has not been captured. Wait for the picture.")
         if not picture.contains(picture.placement.from_frame(point)):
             raise EvmError("The crosshair is not on the tissue. Aim it, and mark again.")
@@ -86,10 +86,10 @@ class LiveSession:
             return self._marks[-1]
 
     def end(self, by: str) -> int | None:
-        self._clip.stop()
+        self.clip.stop()
         self._thread.join()
         self.ended, examination = True, self.status()["examination"]
-        self._workspace.audit.record(by, "ended the live examination", examination, frames=self._clip.count())
+        self._workspace.audit.record(by, "ended the live examination", examination, frames=self.clip.count())
         return examination
 
     def _run(self) -> None:
@@ -103,7 +103,7 @@ class LiveSession:
                     run = self._analysis[1].finish(self._feed, self.identity)
                     self._workspace.runs.add(self.examination, self.search.earlier.id, run, self._by)
         except Exception as error:
-            self._clip.stop()
+            self.clip.stop()
             self._report(error)
 
     def _analyse(self, picture: Picture) -> FrameResult:

@@ -16,11 +16,10 @@ from evm_adapters.workspace import Workspace
 from evm_adapters.workspace.examinations import StoredExamination
 from evm_adapters.workspace.worker import Worker
 from evm_adapters.workstation.atlas import AtlasSearch
-from evm_adapters.workstation.pictures import FrameReader
+from evm_adapters.workstation.reader import FrameReader
 from evm_adapters.workstation.session import LiveSession
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError
-from evm_platform.examination import ExaminationInfo
 
 READS_APART = 600
 """Seconds within which one user's reads of an examination make one audit entry."""
@@ -37,11 +36,6 @@ class Station:
         self._baselines = lru_cache(3)(lambda path, _: Baseline.load(path, workspace.host))
         self._readers = lru_cache(2)(lambda number, _: FrameReader(workspace.examinations.open(number)))
 
-    def info(self, examination: int) -> ExaminationInfo:
-        if (info := self.workspace.examinations.info(examination)) is None:
-            raise EvmError(f"Examination {examination} has not been indexed yet. Wait until it is.")
-        return info
-
     def check_settled(self, stored: StoredExamination) -> None:
         """Refuse a baseline that does not hold the latest marks and verdicts yet."""
         for job in stored.jobs:
@@ -50,7 +44,8 @@ class Station:
                 raise EvmError(f"The baseline of examination {stored.id} is being brought up to date. {cure}")
 
     def baseline(self, examination: int) -> Baseline:
-        self.info(examination)
+        if not self.workspace.examinations.get(examination).indexed:
+            raise EvmError(f"Examination {examination} has not been indexed yet. Wait until it is.")
         return self.baseline_at(self.workspace.baselines.path(examination))
 
     def baseline_at(self, path: Path) -> Baseline:
@@ -59,7 +54,9 @@ class Station:
             return self._baselines(path, (status.st_ino, status.st_mtime_ns))
 
     def reader(self, examination: int) -> FrameReader:
-        return self._readers(examination, self.info(examination).frames)
+        if (session := self.live) and session.examination == examination:
+            raise EvmError("This examination is still being recorded. Go to Live.")
+        return self._readers(examination, tuple(self.workspace.objects.paths(examination)))
 
     def note_read(self, by: str, examination: int | None) -> None:
         now = time.monotonic()

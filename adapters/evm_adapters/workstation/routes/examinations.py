@@ -62,7 +62,7 @@ def retry(stored: Opened, station: Here, by: By) -> None:
 
 @router.get("/examinations/{examination}/frames/{number}")
 def frame(stored: Opened, number: int, station: Here) -> PictureResponse:
-    seconds, pixels = station.reader(stored.id).read(station.info(stored.id), number)
+    seconds, pixels = station.reader(stored.id).read(number)
     return PictureResponse(pack_frame(pixels, number, time=seconds))
 
 
@@ -72,5 +72,5 @@ def field(stored: Opened, number: int, station: Here) -> PictureResponse:
     baseline = station.baseline(stored.id)
     if number in baseline.key_frames:
         return field_response(baseline.key_frames[number])
-    _, pixels = station.reader(stored.id).read(baseline.examination, number)
+    _, pixels = station.reader(stored.id).read(number)
     return field_response(cut_like(nearest_key_frame(baseline, number), pixels, number))

@@ -7,13 +7,16 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Response
 
 from evm_adapters.workspace import Workspace
+from evm_adapters.workspace.examinations import StoredExamination
 from evm_adapters.workstation.pictures import nearest_key_frame
-from evm_adapters.workstation.station import By, Here, Opened
+from evm_adapters.workstation.station import By, Here, Opened, Station
 from evm_adapters.workstation.truth import truth_archive
-from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError
+from evm_platform.field import FieldCutter
 from evm_platform.files import atomic_file
+from evm_platform.frames import Frame, Moment
 from evm_platform.identity import Record
+from evm_platform.picture import Point
 from evm_platform.sites import Mark
 
 router = APIRouter(prefix="/examinations/{examination}")
@@ -34,18 +37,20 @@ class Change(Record):
 def read(stored: Opened, station: Here) -> dict[str, Any]:
     run = station.workspace.runs.get(stored.id)
     earlier_sites = [site.name for site in run.result.sites] if run else []
-    return _labels(station.workspace, stored.id).model_dump() | {"earlier_sites": earlier_sites}
+    labels = _labels(station.workspace, stored.id)
+    return {"labels": labels, "frames": station.reader(stored.id).frames, "earlier_sites": earlier_sites}
 
 
 @router.put("/marks")
 def change(stored: Opened, change: Change, station: Here, by: By) -> Labels:
-    workspace, baseline, before, after = station.workspace, station.baseline(stored.id), change.before, change.after
-    for mark in set(after.marks) - set(before.marks):
-        _check_on_tissue(baseline, mark)
+    workspace, before, after = station.workspace, change.before, change.after
+    reader = station.reader(stored.id)
+    for frame in (*after.empty_frames, *(mark.frame or 0 for mark in after.marks)):
+        reader.check(frame)
+    for number, point in _points(after) - _points(before):
+        _check_on_tissue(station, stored, number, point)
     if len({(mark.tracking_uid or mark.site, mark.frame) for mark in after.marks}) < len(after.marks):
         raise EvmError("A site can be at only one point of a frame. Give each its own name.")
-    for frame in after.empty_frames:
-        baseline.examination.find(frame)
     with workspace.database.transaction():
         if _labels(workspace, stored.id) != before:
             raise HTTPException(409, "The marks have been changed elsewhere. Reload the page to see them.")
@@ -78,8 +83,15 @@ def _empty_frames_path(workspace: Workspace, examination: int) -> Path:
     return workspace.examinations.folder(examination) / "workstation" / "empty-frames.json"
 
 
-def _check_on_tissue(baseline: Baseline, mark: Mark) -> None:
+def _points(labels: Labels) -> set[tuple[int, Point]]:
+    return {(m.frame, (m.x, m.y)) for m in labels.marks if m.frame and m.x is not None and m.y is not None}
+
+
+def _check_on_tissue(station: Station, stored: StoredExamination, number: int, point: Point) -> None:
     """The mark job would refuse it too, but only after the user has moved on."""
-    frame = nearest_key_frame(baseline, mark.frame or 0)
-    if mark.x is not None and mark.y is not None and not frame.picture().contains(frame.from_frame((mark.x, mark.y))):
+    if stored.indexed:
+        picture = nearest_key_frame(station.baseline(stored.id), number).picture()
+    else:
+        picture = FieldCutter().cut(Frame(Moment(), station.reader(stored.id).read(number)[1]))
+    if not picture.contains(picture.placement.from_frame(point)):
         raise EvmError("That point is not on the tissue. Mark inside the endoscope's picture.")

@@ -15,7 +15,8 @@ from evm_platform.identity import Record, same_patient
 from evm_platform.linking import propose, sites_by_segment
 
 POINTS_PLOTTED = 5000
-FRAMES_A_SEGMENT = 4
+FRAMES_A_SEGMENT = 2
+FRAMES_A_CLUSTER = 8
 
 router = APIRouter(prefix="/examinations/{examination}")
 
@@ -27,10 +28,15 @@ class Pairs(Record):
 
 @router.get("/quality")
 def quality(stored: Opened, station: Here) -> list[QualityCluster]:
-    verdicts = station.workspace.baselines.overrulings(stored.id)
+    verdicts, baseline = station.workspace.baselines.overrulings(stored.id), station.baseline(stored.id)
     return [
-        cluster.model_copy(update={"informative": verdicts.get(cluster.number, cluster.proposed)})
-        for cluster in station.baseline(stored.id).quality_clusters
+        cluster.model_copy(
+            update={
+                "informative": verdicts.get(cluster.number, cluster.proposed),
+                "examples": _sheet(baseline, cluster),
+            }
+        )
+        for cluster in baseline.quality_clusters
     ]
 
 
@@ -98,6 +104,14 @@ def confirm(stored: Opened, chosen: Pairs, station: Here, by: By) -> None:
 def _check_comparable(earlier: Baseline, first_run: Baseline) -> None:
     if earlier.method.recognition_kernel.key != first_run.method.recognition_kernel.key:
         raise EvmError(f"The earlier examination was indexed by another method, '{earlier.method.name}'. Use that.")
+
+
+def _sheet(baseline: Baseline, cluster: QualityCluster) -> list[int]:
+    """Key frames need no decoding, but a spoilt cluster may have few or none."""
+    if len(cluster.examples) >= FRAMES_A_CLUSTER:
+        return [cluster.examples[position] for position in spread(len(cluster.examples), FRAMES_A_CLUSTER)]
+    members = np.flatnonzero(baseline.frames.quality_cluster == cluster.number) + 1
+    return members[spread(len(members), FRAMES_A_CLUSTER // 2)].tolist()
 
 
 def _examples(baseline: Baseline, segment: int) -> list[int]:

@@ -13,10 +13,7 @@ export function showProblem(error) {
   fill(find("#problem"), error && [h("span", h("b", "! "), error.message), dismiss]);
 }
 
-function isTyping({ target, key }) {
-  if (target.matches("input[type=range]")) return false;
-  return target.matches("input, select") || (key === "Enter" && target.matches("button, a"));
-}
+const isTyping = ({ target }) => target.matches("input:not([type=range]), select");
 
 /** One visit to a screen. Whatever it has started ends when it is left. */
 export class Screen {
@@ -56,7 +53,9 @@ export class Screen {
       find("#keys").append(h("span", keys.map((key) => h("kbd", KEY_NAMES[key] ?? key)), label));
     }
     const onKey = (event) => {
-      if (event.altKey || isTyping(event) || find("dialog")) return;
+      if (event.altKey || find("dialog")) return;
+      if (event.key === "Escape") event.target.blur();
+      if (isTyping(event)) return;
       const key = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (event.key.length === 1 ? event.key.toUpperCase() : event.key);
       const binding = bindings.find(([keys]) => keys.includes(key));
       if (!binding) return;

@@ -6,6 +6,7 @@ import { newestOnly } from "./newest.js";
 import { Stage } from "./stage.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [1800, 1240, 80];
+const LABEL_OFFSETS = [[0, -26], [0, 54], [-48, 14], [48, 14]];
 const COLOURS = ["#56b4e9", "#e69f00", "#3fc99b", "#f0e442", "#cc79a7", "#f07f3c", "#a9a2ff", "#c4ccd4"];
 
 export async function manifold({ id }) {
@@ -64,10 +65,15 @@ function paint(context, points) {
     context.fill();
   }
   Object.assign(context, { globalAlpha: 1, font: "700 38px Inter, system-ui", textAlign: "center", lineWidth: 9, lineJoin: "round", strokeStyle: "#131a21" });
+  const taken = [];
+  const isFree = ([x, y]) => taken.every(([otherX, otherY]) => Math.abs(x - otherX) > 56 || Math.abs(y - otherY) > 38);
   for (const [segment, members] of segments) {
     const { x, y } = members[members.length >> 1];
+    const place = LABEL_OFFSETS.map(([across, down]) => [x + across, y + down]).find(isFree);
+    if (!place) continue;
+    taken.push(place);
     context.fillStyle = colour(segment);
-    context.strokeText(segment, x, y - 26);
-    context.fillText(segment, x, y - 26);
+    context.strokeText(segment, ...place);
+    context.fillText(segment, ...place);
   }
 }

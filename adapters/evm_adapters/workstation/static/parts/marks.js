@@ -7,9 +7,9 @@ export class Marks {
   #done = [];
   #saving = Promise.resolve();
 
-  constructor(examination, { marks, empty_frames }, onChanged) {
+  constructor(examination, labels, onChanged) {
     this.path = `examinations/${examination}/marks`;
-    this.state = { marks, empty_frames };
+    this.state = labels;
     this.onChanged = onChanged;
   }
 

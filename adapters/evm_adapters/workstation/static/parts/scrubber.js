@@ -7,8 +7,7 @@ import { newestOnly } from "./newest.js";
 
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -100, PageDown: 100 };
 
-export function scrubber(examination, show) {
-  const { id, frames } = examination;
+export function scrubber(id, frames, show) {
   const limits = { min: 1, max: frames, value: 1 };
   const slider = h("input", { type: "range", ...limits, "aria-label": "Position", oninput: () => go(slider.valueAsNumber) });
   const number = h("input", { type: "number", ...limits, "aria-label": "Frame", onchange: () => go(number.valueAsNumber || 1) });

@@ -86,7 +86,7 @@ function siteSection(path, site) {
 
 function visitCard(path, site, visit) {
   const buttons = [true, false].map((verdict) =>
-    h(`button.${verdict ? "accept" : "reject"}`, { onclick: () => decide(visit.accepted === verdict ? null : verdict) }, verdict ? "✓ Accept" : "✕ Reject"),
+    h(`button.${verdict ? "accept" : "reject"}`, { onclick: () => decide(visit.accepted === verdict ? null : verdict) }, verdict ? "Accept" : "Reject"),
   );
   const address = `${path}/sites/${site.tracking_uid}`;
   const facts = h(

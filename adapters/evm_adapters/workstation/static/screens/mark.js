@@ -4,19 +4,18 @@ import { download, get } from "../api.js";
 import { badge, field, fill, h, option } from "../dom.js";
 import { Crosshair } from "../parts/crosshair.js";
 import { Marks } from "../parts/marks.js";
-import { follow, problems, progress, untilIndexed } from "../parts/progress.js";
+import { follow, problems, progress } from "../parts/progress.js";
 import { scrubber } from "../parts/scrubber.js";
 import { Stage } from "../parts/stage.js";
 import { showProblem } from "../shell.js";
 
 export default async function mark(screen) {
-  await untilIndexed(screen);
   const saved = await get(`examinations/${screen.id}/marks`);
-  const marks = new Marks(screen.id, saved, draw);
+  const marks = new Marks(screen.id, saved.labels, draw);
   const stage = new Stage();
   const crosshair = new Crosshair(stage);
   const here = (frame = stage.frame) => marks.all.filter((each) => each.frame === frame.number);
-  const timeline = scrubber(screen.examination, (frame) => {
+  const timeline = scrubber(screen.id, saved.frames, (frame) => {
     stage.show(frame, here(frame));
     drawFrame();
   });
@@ -70,7 +69,7 @@ export default async function mark(screen) {
     [["Ctrl+Z"], "Undo", (_, event) => (event.shiftKey ? marks.redo() : marks.undo())],
   ]);
   await follow(screen, (examination) => {
-    fill(state, progress(examination) ?? badge("good", "Saved"));
+    fill(state, progress(examination) ?? (!examination.problems.length && badge("good", "Saved")));
     fill(trouble, problems(examination));
   });
 }

@@ -52,7 +52,7 @@ async function quality({ id }) {
   function sheet({ number, frames, proposed, examples }) {
     const changed = badge("warn", "Overruled");
     const buttons = [true, false].map((verdict) =>
-      h(`button.${verdict ? "accept" : "reject"}`, { "data-key": `${verdict} ${number}`, onclick: () => decide(verdict) }, verdict ? "✓ Accept" : "✕ Reject"),
+      h(`button.${verdict ? "accept" : "reject"}`, { "data-key": `${verdict} ${number}`, onclick: () => decide(verdict) }, verdict ? "Accept" : "Reject"),
     );
     const title = h(".row", h("h2", `Cluster ${number}`), h("span.muted", counted(frames, "frame")), changed);
     const thumbnails = examples.map((frame) => picture(`examinations/${id}/fields/${frame}`, `Frame ${frame}`));
