@@ -115,7 +115,8 @@ class Runs(Part):
         whole, info = self._workspace.examinations.open(stored.examination), stored.result.examination
         examination = Examination(whole.clips[: len(info.clips)], whole.location)
         examination.info = info
-        frames = TypeAdapter(list[FrameResult]).validate_json((stored.folder / "frames.json").read_bytes())
+        reader = TypeAdapter(list[FrameResult], config={"arbitrary_types_allowed": True})
+        frames = reader.validate_json((stored.folder / "frames.json").read_bytes())
         baseline = Baseline.load(stored.folder / "baseline.evm", self._workspace.host)
         patient = examination.identity.patient
         result = stored.result.model_copy(update={"patient_id": patient and patient.id})

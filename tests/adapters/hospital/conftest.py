@@ -1,15 +1,24 @@
-import pytest
+import subprocess
+from types import SimpleNamespace
 
+import pytest
+from typer.testing import CliRunner
+
+from evm_adapters.cli.main import build_app
 from evm_adapters.configuration import Configuration
+from evm_adapters.phantom import Phantom
 from evm_adapters.workspace import Workspace
 from tests.adapters.hospital.studies import Studies
 from tests.orthanc import loopback_only, orthanc
+from tests.support import need
 
 __all__ = ["loopback_only", "orthanc"]
 
 
 @pytest.fixture(scope="session")
-def studies(phantom, tmp_path_factory):
+def studies(tmp_path_factory):
+    """An easy case, since these tests are about where objects and frames end up."""
+    phantom = Phantom(seed=4, frames=100, sites=2, size=(400, 300), spoilt=0, change=0)
     return Studies.write(phantom, tmp_path_factory.mktemp("studies"))
 
 
@@ -28,3 +37,23 @@ def open_workspace(studies, tmp_path, host):
 @pytest.fixture
 def workspace(open_workspace):
     return open_workspace()
+
+
+@pytest.fixture
+def evm(tmp_path, monkeypatch):
+    """Runs a command in the test's folder. A user's mistake is raised as the EvmError that `evm` would print."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("EVM_CONFIG", raising=False)
+    return lambda *words: CliRunner().invoke(build_app(), list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    """Three self-signed identities for 127.0.0.1, as the `certificate` and `key` of a tls table."""
+    openssl, folder, made = need("openssl", package="openssl"), tmp_path_factory.mktemp("tls"), {}
+    for name in ("pacs", "evm", "stranger"):
+        made[name] = {"certificate": str(folder / f"{name}.pem"), "key": str(folder / f"{name}.key")}
+        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1"
+        files = "-out", made[name]["certificate"], "-keyout", made[name]["key"]
+        subprocess.run([openssl, *request.split(), *files], check=True, capture_output=True)
+    return SimpleNamespace(**made)
