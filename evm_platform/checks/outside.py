@@ -118,7 +118,8 @@ def _query(host: Host, folder: Path) -> Iterator[tuple[str, Any]]:
     stills = _write_stills(folder, [samples.frame(scene % 2, scene) for scene in range(4)])
     rows = [(still.name, f"label {number % 2}", number) for number, still in enumerate(stills)]
     write_table(folder / "manifest.csv", ["path", "label", "patient"], rows)
-    yield "a query of an atlas", atlas.query(atlas.build(folder / "manifest.csv", host=host), stills[0], host=host)
+    built = atlas.build(folder / "manifest.csv", method="atlas-andre", host=host)
+    yield "a query of an atlas", atlas.query(built, stills[0], host=host)
 
 
 def _study(host: Host, folder: Path) -> Iterator[tuple[str, Any]]:

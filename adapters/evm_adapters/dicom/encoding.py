@@ -74,7 +74,8 @@ def _write_h264(
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = size
         for time, image in images:
-            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+            planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             frame.time_base = TICK
             frame.pts = tick = max(round(time / TICK), tick + 1)
             container.mux(stream.encode(frame))

@@ -11,7 +11,8 @@ from typing import IO, Any
 from warnings import catch_warnings
 
 from pydicom import DataElement, Dataset, FileMetaDataset, config, dcmwrite
-from pydicom.datadict import dictionary_VR, tag_for_keyword
+from pydicom.datadict import dictionary_VR
+from pydicom.tag import Tag
 from pydicom.uid import UID, ExplicitVRLittleEndian
 
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT, PLACEHOLDER_STUDY_ID
@@ -29,12 +30,10 @@ TIME = r"([01]\d|2[0-3])([0-5]\d([0-5]\d(\.\d{1,6})?)?)?"
 
 def dataset(**attributes: Any) -> Dataset:
     """Attributes by keyword. pydicom's validation is off, since its warnings would print a patient's details."""
-    elements = {}
+    result = Dataset()
     for keyword, value in attributes.items():
-        tag, representation = _entry(keyword)
-        element = DataElement(tag, representation, value, validation_mode=config.IGNORE)
-        elements[element.tag] = element
-    return Dataset(elements)
+        result.add(DataElement(Tag(keyword), dictionary_VR(keyword), value, validation_mode=config.IGNORE))
+    return result
 
 
 @cache
@@ -74,7 +73,7 @@ def new_object(patient: Patient, study: Study, uids: DicomObject, **attributes: 
 
 def write(instance: Dataset, file: IO[bytes], syntax: UID = ExplicitVRLittleEndian) -> None:
     instance.file_meta = FileMetaDataset(dataset(TransferSyntaxUID=syntax))
-    dcmwrite(file, instance, enforce_file_format=True)  # type: ignore[arg-type]
+    dcmwrite(file, instance, enforce_file_format=True)
 
 
 def save(instance: Dataset, path: Path) -> None:
@@ -117,11 +116,6 @@ def why_unsendable(instance: Dataset) -> str | None:
 @cache
 def product_version() -> str:
     return version(PRODUCT)
-
-
-@cache
-def _entry(keyword: str) -> tuple[int | None, str]:
-    return tag_for_keyword(keyword), dictionary_VR(keyword)
 
 
 def _if_valid(pattern: str, value: str) -> str:

@@ -30,7 +30,7 @@ def write_report(run: Run, folder: Path, predecessor: Path | None = None) -> Non
         _algorithm(result, f"plugins: {plugins}", f"recipe: {json.dumps(result.parameters)}"),
         groups,
         earlier=[clip.dicom for clip in then.examination.clips if clip.dicom],
-        predecessor=predecessor and _predecessor(predecessor, now),
+        predecessor=_predecessor(predecessor, now) if predecessor else None,
     )
     save(report, folder / REPORT_FILE)
     if best := [visit.best_frame for site in result.sites for visit in site.findings]:

@@ -114,7 +114,7 @@ def _copy_stream(clip: VideoClip, info: ClipInfo, file: IO[bytes]) -> PixelData 
 
 def _syntax_of(stream: av.VideoStream) -> uid.UID | None:
     for codec, profiles, levels, syntax in STREAM_SYNTAXES:
-        if stream.name == codec and stream.profile in profiles and stream.level in levels:
+        if stream.name == codec and stream.profile in profiles and stream.codec_context.level in levels:
             square = stream.sample_aspect_ratio in (None, 0, 1)
             if syntax == uid.MPEG2MPHL and (stream.width, stream.height) not in MPEG2_HIGH_SIZES:
                 return None
