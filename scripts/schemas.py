@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from evm_adapters.configuration import Configuration
 from evm_platform import Host, baseline_file
+from evm_platform.atlas import atlas_file
 from evm_platform.atlas.manifest import ManifestRow
 from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.results import QueryResult
@@ -32,6 +33,7 @@ def schema_files() -> dict[str, str]:
         "baseline": _manifest(baseline_file.KIND, baseline_file.FORMAT, baseline_file.BaselineManifest),
         "study": Study.model_json_schema(),
         "configuration": Configuration.model_json_schema(),
+        "atlas": _manifest(atlas_file.KIND, atlas_file.FORMAT, atlas_file.AtlasManifest),
         "atlas-method": _recipe(AtlasMethod, host),
         "atlas-manifest": ManifestRow.model_json_schema(),
         "atlas-result": QueryResult.model_json_schema(),

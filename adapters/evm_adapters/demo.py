@@ -14,12 +14,20 @@ from evm_platform.results import Run
 from evm_platform.study.scoring import score_markers
 from evm_platform.study.truth import read_truth
 
-CASE, BASELINE, RESULTS, STUDY = "patient-1", "baseline.evm", "results", "study.toml"
+CASE, BASELINE, RESULTS, STUDY, WORKSPACE = "patient-1", "baseline.evm", "results", "study.toml", "workspace"
 PATIENTS = {
     CASE: Phantom(seed=1, frames=300, sites=3, probes=1, change=0.2, turn=15, balance=(0.97, 1.03, 1.05)),
     "patient-2": Phantom(seed=2, frames=150, sites=2, size=(480, 360), shape="circle", light="narrow"),
 }
 STUDY_HEADING = "# Written by `evm demo`. Run it with `evm compare study.toml -o comparison`."
+STUDY_BODY = """
+cases = {cases}
+methods = {methods}
+
+# These keep it quick. Without them every frame is scored, and the matchers are compared too.
+score_every = 4
+matchers = []
+"""
 PEERS = ("evm", "pca")
 
 
@@ -55,7 +63,7 @@ def _check_nothing_is_lost(folder: Path) -> None:
     study = folder / STUDY
     if study.is_file() and study.read_bytes().startswith(STUDY_HEADING.encode()):
         return
-    for name in (*PATIENTS, BASELINE, RESULTS, STUDY):
+    for name in (*PATIENTS, BASELINE, RESULTS, STUDY, WORKSPACE):
         if (folder / name).exists():
             raise EvmError(f"The demo would replace {folder / name}, which it did not write. Give -o a new folder.")
 
@@ -63,4 +71,4 @@ def _check_nothing_is_lost(folder: Path) -> None:
 def _study(method: str) -> str:
     own = str(Path(method).resolve()) if method.lower().endswith(".toml") else method
     methods = json.dumps(list(dict.fromkeys([own, *PEERS])), ensure_ascii=False)
-    return f"{STUDY_HEADING}\ncases = {json.dumps(list(PATIENTS))}\nmethods = {methods}\n"
+    return STUDY_HEADING + STUDY_BODY.format(cases=json.dumps(list(PATIENTS)), methods=methods)

@@ -15,10 +15,10 @@ def register(app: typer.Typer) -> None:
 def demo(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path("demo"),
     method: Annotated[str, typer.Option(metavar="NAME|FILE", help="The method to show.")] = "default",
-    serve: Annotated[bool, typer.Option("--serve", help="Then open the workstation on this patient.")] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Then start the workstation, filled with this patient.")] = False,
 ) -> None:
     """Simulate two examinations, find the first one's sites in the second, and say what to open."""
-    from evm_adapters.demo import CASE, RESULTS, STUDY, accuracy_in_words, run_demo
+    from evm_adapters.demo import CASE, RESULTS, STUDY, WORKSPACE, accuracy_in_words, run_demo
 
     host = installed_host()
     with showing_progress() as progress:
@@ -32,4 +32,4 @@ def demo(
     if serve:
         from evm_adapters.workstation.demo import serve_case
 
-        serve_case(output / CASE, output / "workspace", host, method)
+        serve_case(output / CASE, output / WORKSPACE, host, method)
