@@ -73,7 +73,10 @@ class Pipe(Signal):
     """A named pipe. It stays open through a stall, since its writer sends the stream's header only once."""
 
     def connect(self, stop: Event) -> Iterator[Sample]:
-        options = QUICK_START | {"format_whitelist": f"{FORMATS},nut,mjpeg,jpeg_pipe", "protocol_whitelist": "none"}
+        options = QUICK_START | {
+            "format_whitelist": f"{FORMATS},nut,yuv4mpegpipe,flv,mjpeg,jpeg_pipe",
+            "protocol_whitelist": "none",
+        }
         with open(os.open(self.name, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
             reader = _PipeReader(pipe, stop)
             with av.open(reader, "r", container_options=options, options=DECODER_LIMITS) as container:

@@ -7,7 +7,7 @@ from evm_adapters.sources._files import looks_like
 from evm_platform.examination import Clip
 from evm_platform.protocols import Source
 
-SUFFIXES = "mp4 m4v mov mkv webm avi ts mts m2ts m2t mpg mpeg m2v vob wmv asf mxf dv flv y4m h264 264 h265 265 hevc"
+SUFFIXES = "mp4 m4v mov mkv webm avi ts mts m2ts m2t mpg mpeg m2v vob wmv asf mxf dv h264 264 h265 265 hevc"
 SIGNATURE = (
     rb"....ftyp(iso|mp4|avc|qt|M4V)|\x1a\x45\xdf\xa3|RIFF....AVI |\0\0\x01[\xba\xb3]|(....)?G[\0@].{186}G.{187}G"
 )

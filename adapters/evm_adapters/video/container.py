@@ -12,7 +12,7 @@ from evm_platform.frames import MAX_SIDE
 OpenBytes = Callable[[], BinaryIO]
 
 # Playlists (hls, concat, sdp and others) are left out: they would make FFmpeg open the files and URLs that they name.
-FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,mxf,dv,flv,yuv4mpegpipe,mpegvideo,h264,hevc,m4v"
+FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,mxf,dv,mpegvideo,h264,hevc,m4v"
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2)}
 BUFFER_BYTES = 1 << 17
 NO_PICTURE = "is cut short, or holds no picture that can be decoded"

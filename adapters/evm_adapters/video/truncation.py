@@ -5,6 +5,7 @@ import re
 from typing import BinaryIO
 
 TAIL_BYTES = 1 << 17
+DV_FRAME_BYTES = 120_000, 144_000
 MOST_CHUNKS = 1_000_000
 
 
@@ -57,6 +58,17 @@ def _asf(file: BinaryIO, size: int) -> bool:
     return properties is not None and int.from_bytes(properties[1], "little") > size
 
 
+def _mxf(file: BinaryIO, size: int) -> bool:
+    """The header partition says where the footer begins."""
+    head = _read(file, 0, 64)
+    fields = 17 + (head[16] - 0x80 if head[16] > 0x80 else 0)
+    return head.startswith(b"\x06\x0e\x2b\x34") and int.from_bytes(head[fields + 24 : fields + 32]) >= size
+
+
+def _dv(file: BinaryIO, size: int) -> bool:
+    return all(size % frame_bytes for frame_bytes in DV_FRAME_BYTES)
+
+
 def _transport_stream(file: BinaryIO, size: int) -> bool:
     """Its last packets are whole if their sync bytes stand at a regular distance from the end."""
     tail = _read(file, max(0, size - TAIL_BYTES), TAIL_BYTES)
@@ -78,6 +90,8 @@ _CHECKS = {
     "avi": _avi,
     "matroska": _matroska,
     "asf": _asf,
+    "mxf": _mxf,
+    "dv": _dv,
     "mpegts": _transport_stream,
     "mpeg": _program_stream,
 }

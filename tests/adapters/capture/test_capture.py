@@ -152,6 +152,15 @@ def test_frames_that_cannot_be_recorded_get_no_number(tmp_path, host, monkeypatc
     assert (numbers_in(clip), clip.status().lost) == ([0, 2, 4, 6, 8], 5)
 
 
+def test_an_earlier_recording_is_never_overwritten(tmp_path, host):
+    path = write_film(tmp_path / "a.ts")
+    (clip,) = open_examination(f"replay:{path}", host).clips
+    clip.record_to(tmp_path / "a.ts")
+    with pytest.raises(EvmError, match="already holds"):
+        list(clip.read())
+    assert len(numbers_in(VideoClip(clip.path))) == 40
+
+
 def test_size_and_rate_reach_the_driver():
     card = signal_at("/dev/video2?size=1280x720&rate=30000/1001&format=mjpeg", None)
     wanted = {"video_size": "1280x720", "framerate": "30000/1001", "input_format": "mjpeg"}

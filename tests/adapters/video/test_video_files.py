@@ -29,6 +29,7 @@ FILMS = {
     "mpeg4.avi": {"codec": "mpeg4"},
     "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj422p"},
     "a.wmv": {"codec": "wmv2", "options": {"bf": "0"}},
+    "a.mxf": {"codec": "mpeg2video"},
     "a.h264": {},
     "a.m2v": {"codec": "mpeg2video"},
     "no suffix é": {"format": "mpegts"},
@@ -128,11 +129,22 @@ def test_an_interlaced_frame_shows_one_field(tmp_path, host):
     assert np.abs(pixels.rgb().astype(int) - 200).max() < 6
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "fast.mp4", "fragmented.mp4", "a.mkv", "a.ts", "h264.avi", "a.mpg", "a.wmv"])
+@pytest.mark.parametrize(
+    "name", ["a.mp4", "fast.mp4", "fragmented.mp4", "a.mkv", "a.ts", "h264.avi", "a.mpg", "a.wmv", "a.mxf"]
+)
 def test_a_truncated_video_is_refused(name, tmp_path, host):
     path = tmp_path / name
     write_film(path, **{"muxer": {"movflags": "faststart"}} if name == "fast.mp4" else FILMS.get(name, {}))
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 4 // 5 | 1])
+    with pytest.raises(EvmError, match="cut short"):
+        open_examination(path, host)
+
+
+def test_dv_is_read_only_in_whole_frames(tmp_path, host):
+    path = tmp_path / "a.dv"
+    write_film(path, [1, 2, 3], "dvvideo", (720, 576), options={"bf": "0"})
+    assert numbers_in(clip_at(path, host)) == [1, 2, 3]
+    path.write_bytes(path.read_bytes()[:-5000])
     with pytest.raises(EvmError, match="cut short"):
         open_examination(path, host)
 
