@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from email.message import EmailMessage
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import quote, urlencode
 
 import httpx
 from pydicom import Dataset
@@ -34,7 +35,7 @@ class WebClient(Client):
         for resource, keyword in {"SERIES": _PARENTS[:1], "IMAGE": _PARENTS}.get(level, ()):
             if parent := keys.get(keyword):
                 path += f"{resource}/{checked_uid(parent)}/"
-        asked = {keyword: value for keyword, value in keys.items() if value} | {"includefield": ",".join(keys)}
+        asked = {keyword: value for keyword, value in keys.items() if value} | {"includefield": list(keys)}
         answers: list[Dataset] = []
         with self._session() as session:
             # A server may give fewer than it is asked for, so only an empty page ends the list.
@@ -108,7 +109,9 @@ class WebClient(Client):
             raise self.unavailable(f"cannot be reached ({error}). Check its URL, and that it is running.") from None
 
     def _search(self, session: httpx.Client, path: str, parameters: dict[str, Any]) -> list[Dataset]:
-        response = session.get(path, params=parameters, headers={"Accept": JSON}).raise_for_status()
+        # These characters need no escaping in a query, and some builds of Orthanc undo none.
+        query = urlencode(parameters, doseq=True, safe="*?/:@,", quote_via=quote)
+        response = session.get(f"{path}?{query}", headers={"Accept": JSON}).raise_for_status()
         return [] if response.status_code == httpx.codes.NO_CONTENT else self._parse(response)
 
     def _parse(self, response: httpx.Response) -> list[Dataset]:

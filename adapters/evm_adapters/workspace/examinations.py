@@ -8,6 +8,7 @@ from typing import Literal
 
 from filelock import BaseFileLock, FileLock
 
+from evm_adapters.dicom.codes import BODY_STRUCTURE
 from evm_adapters.workspace.jobs import Job, Kind
 from evm_adapters.workspace.part import Part
 from evm_platform.errors import EvmError
@@ -166,5 +167,7 @@ def _same_region(first: Study, second: Study) -> bool:
 
 
 def _region_names(study: Study) -> set[str]:
-    names = [study.body_part, *([study.region.value, study.region.meaning] if study.region else [])]
+    names = [study.body_part]
+    if study.region and study.region.value != BODY_STRUCTURE.value:
+        names += [study.region.value, study.region.meaning]
     return {name.upper().replace("OE", "E") for name in names if name}

@@ -1,4 +1,4 @@
-"""Tiny DICOM studies of the phantom, and the means to hand them to a workspace."""
+"""Tiny DICOM studies of the phantom, and the means to hand them to a workspace or a node."""
 
 import math
 import shutil
@@ -9,10 +9,12 @@ from pathlib import Path
 import pydicom
 
 import evm_platform
+from evm_adapters.configuration import Configuration
 from evm_adapters.dicom.evidence import gather_evidence
 from evm_adapters.dicom.marks import write_marks_report
 from evm_adapters.dicom.placeholders import derived_uid
 from evm_adapters.node.service import receive
+from evm_adapters.pacs import connect
 from evm_adapters.reports.encoding import write_video
 from evm_platform.examination import open_examination
 from evm_platform.identity import Identity, Patient, Study
@@ -106,3 +108,20 @@ def deliver(workspace, *paths):
     """As the node does once an object has come in."""
     for path in paths:
         receive(workspace, Path(shutil.copy(path, workspace.incoming)), "TEST@127.0.0.1")
+
+
+def sender(port, ae_title="PACS", scheme="dicom", called="EVM", **settings):
+    pacs = {"url": f"{scheme}://{called}@127.0.0.1:{port}", "timeout_seconds": 20, **settings}
+    return connect(Configuration(ae_title=ae_title, pacs={"node": pacs}))
+
+
+def write_configuration(studies, port, pacs_url, **more):
+    node = {"port": port, "send_to": "main", "quiet_seconds": 0.5, "retry_seconds": 0.2, "min_free_mb": 0} | more
+    lines = [f"method = '{studies.method}'", f"pacs.main.url = '{pacs_url}'"]
+    Path("evm.toml").write_text("\n".join(lines + [f"node.{key} = {value!r}" for key, value in node.items()]))
+
+
+def predecessor_of(report):
+    for study in report.get("PredecessorDocumentsSequence", []):
+        return study.ReferencedSeriesSequence[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID
+    return None

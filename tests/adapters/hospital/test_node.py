@@ -11,17 +11,25 @@ import pytest
 from pynetdicom import AE
 from pynetdicom.sop_class import Verification
 
-from evm_adapters.configuration import Configuration, load_configuration
+from evm_adapters.configuration import load_configuration
 from evm_adapters.node.health import heartbeat
 from evm_adapters.node.service import run_node
-from evm_adapters.pacs import connect
 from evm_adapters.pacs.client import UnavailableError
 from evm_adapters.workspace import Workspace
 from evm_adapters.workspace.adding import add_examination
 from evm_adapters.workspace.worker import Worker
 from evm_platform import EvmError
 from evm_platform.identity import Identity
-from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed, deliver
+from tests.adapters.hospital.studies import (
+    BIRTH_DATE,
+    NAME,
+    PATIENT,
+    changed,
+    deliver,
+    predecessor_of,
+    sender,
+    write_configuration,
+)
 from tests.dicom_checks import assert_valid
 from tests.orthanc import free_port, wait_for
 from tests.support import need
@@ -49,23 +57,6 @@ def started(*command):
             yield process
         finally:
             process.kill()
-
-
-def sender(port, ae_title="PACS", scheme="dicom", called="EVM", **settings):
-    pacs = {"url": f"{scheme}://{called}@127.0.0.1:{port}", "timeout_seconds": 20, **settings}
-    return connect(Configuration(ae_title=ae_title, pacs={"node": pacs}))
-
-
-def write_configuration(studies, port, pacs_url, **more):
-    node = {"port": port, "send_to": "main", "quiet_seconds": 0.5, "retry_seconds": 0.2, "min_free_mb": 0} | more
-    lines = [f"method = '{studies.method}'", f"pacs.main.url = '{pacs_url}'"]
-    Path("evm.toml").write_text("\n".join(lines + [f"node.{key} = {value!r}" for key, value in node.items()]))
-
-
-def predecessor_of(report):
-    for study in report.get("PredecessorDocumentsSequence", []):
-        return study.ReferencedSeriesSequence[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID
-    return None
 
 
 def test_orthanc_forwards_two_examinations_and_marks_and_gets_a_valid_report(orthanc, studies, evm, tmp_path):
