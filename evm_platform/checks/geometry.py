@@ -51,10 +51,7 @@ def check_matcher(trial: Trial) -> None:
     matcher = trial.plugin()
 
     def match(first: Regions, second: Regions, frames: int = 0) -> Matches:
-        matches = trial.call("match", matcher.match, first, second, frames=frames)
-        require(isinstance(matches, Matches), "Return a Matches object, also when there are none.")
-        require((matches.pairs < (len(first), len(second))).all(), "Make each pair an index into each side's regions.")
-        return matches
+        return trial.call("match", lambda one, other: one.matched(other, matcher), first, second, frames=frames)
 
     detector = create(trial.host, Detector, {"name": "sift", "most": 200})
     first, second, none = map(

@@ -77,7 +77,7 @@ class Trial:
         except EvmError as error:
             self.outcome.failure = str(error)
         except (Exception, SystemExit) as error:
-            self.outcome.failure = f"{error!r}{self._where(error)}. Make it handle this case."
+            self.outcome.failure = f"{error!r}{self._where(error)}. Make it handle this input."
         if self._seconds:
             self.outcome.frame_ms = 1000 * sum(map(median, self._seconds.values()))
         return self.outcome

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 from pydicom import Dataset, dcmread
 from pydicom.dataelem import RawDataElement
+from pydicom.misc import is_dicom
 
 from evm_adapters.dicom import codes, content
 from evm_adapters.dicom.documents import measurement_report
@@ -32,6 +33,8 @@ def write_marks_report(baseline: Baseline, path: Path, host: Host) -> None:
     """Write the marks. An examination that is not DICOM is wrapped beside them, as NAME-evidence-NUMBER.dcm."""
     if not any(site.marks for site in baseline.sites):
         raise EvmError("There are no marks to write as a report. Give some with --sites.")
+    if path.is_file() and not _is_marks_file(path):
+        raise EvmError(f"{path} exists and holds something other than marks. Name another file for the report.")
     info = baseline.examination
     evidence = Evidence.of(info, baseline.identity)
     if not all(clip.dicom for clip in info.clips):
@@ -96,6 +99,11 @@ def check_patient(report: Dataset, patient: Patient, path: Path) -> None:
     named = identity_of(report).patient or PLACEHOLDER_PATIENT
     if conflict := named.conflict(patient):
         raise EvmError(f"{path} and the examination belong to different patients ({conflict}). Check both.")
+
+
+def _is_marks_file(path: Path) -> bool:
+    with reading(path, "a file of marks"):
+        return not path.stat().st_size or (is_dicom(path) and holds_marks(dcmread(path, stop_before_pixels=True)))
 
 
 def _read_whole(path: Path) -> Dataset:

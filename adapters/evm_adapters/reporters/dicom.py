@@ -1,7 +1,6 @@
 """report.dcm, a Key Object Selection of the best frames, and DICOM evidence for input that is not DICOM."""
 
 from pathlib import Path
-from typing import ClassVar
 
 from pydantic import Field
 
@@ -10,8 +9,6 @@ from evm_platform.results import Run
 
 
 class DicomReporter(Reporter):
-    replaces: ClassVar[tuple[str, ...]] = ("key-objects.dcm", "evidence-[0-9]*.dcm")
-
     predecessor: Path | None = Field(default=None, description="An earlier report.dcm that this report replaces.")
 
     def write(self, run: Run, folder: Path) -> None:

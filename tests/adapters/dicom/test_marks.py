@@ -70,6 +70,13 @@ def test_marks_of_another_patient_or_examination_are_refused(tmp_path, marks, ho
         read(marks[0], write_dicom(tmp_path / "other.dcm", frames(), **attributes), host)
 
 
+def test_marks_replace_only_marks(study, marks, host):
+    path, baseline = marks
+    write_marks_report(baseline, path, host)
+    with pytest.raises(EvmError, match="something other than marks"):
+        write_marks_report(baseline, study / "1.dcm", host)
+
+
 def test_no_mark_is_lost_silently_when_a_clip_is_missing(study, marks, host):
     with pytest.raises(EvmError, match="whole study"):
         read(marks[0], study / "1.dcm", host)

@@ -13,7 +13,8 @@ class MyLocator(Locator):
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
         """Leave out a site that cannot be confirmed: a wrong marker is worse than none."""
-        view, side, found = views[0], 2 * self.radius + 1, []
+        view = next((view for view in views if view.sites), views[0])  # A view with no sites is a rival place.
+        side, found = 2 * self.radius + 1, []
         for site, point in view.sites.items():
             middle = point or (view.picture.grey.shape[1] / 2, view.picture.grey.shape[0] / 2)
             patch = cv2.getRectSubPix(view.picture.grey, (side, side), middle)

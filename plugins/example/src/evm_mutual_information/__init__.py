@@ -7,5 +7,5 @@ EVM_API = 1
 
 @hookimpl
 def evm_kernels() -> list[Component]:
-    summary = "Normalised mutual information of grey levels, which ignores how brightness is mapped."
+    summary = "Mutual information of grey levels, which ignores how brightness is mapped."
     return [Component("mutual-information", "evm_mutual_information.kernel:MutualInformation", summary)]

@@ -1,4 +1,7 @@
-"""Normalised mutual information: 2 I(A; B) / (H(A) + H(B)), from 0 for independent pictures to 1."""
+"""Mutual information I, as Linfoot's coefficient sqrt(1 - exp(-2 I)).
+
+It runs from 0 for independent pictures towards 1. For Gaussian values it equals the size of their correlation.
+"""
 
 import numpy as np
 
@@ -28,7 +31,7 @@ class MutualInformation(Kernel):
         counts = ones.reshape(-1, pixels).astype(np.float32) @ others.reshape(-1, pixels).astype(np.float32).T
         joint = _entropy(counts.reshape(len(first), self.levels, len(second), self.levels) / pixels, axis=(1, 3))
         apart = _entropy(ones.mean(axis=2), axis=1)[:, None] + _entropy(others.mean(axis=2), axis=1)
-        return 2 * (apart - joint) / np.maximum(apart, 1e-6)
+        return np.sqrt(1 - np.exp(-2 * np.maximum(apart - joint, 0)))
 
 
 def _entropy(shares: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
