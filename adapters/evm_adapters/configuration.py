@@ -1,6 +1,8 @@
 """The one configuration file, which the PACS client, the node and the workstation share."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -112,7 +114,7 @@ class Node(Section):
     tls: Tls = Field(default=Tls(), description="With an authority, callers must show a certificate from it.")
     quiet_seconds: float = Field(default=60, ge=0, le=86400, description="A study is complete after this silence.")
     send_to: str = Field(default="", description="The PACS that gets the reports. Without it they stay here.")
-    retry_seconds: float = Field(default=30, gt=0, le=3600, description="The first wait after a failed attempt.")
+    retry_seconds: float = Field(default=30, gt=0, le=900, description="The first wait after a failed attempt.")
     keep_days: float | None = Field(default=None, gt=0, description="Delete received pictures after this long.")
     max_object_mb: int = Field(default=4096, ge=1, le=65536, description="A larger object is refused.")
     max_associations: int = Field(default=8, ge=1, le=100)
@@ -168,3 +170,13 @@ def load_configuration(path: Path | None = None) -> Configuration:
         return Configuration.model_validate(read_toml(path), context=path.parent)
     except ValidationError as error:
         raise EvmError(f"{path}: {explain(error)}") from None
+
+
+@contextmanager
+def in_environment(path: Path) -> Iterator[None]:
+    """Inside the block, this is the file that `load_configuration` finds."""
+    before, os.environ[CONFIG_VARIABLE] = os.environ.get(CONFIG_VARIABLE, ""), str(path)
+    try:
+        yield
+    finally:
+        os.environ[CONFIG_VARIABLE] = before

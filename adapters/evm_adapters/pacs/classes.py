@@ -12,7 +12,9 @@ DOCUMENT_CLASSES = (
     uid.ComprehensiveSRStorage,
     uid.Comprehensive3DSRStorage,
     uid.EnhancedSRStorage,
+    uid.BasicTextSRStorage,
     uid.KeyObjectSelectionDocumentStorage,
+    uid.EncapsulatedPDFStorage,
 )
 
 PLAIN_SYNTAXES = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)

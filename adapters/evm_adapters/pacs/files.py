@@ -1,19 +1,30 @@
 """DICOM files on their way to or from a PACS."""
 
 from collections.abc import Iterable
+from io import BufferedReader
 from pathlib import Path
 
 from pydicom import Dataset, dcmread
 from pydicom.misc import is_dicom
 
 from evm_adapters.dicom.objects import reading
+from evm_adapters.pacs.classes import DOCUMENT_CLASSES
 from evm_platform.errors import EvmError
+
+MAX_HEADER_BYTES = 64 << 20
+
+
+class _HeaderFile(BufferedReader):
+    def read(self, size: int | None = -1) -> bytes:
+        if self.tell() + (size or 0) > MAX_HEADER_BYTES:
+            raise EvmError(f"{self.name} is damaged, or has over {MAX_HEADER_BYTES >> 20} MiB beside its pixels.")
+        return super().read(size)
 
 
 def read_header(path: Path) -> Dataset:
     """Everything but the pixels, parsed now so that damage shows here."""
-    with reading(path, "DICOM"):
-        header = dcmread(path, stop_before_pixels=True)
+    with reading(path, "DICOM"), _HeaderFile(path.open("rb", buffering=0)) as file:
+        header = dcmread(file, stop_before_pixels=True)
         header.decode()
         if not (header.SOPClassUID and header.SOPInstanceUID and header.StudyInstanceUID):
             raise ValueError("a UID is empty")
@@ -21,8 +32,8 @@ def read_header(path: Path) -> Dataset:
 
 
 def is_document(header: Dataset) -> bool:
-    """A structured report or a key object selection, as opposed to pictures."""
-    return "ContentSequence" in header or header.get("Modality") in ("SR", "KO")
+    """A report or a key object selection, as opposed to pictures."""
+    return header.SOPClassUID in DOCUMENT_CLASSES
 
 
 def dicom_files_in(paths: Iterable[Path]) -> list[Path]:

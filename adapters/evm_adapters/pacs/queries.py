@@ -1,6 +1,5 @@
 """Searches for studies, series and scheduled procedures."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from pydicom import Dataset
@@ -56,21 +55,18 @@ def with_known_study(pacs: Client, identity: Identity) -> Identity:
     if patient is None or study is None or study.uid or not study.accession:
         return identity
     for search in (find_studies, find_scheduled):
-        found: list[Identity] = []
-        with suppress(UnavailableError if search is find_studies else EvmError):
+        try:
             found = search(pacs, accession=study.accession)
-        exact = [each for each in found if each.study and each.study.accession == study.accession]
-        for each in exact:
-            if each.patient is None or patient.conflict(each.patient):
+        except UnavailableError:
+            continue
+        if exact := [each for each in found if each.study and each.study.accession == study.accession]:
+            holders = [each.patient for each in exact if each.patient and not patient.conflict(each.patient)]
+            if len(holders) < len(exact):
                 raise EvmError(f"Accession number '{study.accession}' belongs to another patient. Check both numbers.")
-        if exact:
-            known = exact[-1].patient
-            assert known
             # Some servers garble names in their answers to a study query, so the name is not taken from there.
-            name = patient.name or (known.name if search is find_scheduled else "")
-            return Identity(
-                patient=known.model_copy(update={"name": name, "typed": patient.typed}), study=exact[-1].study
-            )
+            name = patient.name or (holders[-1].name if search is find_scheduled else "")
+            patient = holders[-1].model_copy(update={"name": name, "typed": patient.typed})
+            return Identity(patient=patient, study=exact[-1].study)
     return identity
 
 

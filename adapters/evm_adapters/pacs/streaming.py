@@ -80,6 +80,10 @@ class Spool(BytesIO):
             Path(file.name).unlink(missing_ok=True)
             file.close()
 
+    def __del__(self) -> None:
+        """A message that no handler takes must leave no file behind."""
+        self.discard()
+
     def _store(self, intake: Intake, data: bytes) -> None:
         if self._size > intake.max_bytes:
             raise OSError(f"The object is over the limit of {intake.max_bytes // 10**6} MB")

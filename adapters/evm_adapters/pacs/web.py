@@ -19,6 +19,7 @@ from evm_platform.errors import EvmError
 from evm_platform.files import atomic_file
 
 RESOURCES = {"STUDY": "studies", "SERIES": "series", "IMAGE": "instances"}
+PARENTS = ("studies", "StudyInstanceUID"), ("series", "SeriesInstanceUID")
 JSON = "application/dicom+json"
 MULTIPART = 'multipart/related; type="application/dicom"'
 CHUNK_BYTES = 1 << 20
@@ -32,25 +33,22 @@ class WebClient(Client):
 
     def find(self, level: Level, **keys: str) -> list[Dataset]:
         path = ""
-        for resource, keyword in {"SERIES": _PARENTS[:1], "IMAGE": _PARENTS}.get(level, ()):
+        for resource, keyword in PARENTS[: list(RESOURCES).index(level)]:
             if parent := keys.get(keyword):
                 path += f"{resource}/{checked_uid(parent)}/"
         asked = {keyword: value for keyword, value in keys.items() if value} | {"includefield": list(keys)}
         answers: list[Dataset] = []
         with self._session() as session:
-            # A server may give fewer than it is asked for, so only an empty page ends the list.
-            while page := self._search(
-                session, path + RESOURCES[level], {**asked, "limit": PAGE, "offset": len(answers)}
-            ):
-                if answers and page[0] == answers[0]:
-                    break
+            while len(answers) <= MAX_ANSWERS:
+                page = self._search(session, path + RESOURCES[level], {**asked, "limit": PAGE, "offset": len(answers)})
+                # A server may give fewer than it is asked for, or ignore the offset.
+                if not page or page[:1] == answers[:1]:
+                    return answers
                 answers += page
-                if len(answers) > MAX_ANSWERS:
-                    raise self.too_many()
-        return answers
+        raise self.too_many()
 
     def worklist(self, query: Dataset) -> list[Dataset]:
-        raise EvmError(f"{self.name} is DICOMweb, which has no modality worklist. Name a dicom:// PACS.")
+        raise self.unavailable("is reached by DICOMweb, which has no modality worklist. Name a dicom:// one.")
 
     def fetch(self, folder: Path, study: str, series: str = "") -> list[Path]:
         files = []
@@ -140,9 +138,6 @@ class WebClient(Client):
         if not found or end < 0:
             raise self.unavailable("sent an object that is cut short. Try again.")
         file.truncate(tail + end)
-
-
-_PARENTS = (("studies", "StudyInstanceUID"), ("series", "SeriesInstanceUID"))
 
 
 def _parts(start: bytes, path: Path, end: bytes) -> Iterator[bytes]:

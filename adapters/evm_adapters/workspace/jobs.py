@@ -9,17 +9,18 @@ from evm_adapters.workspace.database import Database
 Kind = Literal["index", "mark", "retarget", "report", "send"]
 
 # A job waits for the unfinished jobs whose results it needs. Re-targeting needs the patient's earlier baselines too.
+# CROSS JOIN fixes the order of the loops, which keeps this linear in a long queue.
 _READY = """
     SELECT job.* FROM jobs job JOIN examinations own ON own.id = job.examination
-    WHERE job.state != 'failed' AND job.due <= ? AND NOT EXISTS (
-        SELECT 1 FROM examinations other JOIN jobs first ON first.examination = other.id
+    WHERE job.state != 'failed' AND job.due <= ?1 AND (?2 OR job.kind NOT IN ('index', 'retarget')) AND NOT EXISTS (
+        SELECT 1 FROM examinations other CROSS JOIN jobs first ON first.examination = other.id
         WHERE (other.id = own.id OR other.patient_id = own.patient_id) AND first.state != 'failed' AND CASE job.kind
             WHEN 'mark' THEN other.id = own.id AND first.kind = 'index'
             WHEN 'retarget' THEN first.kind IN ('index', 'mark')
             WHEN 'report' THEN other.id = own.id AND first.kind = 'retarget'
             WHEN 'send' THEN other.id = own.id AND first.kind IN ('retarget', 'report')
         END)
-    ORDER BY job.kind IN ('index', 'retarget'), job.crashes, job.due
+    ORDER BY job.kind IN ('index', 'retarget'), job.crashes, job.due LIMIT 100
 """
 _THIS_JOB = "examination = ?1 AND kind = ?2"
 
@@ -68,9 +69,9 @@ class Jobs:
             self.request(job.examination, job.kind, destination=job.destination)
         return len(troubled)
 
-    def ready(self) -> list[Job]:
-        """Quick jobs first. Running ones are among them, since their worker may have died."""
-        return [Job(**row) for row in self._database.rows(_READY, time.time())]
+    def ready(self, slow: bool = True) -> list[Job]:
+        """Quick jobs first, and `slow` ones if asked. Running ones are among them, since their worker may have died."""
+        return [Job(**row) for row in self._database.rows(_READY, time.time(), slow)]
 
     def start(self, job: Job) -> Job | None:
         """Call this with the examination's lock held: a job that is still running then has lost its worker."""

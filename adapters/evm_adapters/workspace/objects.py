@@ -1,5 +1,6 @@
 """An examination's files. Their names are random, so nothing that a sender writes becomes a path."""
 
+import filecmp
 import shutil
 import sqlite3
 import time
@@ -27,7 +28,7 @@ class Objects(Part):
             known = self._database.row("SELECT * FROM objects WHERE uid = ?", uid)
             if known and known["examination"] != examination:
                 raise EvmError(f"Object {uid} is already part of another study. Correct it at its source.")
-            if known and known["file"] and not known["problem"]:
+            if known and not self._replaces(path, known):
                 self._audit.record(by, "ignored a repeat", examination, uid=uid)
                 return examination
             size, file = path.stat().st_size, self._move_in(examination, path, ".dcm")
@@ -37,6 +38,12 @@ class Objects(Part):
                     position = iif(problem = '', position, NULL), problem = ''""",
                 *(examination, uid, kind, file, sort_key(header), received, time.time()),
             )
+            if kind == "marks":
+                # Newer marks that came first are applied again, so that the newest win in any order of arrival.
+                self._database.rows(
+                    "UPDATE objects SET position = NULL WHERE examination = ? AND kind = 'marks' AND sort_key > ?",
+                    *(examination, sort_key(header)),
+                )
             self._audit.record(by, "received" if received else "added", examination, uid=uid, kind=kind, bytes=size)
             quiet = self._workspace.configuration.node.quiet_seconds if received else 0
             self._jobs.request(examination, "index", quiet)
@@ -110,9 +117,7 @@ class Objects(Part):
                 RETURNING examination, uid""",
                 before,
             ):
-                self._audit.record(
-                    "node", "deleted, being past the retention limit", row["examination"], uid=row["uid"]
-                )
+                self._audit.record("node", "deleted an expired object", row["examination"], uid=row["uid"])
 
     def expired(self, examination: int) -> bool:
         return bool(
@@ -136,6 +141,14 @@ class Objects(Part):
     def is_own(self, uid: str) -> bool:
         """Whether this workspace made the object and sent it out."""
         return self._database.row("SELECT 1 FROM own_objects WHERE uid = ?", uid) is not None
+
+    def _replaces(self, path: Path, known: sqlite3.Row) -> bool:
+        """An object that is sent again replaces a copy that is gone, or one that differs and has not proved good."""
+        if known["file"] is None or known["problem"]:
+            return True
+        info = self._workspace.examinations.info(known["examination"])
+        indexed = info and any(clip.dicom and clip.dicom.sop_instance_uid == known["uid"] for clip in info.clips)
+        return known["kind"] == "pictures" and not indexed and not filecmp.cmp(path, self._path(known), shallow=False)
 
     def _new(self, examination: int, kind: str) -> list[sqlite3.Row]:
         return self._database.rows(

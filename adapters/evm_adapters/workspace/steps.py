@@ -48,9 +48,9 @@ def index(workspace: Workspace, job: Job, progress: Progress) -> None:
         # Whoever loads the baseline before the mark job has run must still find its sites.
         if old and old.sites:
             baseline = _marked(workspace, number, baseline, progress)
-        workspace.baselines.save(number, baseline)
         used = {"method": method.name, "plugins": [each.model_dump() for each in plugins_of(method)]}
         workspace.audit.record(WORKER, "indexed", number, evm_version=product_version(), **used)
+        workspace.baselines.save(number, baseline)
     workspace.jobs.request(number, "mark")
     workspace.runs.bring_up_to_date(number)
 
@@ -90,9 +90,7 @@ def report(workspace: Workspace, job: Job, progress: Progress) -> None:
         return
     stored, reports = workspace.examinations.get(number), workspace.reports.all(number)
     predecessor = next((each for each in reversed(reports) if each.destination), None)
-    inputs = digest(
-        run.inputs, [site.model_dump_json() for site in run.result.sites], stored.identity.model_dump_json()
-    )
+    inputs = digest(run.inputs, *(part.model_dump_json() for part in (stored.identity, *run.result.sites)))
     parent = workspace.examinations.folder(number) / "reports"
     if predecessor and predecessor.inputs == inputs:
         workspace.reports.drop_draft(number)
@@ -115,11 +113,11 @@ def report(workspace: Workspace, job: Job, progress: Progress) -> None:
 def send(workspace: Workspace, job: Job, progress: Progress) -> None:
     number, pacs = job.examination, connect(workspace.configuration, job.destination)
     reports, run = workspace.reports.all(number), workspace.runs.get(number)
-    if (
-        not reports
-        or run is None
-        or any(each.kind in ("retarget", "report") for each in workspace.jobs.unfinished(number))
-    ):
+    before = {each.state for each in workspace.jobs.unfinished(number) if each.kind in ("retarget", "report")}
+    if before == {"queued"}:
+        workspace.jobs.request(number, "send", destination=job.destination)
+        return
+    if before or not reports or run is None:
         raise EvmError("Its report is not up to date. Cure the failure that it shows, and retry.")
     sources = [workspace.examinations.folder(each) / "objects" for each in (number, run.earlier)]
     for each in reports:
@@ -148,9 +146,8 @@ STEPS: dict[Kind, Callable[[Workspace, Job, Progress], None]] = {
 
 def _marked(workspace: Workspace, number: int, baseline: Baseline, progress: Progress) -> Baseline:
     named = replace(baseline, identity=workspace.examinations.get(number).identity)
-    return apply_marks(
-        named, workspace.marks.with_visits(number), lambda: workspace.examinations.open(number), progress
-    )
+    marks = workspace.marks.with_visits(number)
+    return apply_marks(named, marks, lambda: workspace.examinations.open(number), progress)
 
 
 def _read_marks_reports(workspace: Workspace, number: int, baseline: Baseline) -> None:

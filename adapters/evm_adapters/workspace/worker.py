@@ -23,7 +23,6 @@ PROGRESS_SECONDS = 0.5
 STOP_SECONDS = 5
 MAX_CRASHES = 5
 LONGEST_WAIT = 900
-SLOW_JOBS = ("index", "retarget")
 
 log = logging.getLogger("evm")
 
@@ -68,16 +67,15 @@ class Worker:
                 self._stop.wait(self._workspace.configuration.node.retry_seconds)
 
     def _take_one(self, slow: bool) -> bool:
-        for ready in self._workspace.jobs.ready():
-            if slow or ready.kind not in SLOW_JOBS:
-                try:
-                    lock = self._workspace.examinations.lock(ready.examination, ready.kind).acquire(timeout=0)
-                except Timeout:
-                    continue
-                with lock:
-                    if job := self._workspace.jobs.start(ready):
-                        self._run(job)
-                        return True
+        for ready in self._workspace.jobs.ready(slow):
+            try:
+                lock = self._workspace.examinations.lock(ready.examination, ready.kind).acquire(timeout=0)
+            except Timeout:
+                continue
+            with lock:
+                if job := self._workspace.jobs.start(ready):
+                    self._run(job)
+                    return True
         return False
 
     def _run(self, job: Job) -> None:
@@ -97,7 +95,7 @@ class Worker:
                     self._workspace.audit.record(WORKER, f"could not {job.kind}", job.examination, problem=problem)
                 if _will_pass(error):
                     first_wait = self._workspace.configuration.node.retry_seconds
-                    jobs.postpone(job, problem, max(first_wait, min(first_wait * (job.attempts + 1), LONGEST_WAIT)))
+                    jobs.postpone(job, problem, min(first_wait * (job.attempts + 1), LONGEST_WAIT))
                 else:
                     jobs.fail(job, problem)
         else:

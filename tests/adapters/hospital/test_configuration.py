@@ -14,7 +14,14 @@ def test_by_default_nothing_listens_beyond_loopback(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_paths_start_at_the_file_however_it_was_saved(tmp_path, monkeypatch, encoding):
-    text = "workspace = 'données'\r\nmethod = 'mine.toml'\r\n[pacs.a]\r\nurl = 'https://h/'\r\ntls.authority = 'ca.pem'\r\n"
+    lines = (
+        "workspace = 'données'",
+        "method = 'mine.toml'",
+        "[pacs.a]",
+        "url = 'https://h/'",
+        "tls.authority = 'ca.pem'",
+    )
+    text = "\r\n".join(lines)
     (path := tmp_path / "evm.toml").write_bytes(text.encode(encoding))
     monkeypatch.setenv("EVM_CONFIG", str(path))
     configuration = load_configuration()

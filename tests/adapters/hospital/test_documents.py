@@ -9,7 +9,7 @@ from pynetdicom import AE, build_context
 
 from evm_adapters.configuration import Configuration, Node, Pacs, Tls, load_configuration
 from evm_adapters.dicom.evidence import image_uids
-from evm_adapters.pacs import client, dimse, listener, streaming
+from evm_adapters.pacs import client, dimse, files, listener, streaming
 from evm_adapters.pacs.classes import STORAGE
 from evm_adapters.workspace.worker import Worker
 from tests.adapters.hospital.studies import deliver
@@ -69,6 +69,7 @@ def test_statuses_and_limits_are_those_of_the_code():
     assert [int(value) for _, value, _ in table("Associations")] == [
         streaming.MAX_PDU_BYTES,
         streaming.MAX_MESSAGE_BYTES,
+        files.MAX_HEADER_BYTES,
         Node().max_object_mb,
         Node().max_associations,
         listener.SILENCE_SECONDS,

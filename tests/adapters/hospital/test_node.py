@@ -93,7 +93,7 @@ def test_orthanc_forwards_two_examinations_and_marks_and_gets_a_valid_report(ort
 
 
 def test_reports_wait_for_a_pacs_that_is_down_and_each_names_its_predecessor(orthanc, open_workspace, studies):
-    workspace = open_workspace({"main": {"url": orthanc.url}}, send_to="main", retry_seconds=3600)
+    workspace = open_workspace({"main": {"url": orthanc.url}}, send_to="main", retry_seconds=900)
     orthanc.stop()
     deliver(workspace, *studies.earlier, studies.marks, studies.later[0])
     Worker(workspace).drain()

@@ -1,7 +1,10 @@
 import json
 import shutil
+import ssl
 import subprocess
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pydicom
@@ -114,11 +117,15 @@ def test_the_worklist_is_read(orthanc, evm):
 
 def test_retarget_sends_the_report_and_only_the_evidence_that_is_lacking(orthanc, studies, indexed, evm):
     orthanc.store(studies.later[0], studies.earlier[0])
-    evm("retarget", indexed, studies.later[0].parent, "-o", "out", "--send", orthanc.url)
+    Path("other.toml").write_text(f"pacs.main.url = '{orthanc.url}'")
+    evm("retarget", indexed, studies.later[0].parent, "-o", "out", "--send", "main", "--config", "other.toml")
     assert sorted(each.Modality for each in orthanc.instances()) == ["ES"] * 4 + ["KO", "SR"]
     assert studies.sites_found(*orthanc.instances(Modality="SR")) == set(studies.sites)
     sources = [studies.later[0].parent, studies.earlier[0].parent]
     assert len(send_results(client(url=orthanc.web_url), Path("out"), sources)) == 2
+    source = f"pacs://main/studies/{pydicom.dcmread(studies.later[0]).StudyInstanceUID}"
+    evm("retarget", indexed, source, "-o", "again", "--config", "other.toml")
+    assert studies.sites_found(pydicom.dcmread("again/report.dcm")) == set(studies.sites)
 
 
 def test_a_plain_video_needs_a_real_patient_and_joins_the_study_of_its_accession_number(orthanc, studies, indexed, evm):
@@ -158,10 +165,12 @@ def test_dcmtk_gets_a_report_in_the_only_syntax_that_it_takes_and_refuses_video(
     assert by_uid((tmp_path / "in").iterdir()) == by_uid([studies.marks])
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.parametrize(("option", "words"), [("--refuse", "refused the connection"), ("--abort-during", "no answer")])
 def test_a_pacs_that_refuses_or_breaks_off_is_named(loopback_only, studies, tmp_path, option, words):
     with storescp(tmp_path / "in", "+xa", option) as url, pytest.raises(UnavailableError, match=words):
-        client(url=url).send(studies.later)
+        # Large enough to be still on its way when the connection ends.
+        client(url=url).send([changed(studies.marks, tmp_path, EncapsulatedDocument=bytes(30_000_000))])
 
 
 @pytest.mark.parametrize("url", ["dicom://A@127.0.0.1:{}", "http://127.0.0.1:{}/dicom-web"])
@@ -170,39 +179,61 @@ def test_a_pacs_that_is_down_is_named(loopback_only, url):
         client(url=url.format(free_port())).echo()
 
 
-def test_tls_verifies_both_sides_and_secrets_come_from_a_file(orthanc, certificates, studies, tmp_path, monkeypatch):
-    pacs, ours = certificates.pacs, certificates.evm
-    (both := tmp_path / "both.pem").write_text("".join(Path(file).read_text() for file in pacs.values()))
+def assert_both_sides_are_verified(url, certificates, **login):
+    ours, trusting = certificates.evm, {"authority": certificates.pacs["certificate"]}
+    client(url=url, tls=ours | trusting, **login).echo()
+    for wrong_url, tls in (
+        (url, ours),
+        (url, trusting),
+        (url, certificates.stranger | trusting),
+        (url.replace("127.0.0.1", "localhost"), ours | trusting),
+    ):
+        with pytest.raises(UnavailableError):
+            client(url=wrong_url, tls=tls, **login).echo()
+
+
+def test_dimse_over_tls_verifies_both_sides(orthanc, certificates, studies, tmp_path):
     orthanc.start(
         DicomTlsEnabled=True,
-        DicomTlsCertificate=pacs["certificate"],
-        DicomTlsPrivateKey=pacs["key"],
-        DicomTlsTrustedCertificates=ours["certificate"],
-        SslEnabled=True,
-        SslCertificate=str(both),
-        SslVerifyPeers=True,
-        SslTrustedClientCertificates=ours["certificate"],
-        AuthenticationEnabled=True,
-        RegisteredUsers={"tester": "sesame"},
+        DicomTlsCertificate=certificates.pacs["certificate"],
+        DicomTlsPrivateKey=certificates.pacs["key"],
+        DicomTlsTrustedCertificates=certificates.evm["certificate"],
     )
-    (secret := tmp_path / "secret").write_bytes(b"\xef\xbb\xbfsesame\r\n")
-    dimse, web = orthanc.url.replace("dicom:", "dicoms:"), orthanc.web_url.replace("http:", "https:")
-    trusting = {"authority": pacs["certificate"]}
-    for url, login in ((dimse, {}), (web, {"username": "tester", "secret_file": secret})):
-        good = client(url=url, tls=ours | trusting, **login)
-        good.send([studies.later[0]])
-        assert len(good.fetch(tmp_path, pydicom.dcmread(studies.later[0]).StudyInstanceUID)) == 1
-        for wrong_url, tls in (
-            (url, ours),
-            (url, trusting),
-            (url, certificates.stranger | trusting),
-            (url.replace("127.0.0.1", "localhost"), ours | trusting),
-        ):
-            with pytest.raises(UnavailableError):
-                client(url=wrong_url, tls=tls, timeout_seconds=10, **login).echo()
-    monkeypatch.setenv("TEST_SECRET", "wrong")
+    assert_both_sides_are_verified(url := orthanc.url.replace("dicom:", "dicoms:"), certificates)
+    pacs = client(url=url, tls=certificates.evm | {"authority": certificates.pacs["certificate"]})
+    pacs.send(studies.later)
+    assert by_uid(pacs.fetch(tmp_path, pydicom.dcmread(studies.later[0]).StudyInstanceUID)) == by_uid(studies.later)
+
+
+def test_https_verifies_both_sides_and_carries_a_token(loopback_only, certificates, monkeypatch):
+    """Against a plain server, since Debian's Orthanc 1.10 crashes on any HTTPS request."""
+
+    class NoStudies(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(204 if self.headers["Authorization"] == "Bearer sesame" else 401)
+            self.end_headers()
+
+    monkeypatch.setenv("TEST_SECRET", "sesame")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificates.evm["certificate"])
+    context.load_cert_chain(*certificates.pacs.values())
+    context.verify_mode = ssl.CERT_REQUIRED
+    with HTTPServer(("127.0.0.1", 0), NoStudies) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        assert_both_sides_are_verified(
+            f"https://127.0.0.1:{server.server_port}", certificates, secret_env="TEST_SECRET"
+        )
+        server.shutdown()
+
+
+def test_a_password_comes_from_a_file(orthanc, tmp_path):
+    orthanc.start(AuthenticationEnabled=True, RegisteredUsers={"tester": "sesame"})
+    pacs = client(url=orthanc.web_url, username="tester", secret_file=(secret := tmp_path / "secret"))
+    secret.write_bytes(b"\xef\xbb\xbfsesame\r\n")
+    pacs.echo()
+    secret.write_text("wrong")
     with pytest.raises(UnavailableError, match="401"):
-        client(url=web, tls=ours | trusting, username="tester", secret_env="TEST_SECRET").echo()
+        pacs.echo()
 
 
 @pytest.mark.parametrize(

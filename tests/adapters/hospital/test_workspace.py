@@ -1,3 +1,4 @@
+import random
 import shutil
 import sqlite3
 import time
@@ -154,6 +155,42 @@ def test_a_bad_object_is_set_aside_until_it_is_sent_again(workspace, studies, tm
     settle(workspace, studies.earlier[0])
     assert workspace.examinations.get(EARLIER).problems == []
     assert len(workspace.examinations.info(EARLIER).clips) == 2
+
+
+def test_a_copy_that_has_not_been_indexed_yet_gives_way_to_a_different_one(workspace, studies, tmp_path):
+    (cut := tmp_path / "cut.dcm").write_bytes(studies.earlier[0].read_bytes()[:-2000])
+    settle(workspace, cut, studies.earlier[0])
+    settle(workspace, cut)
+    keep_house(workspace)
+    kept = workspace.examinations.folder(EARLIER).rglob("*.dcm")
+    assert [path.read_bytes() for path in kept] == [studies.earlier[0].read_bytes()]
+
+
+def test_the_newest_marks_win_whichever_come_first(marked, studies, tmp_path):
+    older = pydicom.dcmread(studies.marks)
+    older.ContentDate, older.SOPInstanceUID = "20000101", "1.2.3"
+    for element in older.iterall():
+        if element.keyword == "GraphicData":
+            element.value = [230.0, 150.0]
+    older.save_as(tmp_path / "older.dcm")
+    newest = marked.marks.get(EARLIER)
+    settle(marked, tmp_path / "older.dcm")
+    assert marked.marks.get(EARLIER) == newest
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_damaged_object_is_taken_or_refused_with_a_reason(open_workspace, studies, tmp_path, seed):
+    workspace, chance, refused = open_workspace(quiet_seconds=3600), random.Random(seed), 0
+    for _ in range(30):
+        data = bytearray(chance.choice([studies.marks, studies.later[0]]).read_bytes())
+        for _ in range(4):
+            data[chance.randrange(132, 3000)] = chance.randrange(256)
+        (damaged := tmp_path / "damaged.dcm").write_bytes(data)
+        try:
+            deliver(workspace, damaged)
+        except EvmError:
+            refused += 1
+    assert 0 < refused < 30
 
 
 def test_a_job_that_keeps_killing_the_program_fails_and_can_be_retried(workspace, studies):

@@ -32,7 +32,6 @@ def register(app: typer.Typer) -> None:
 
 def node(context: typer.Context, config: ConfigOption = None) -> None:
     """Receive examinations from a PACS, and send reports back."""
-    context.obj = config
     if context.invoked_subcommand:
         return
     from evm_adapters.configuration import load_configuration
@@ -51,40 +50,40 @@ def node(context: typer.Context, config: ConfigOption = None) -> None:
     run_node(Workspace(load_configuration(config), installed_host()), stop)
 
 
-def status(context: typer.Context, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the examinations, with their state and any problem."""
     from evm_adapters.node.health import check_health
 
-    workspace = _existing(config or context.obj)
+    workspace = _existing(config)
     rows = [_row(workspace, each) for each in workspace.examinations.all()]
     if not as_json:
         typer.echo(check_health(workspace)[1])
     show_rows(rows, as_json, "No examination has arrived.")
 
 
-def health(context: typer.Context, config: ConfigOption = None) -> None:
+def health(config: ConfigOption = None) -> None:
     """Exit with 0 if all is well, 1 if an examination has a problem, and 2 if the node cannot receive."""
     from evm_adapters.node.health import DOWN, check_health
 
     try:
-        code, words = check_health(_existing(config or context.obj))
+        code, words = check_health(_existing(config))
     except EvmError as error:
         code, words = DOWN, str(error)
     typer.echo(words)
     raise typer.Exit(code)
 
 
-def retry(context: typer.Context, examination: ExaminationArgument = None, config: ConfigOption = None) -> None:
+def retry(examination: ExaminationArgument = None, config: ConfigOption = None) -> None:
     """Queue again the jobs that have a problem, once its cause is cured."""
-    workspace = _existing(config or context.obj, examination)
+    workspace = _existing(config, examination)
     count = workspace.jobs.retry(examination)
     workspace.audit.record(getpass.getuser(), "asked to retry", examination, jobs=count)
     typer.echo(f"Jobs queued again: {count}")
 
 
-def audit(context: typer.Context, examination: ExaminationArgument = None, config: ConfigOption = None) -> None:
+def audit(examination: ExaminationArgument = None, config: ConfigOption = None) -> None:
     """Print the audit record, one JSON object a line."""
-    for entry in _existing(config or context.obj, examination).audit.entries(examination):
+    for entry in _existing(config, examination).audit.entries(examination):
         typer.echo(json.dumps(vars(entry)))
 
 

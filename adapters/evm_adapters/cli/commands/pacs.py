@@ -14,8 +14,19 @@ if TYPE_CHECKING:
     from evm_adapters.pacs.client import Client
     from evm_platform.identity import Identity
 
+
+def _for_sources_too(context: typer.Context, path: Path | None) -> Path | None:
+    """A source in a PACS is opened by a plugin, which finds the configuration through the environment."""
+    if path:
+        from evm_adapters.configuration import in_environment
+
+        context.with_resource(in_environment(path))
+    return path
+
+
 ConfigOption = Annotated[
-    Path | None, typer.Option(help="The configuration file; otherwise $EVM_CONFIG, or evm.toml in this folder.")
+    Path | None,
+    typer.Option(callback=_for_sources_too, help="The configuration file; otherwise $EVM_CONFIG, or evm.toml here."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 PacsOption = Annotated[
