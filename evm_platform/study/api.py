@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from evm_platform.errors import EvmError
-from evm_platform.files import check_writable, staged_folder
+from evm_platform.files import check_writable
 from evm_platform.host import Host
 from evm_platform.plugin import blaming_plugins, create
 from evm_platform.progress import Progress, silent
+from evm_platform.reporting import write_reports
 from evm_platform.study.analysis import Analysis
 from evm_platform.study.arms import Arms, load_arms
 from evm_platform.study.cache import Cache
@@ -20,13 +21,13 @@ from evm_platform.study.comparison import Comparison
 from evm_platform.study.design import read_study
 from evm_platform.study.learning import learn
 from evm_platform.study.matcher_curves import matcher_keys, measure_matchers
-from evm_platform.study.output import provenance, write_tables
 from evm_platform.study.plan import Failures, Plan, baseline_key
 from evm_platform.study.protocols import StudyReporter
+from evm_platform.study.provenance import provenance
 from evm_platform.study.searching import search
 from evm_platform.study.workers import run_tasks, workers
 
-REPORTER = "study-html"
+REPORTERS = ("study-tables", "study-html")
 
 
 @blaming_plugins()
@@ -46,7 +47,7 @@ def compare(
     """
     host, folder = host or Host.installed(), Path(output)
     source, base = (study, Path()) if isinstance(study, Mapping) else (Path(study), Path(study).parent)
-    design, reporter = read_study(source), create(host, StudyReporter, REPORTER)
+    design, reporters = read_study(source), [create(host, StudyReporter, name) for name in REPORTERS]
     arms, cases = load_arms(design, base, host), load_cases(design, base, host, progress)
     variants = {variant.fingerprint: variant for each in arms.values() for variant in each}
     plan = Plan(design, list(variants.values()), host, Cache(Path(cache or folder / "cache").absolute()))
@@ -56,11 +57,9 @@ def compare(
         for each in (folder, plan.cache.folder):
             each.mkdir(mode=0o700, parents=True, exist_ok=True)
         failures = _work(plan, cases, progress)
-    progress("Writing the report", 0, None)
+    progress("Scoring", 0, None)
     comparison = Analysis(plan, cases, failures).comparison(arms, provenance(design, cases, arms))
-    with staged_folder(folder) as scratch:
-        write_tables(comparison, scratch)
-        reporter.write(comparison, scratch)
+    write_reports(comparison, folder, reporters, progress)
     return comparison
 
 

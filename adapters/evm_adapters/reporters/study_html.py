@@ -1,4 +1,4 @@
-"""For `evm compare`: report.html, and its figures in svg/."""
+"""For `evm compare`: report.html, and its figures as SVG files."""
 
 from pathlib import Path
 
@@ -11,7 +11,6 @@ from evm_platform.study.protocols import StudyReporter
 class StudyHtml(StudyReporter):
     def write(self, comparison: Comparison, folder: Path) -> None:
         drawn = figures(comparison)
-        (folder / "svg").mkdir()
         for name, svg in drawn.items():
-            (folder / "svg" / f"{name}.svg").write_text(svg, encoding="utf-8")
+            (folder / f"{name}.svg").write_text(svg, encoding="utf-8")
         (folder / "report.html").write_text(page(comparison, drawn), encoding="utf-8")

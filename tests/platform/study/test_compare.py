@@ -121,14 +121,14 @@ def test_the_output_is_complete_and_names_no_patient(finished):
     output = finished[1]
     assert {row["protocol"] for row in table(output / "protocols.csv")} == {"clusters", "matchers", "two-run"}
     assert {row["method"] for row in table(output / "results.csv")} == {"evm", "'=<b>$x^$"}
-    assert len([ElementTree.parse(path) for path in output.glob("svg/*.svg")]) == 4
+    assert len([ElementTree.parse(path) for path in output.glob("*.svg")]) == 4
     page = (output / "report.html").read_text()
     assert "Too few patients: 2" in page
     assert "=&lt;b&gt;$x^$" in page
     recorded = json.loads((output / "provenance.json").read_text())
     assert recorded["methods"]["evm"][0]["recipe"]["segments"]["clusterer"]["seed"] == 0
     assert len(recorded["cases"][1]["sha256"]["first_run"][0]) == 64
-    contents = [path.read_bytes() for path in output.rglob("*.*")]
+    contents = [path.read_bytes() for path in output.rglob("*") if path.is_file()]
     contents += [zipfile.ZipFile(path).read("manifest.json") for path in output.rglob("*.evm")]
     assert not any(b"Testpatient" in content for content in contents)
 

@@ -1,0 +1,42 @@
+"""For `evm compare`: results.csv, the other tables, and provenance.json."""
+
+import json
+from pathlib import Path
+
+from evm_platform.study.comparison import Comparison, ProtocolValue, Value
+from evm_platform.study.protocols import StudyReporter
+from evm_platform.study.statistics import Estimate
+from evm_platform.tables import write_table
+
+ESTIMATE = ("mean", "low", "high", "patients")
+
+
+class StudyTables(StudyReporter):
+    def write(self, comparison: Comparison, folder: Path) -> None:
+        write_table(folder / "results.csv", Value._fields, comparison.values)
+        write_table(folder / "protocols.csv", ProtocolValue._fields, comparison.protocol_values)
+        write_table(
+            folder / "patients.csv",
+            ["method", "measure", "patient", "value"],
+            [(*key, *each) for key, values in comparison.by_patient.items() for each in values.items()],
+        )
+        failed = [(row.method, row.measure) for row in comparison.values if row.status == "failed"]
+        write_table(
+            folder / "summary.csv",
+            ["method", "measure", *ESTIMATE, "failed_cases"],
+            [(*key, *_cells(found), failed.count(key)) for key, found in comparison.summary.items()],
+        )
+        reference, primary = comparison.methods[0], comparison.study.primary
+        write_table(
+            folder / "differences.csv",
+            ["method", "reference", "measure", *ESTIMATE, "p", "p_holm"],
+            [
+                (each.method, reference, primary, *_cells(each.estimate), each.p_value, each.holm_p_value)
+                for each in comparison.differences
+            ],
+        )
+        (folder / "provenance.json").write_text(json.dumps(comparison.provenance, indent=2) + "\n", encoding="utf-8")
+
+
+def _cells(found: Estimate) -> tuple[float | None, ...]:
+    return found.mean, *(found.interval or (None, None)), found.patients
