@@ -1,6 +1,7 @@
 """The commands as functions. A source is a path, a URL, an open examination, or NumPy RGB frames."""
 
 import os
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -164,6 +165,8 @@ def retarget(
 
 
 def _index(examination: Examination, identity: Identity, method: Method, progress: Progress) -> Baseline:
+    if examination.live:
+        deque(examination.frames(), 0)  # A baseline needs every frame, so record first and index the recording.
     indexer = Indexer(method)
     for picture in read_pictures(examination, "Reading the examination", progress):
         indexer.add(picture)

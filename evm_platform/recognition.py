@@ -13,12 +13,14 @@ from evm_platform.sightings import Sighting, View, checked
 from evm_platform.sites import Spot
 from evm_platform.space import Space, stack
 
-VIEWS_IN_MEMORY = 256
+VIEWS_IN_MEMORY = 512
+SIMILAR_TURN = 45
+OTHER_TURN_HANDICAP = 12
 
 
 def view_of(frame: KeyFrame, spots: dict[str, Spot], turn: float = 0) -> View:
     points = {name: spot.point and frame.from_frame(spot.point, turn) for name, spot in spots.items()}
-    return View(frame.picture(turn), points)
+    return View(frame.picture(turn), points, turn)
 
 
 class Recogniser:
@@ -50,10 +52,11 @@ class Recogniser:
         segment = int(self.baseline.frames.segment[places[0][0][0] - 1]) if places else NO_SEGMENT
         return None if segment == NO_SEGMENT else segment
 
-    def sightings(self, picture: Picture) -> list[Sighting]:
-        """With points in the picture."""
+    def sightings(self, picture: Picture, turn: float | None = None) -> list[Sighting]:
+        """With points in the picture. `turn` is that of the last view that fitted: a scope turns slowly."""
         if self.method.recognition.by == "view":
-            return self._locate(picture, [key for key, _ in self._views.candidates(picture)])
+            keys = [key for key, _ in self._views.candidates(picture)]
+            return self._locate(picture, keys if turn is None else self._favouring(turn, keys))
         sites = self._segment_sites.get(self.segment(picture))
         if not sites:
             return []
@@ -64,6 +67,13 @@ class Recogniser:
         confidence = self._place(picture)[0][1] / 2
         placed = {sighting.site for sighting in located}
         return located + [Sighting(site, None, confidence) for site in sites if site not in placed]
+
+    def _favouring(self, turn: float, keys: list[Key]) -> list[Key]:
+        def rank(position: int) -> int:
+            apart = abs((keys[position][1] - turn + 180) % 360 - 180)
+            return (position + 1) * (1 if apart <= SIMILAR_TURN else OTHER_TURN_HANDICAP)
+
+        return [keys[position] for position in sorted(range(len(keys)), key=rank)]
 
     def _locate(self, picture: Picture, keys: list[Key]) -> list[Sighting]:
         if not keys:

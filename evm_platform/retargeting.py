@@ -25,17 +25,22 @@ class Retargeter:
         self._tracking: Tracking | None = None
         self._placement: Placement | None = None
         self._segment: int | None = None
+        self._turn: float | None = None
 
     @blaming_plugins()
     def step(self, picture: Picture) -> FrameResult:
         started = time.perf_counter()
         tracker = self.baseline.method.tracker
         if self._tracking is None or not picture.moment.follows or picture.placement != self._placement:
-            self._tracking, self._placement, self._segment = tracker.start(), picture.placement, None
+            self._tracking, self._placement = tracker.start(), picture.placement
+            self._segment = self._turn = None
 
         def look() -> list[Sighting]:
             self._segment = self._recogniser.segment(picture)
-            return self._recogniser.sightings(picture)
+            found = self._recogniser.sightings(picture, self._turn)
+            if found and (view := max(found, key=lambda each: each.confidence).view):
+                self._turn = view.turn
+            return found
 
         informative = self._recogniser.informative(picture)
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)

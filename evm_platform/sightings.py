@@ -24,6 +24,8 @@ class View:
     picture: Picture
     sites: Mapping[str, Point | None]
     """Each site's point in the picture, or None for a site that is the whole scene."""
+    turn: float = 0
+    """The degrees by which the picture has been turned."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Sighting:
     point: Point | None
     confidence: float
     view: View | None = None
-    """The view that a locator found it from. The next looks favour views like it."""
+    """The view that a locator found it from. The next looks favour views that are turned like it."""
 
 
 def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:

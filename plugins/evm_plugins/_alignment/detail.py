@@ -6,6 +6,9 @@ import numpy as np
 from evm_platform.sdk import Picture, Point, resize
 
 SIDE = 224
+DIMMEST = 0.35
+"""Tissue with less than this share of the median light is far down the lumen, where no point can be placed."""
+STRAIGHT = 0.75
 HIGHLIGHT_LEVEL = 200
 DARK_LEVEL = 10
 """Added to the lighting, so that noise in the dark is not taken for contrast."""
@@ -17,11 +20,25 @@ def detail(picture: Picture) -> np.ndarray:
     """SIDE x SIDE, with about unit strength wherever there is a pattern, and exactly 0 off the tissue."""
 
     def compute() -> np.ndarray:
-        contrast = cv2.GaussianBlur(relative_brightness(picture, 9), (0, 0), 0.8)
+        contrast = _fine_contrast(picture)
         strength = cv2.sqrt(np.abs(_blur(contrast * contrast, 11)))
-        return (contrast / (strength + FAINTEST)).clip(-2, 2) * _green_and_tissue(picture)[1]
+        pattern = (contrast / (strength + FAINTEST)).clip(-2, 2)
+        return pattern * _green_and_tissue(picture)[1]
 
     return picture.cached("alignment detail", compute)
+
+
+def distinctive(picture: Picture) -> np.ndarray:
+    """SIDE x SIDE, falling from 1 to 0 where all edges run one way: a probe or a fold looks the same in any place."""
+
+    def compute() -> np.ndarray:
+        half = resize(_fine_contrast(picture), (SIDE // 2, SIDE // 2))
+        across, down = cv2.Scharr(half, -1, 1, 0), cv2.Scharr(half, -1, 0, 1)
+        xx, yy, xy = (_blur(product, 9) for product in (across * across, down * down, across * down))
+        coherence = cv2.magnitude(xx - yy, 2 * xy) / (xx + yy + 1e-9)
+        return resize(((STRAIGHT - coherence) / 0.2).clip(0, 1), (SIDE, SIDE))
+
+    return picture.cached("alignment distinctive", compute)
 
 
 def relative_brightness(picture: Picture, width: int) -> np.ndarray:
@@ -29,6 +46,20 @@ def relative_brightness(picture: Picture, width: int) -> np.ndarray:
     green, tissue = _green_and_tissue(picture)
     lighting = _blur(green, width) / (_blur(tissue, width) + 1e-4)
     return tissue * (green - lighting) / (lighting + DARK_LEVEL)
+
+
+def lighting_at(picture: Picture, point: np.ndarray) -> float:
+    """The light at a point of the detail image, as a share of the field's median. It falls with distance."""
+
+    def compute() -> np.ndarray:
+        size = (SIDE // 4, SIDE // 4)
+        light = cv2.blur(resize(picture.rgb, size).max(axis=2).astype(np.float32), (3, 3))
+        field = resize(picture.mask.view(np.uint8) * np.uint8(255), size)
+        light /= cv2.blur(field, (3, 3)) / np.float32(255) + 1e-3
+        return light / (np.median(light[field > 0]) + 1 if field.any() else 1)
+
+    column, row = np.clip(point // 4, 0, SIDE // 4 - 1).astype(int)
+    return float(picture.cached("alignment lighting", compute)[row, column])
 
 
 def to_detail(picture: Picture, point: Point) -> np.ndarray:
@@ -44,6 +75,10 @@ def grid(cells: int, spacing: float | None = None) -> np.ndarray:
     """The x and y of cells x cells points, row by row, centred in the detail image."""
     steps = (np.arange(cells, dtype=np.float32) - (cells - 1) / 2) * (spacing or SIDE / cells) + (SIDE - 1) / 2
     return np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+
+
+def _fine_contrast(picture: Picture) -> np.ndarray:
+    return picture.cached("alignment contrast", lambda: cv2.GaussianBlur(relative_brightness(picture, 9), (0, 0), 0.8))
 
 
 def _green_and_tissue(picture: Picture) -> tuple[np.ndarray, np.ndarray]:

@@ -24,7 +24,7 @@ class Landmark:
     """The part that lies around the site in both pictures."""
 
 
-def find_landmark(match: PatchMatch, site: np.ndarray, ordinary: np.ndarray) -> Landmark:
+def find_landmark(match: PatchMatch, site: np.ndarray, ordinary: np.ndarray, distinctive: np.ndarray) -> Landmark:
     """Each patch at the site votes for where it is in the picture."""
     votes = np.exp(SHARPNESS * (match.cosines - match.cosines.max(axis=1, keepdims=True)))
     voters = _near(match.centres, site, SITE_WIDTH) * match.cosines.any(axis=1)
@@ -35,6 +35,7 @@ def find_landmark(match: PatchMatch, site: np.ndarray, ordinary: np.ndarray) -> 
     point = around_peak @ match.centres / around_peak.sum()
 
     excess = np.maximum(match.likeness - ordinary[match.in_picture], 0)
+    excess *= cv2.resize(distinctive, (cells, cells), interpolation=cv2.INTER_AREA).ravel()[match.in_view]
     nearby = _near(match.centres[match.in_view], site, SURROUNDINGS_WIDTH)
     nearby *= _near(match.centres[match.in_picture], point, SURROUNDINGS_WIDTH)
     return Landmark(

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from evm_plugins._alignment.detail import SIDE, grid
+from evm_platform.sdk import Picture
+from evm_plugins._alignment.detail import SIDE, detail, distinctive, grid
 from evm_plugins._alignment.warp import IDENTITY, Warp
 
 BLOCK = 32
@@ -18,6 +19,8 @@ LEAST_ENERGY = 8
 LEAST_CORRELATION = 0.2
 FEWEST_BLOCKS = 6
 REACH = 24
+EDGE_DISCOUNT = 0.6
+"""A straight edge may be a fold, which helps to align, or a probe, which misleads."""
 GRAIN = 5
 """Neighbouring pixels of the detail image are alike over about this width, so they are not separate evidence."""
 
@@ -29,22 +32,24 @@ class Alignment:
     second: np.ndarray
     """Warped onto the first."""
 
-    def evidence(self, point: np.ndarray | None = None, width: float = 0) -> float:
-        """The patterns' correlation, overall or around a point, in standard errors of a chance correlation."""
-        weights = ((self.first != 0) & (self.second != 0)).astype(np.float32)
-        if point is not None:
-            across, down = np.exp(-0.5 * ((np.arange(SIDE) - point[:, None]) / width) ** 2).astype(np.float32)
-            weights *= np.outer(down, across)
+    def evidence(self, weights: np.ndarray) -> float:
+        """The patterns' weighted correlation, in standard errors of a chance correlation."""
+        weights = weights * ((self.first != 0) & (self.second != 0))
         first, second = weights * self.first, weights * self.second
         energy = np.vdot(first, self.first) * np.vdot(second, self.second)
         pixels = weights.sum() ** 2 / (np.vdot(weights, weights) + 1e-6)
         return float(np.vdot(first, self.second) * np.sqrt(pixels / (energy + 1e-6)) / GRAIN)
 
+    def evidence_around(self, point: np.ndarray, width: float) -> float:
+        across, down = np.exp(-0.5 * ((np.arange(SIDE) - point[:, None]) / width) ** 2).astype(np.float32)
+        return self.evidence(np.outer(down, across))
 
-def refine(first: np.ndarray, second: np.ndarray, rough: Warp) -> Alignment | None:
-    """Align two detail images, block by block, starting from a warp that is right to a few pixels."""
+
+def refine(view: Picture, picture: Picture, rough: Warp) -> Alignment | None:
+    """Align the detail images, block by block, starting from a warp that is right to a few pixels."""
+    first = view.cached("alignment softened", lambda: detail(view) * (1 - EDGE_DISCOUNT * (1 - distinctive(view))))
     spectra, usable = _spectra(first)
-    warp = rough
+    second, warp = detail(picture), rough
     for radius in SEARCH_RADII:
         mapping = warp.everywhere()
         others, others_usable = _spectra(cv2.remap(second, mapping, None, cv2.INTER_LINEAR))

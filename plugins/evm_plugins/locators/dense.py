@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evm_platform.sdk import Field, Kernel, Locator, Picture, Sighting, View
-from evm_plugins._alignment.detail import detail, from_detail, to_detail
+from evm_plugins._alignment.detail import DIMMEST, distinctive, from_detail, lighting_at, to_detail
 from evm_plugins._alignment.landmark import find_landmark
 from evm_plugins._alignment.patches import (
     PatchMatch,
@@ -22,11 +22,12 @@ SUREST_BY_LOOK = 0.89
 
 class Dense(Locator):
     patches: Kernel = Field(default="dino-patches", description="Gives features for a square grid of patches.")
+    views: int = Field(default=24, ge=1, le=1000, description="Compare patches with this many of the likeliest views.")
     attempts: int = Field(default=3, ge=1, le=50, description="Align at most this many views with each picture.")
     least_confidence: float = Field(default=0.5, ge=0, le=1, description="Leave out sightings that are less sure.")
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
-        rivals, views = [view for view in views if not view.sites], [view for view in views if view.sites]
+        rivals, views = [view for view in views if not view.sites], [view for view in views if view.sites][: self.views]
         if not views:
             return []
         patches = self._patches(picture)
@@ -43,8 +44,8 @@ class Dense(Locator):
                 continue
             tried.append((view, PatchMatch(self._patches(view.picture), patches)))
             rough = tried[-1][1].warp
-            alignment = rough and refine(detail(view.picture), detail(picture), rough)
-            if alignment and (same_place := _rising(alignment.evidence(), 7.0, 0.5)) >= 0.5:
+            alignment = rough and refine(view.picture, picture, rough)
+            if alignment and (same_place := _rising(alignment.evidence(distinctive(view.picture)), 7.0, 0.5)) >= 0.5:
                 aligned = True
                 for sighting in self._carried(picture, view, alignment, same_place):
                     if sighting.site not in found or sighting.confidence > found[sighting.site].confidence:
@@ -64,10 +65,18 @@ class Dense(Locator):
                 sightings.append(Sighting(site, None, same_place, view))
                 continue
             at = to_detail(view.picture, point)
-            carried = from_detail(picture, alignment.warp(at[None])[0])
+            there = alignment.warp(at[None])[0]
+            carried = from_detail(picture, there)
             if picture.contains(carried):
                 sightings.append(
-                    Sighting(site, carried, same_place * _rising(alignment.evidence(at, 22), 2.5, 0.5), view)
+                    Sighting(
+                        site,
+                        carried,
+                        same_place
+                        * _rising(alignment.evidence_around(at, 26), 2.7, 0.5)
+                        * _rising(lighting_at(picture, there), DIMMEST, 0.03),
+                        view,
+                    )
                 )
         return sightings
 
@@ -75,7 +84,7 @@ class Dense(Locator):
         sightings = []
         for site, point in view.sites.items():
             if point is not None:
-                mark = find_landmark(match, to_detail(view.picture, point), ordinary)
+                mark = find_landmark(match, to_detail(view.picture, point), ordinary, distinctive(view.picture))
                 doubts = (
                     _rising(mark.excess, 5, 0.7),
                     _rising(mark.share, 0.15, 0.01),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evm_platform.sdk import Field, Look, Picture, Point, Sighting, Tracker, Tracking
-from evm_plugins._alignment.detail import from_detail, to_detail
+from evm_plugins._alignment.detail import DIMMEST, from_detail, lighting_at, to_detail
 from evm_plugins._alignment.motion import motion
 
 SURE = 0.9
@@ -14,6 +14,8 @@ SURE = 0.9
 AGREEING_LOOKS = 3
 SAME_POINT = 0.05
 """As a share of the picture's side."""
+EDGE = 0.03
+"""A point within this share of the side from the field's edge has tissue on one side only, and is not shown."""
 LEAST_SUPPORT = 1.5
 """Flow matches around a site, weighted by nearness, without which it is lost."""
 
@@ -57,7 +59,11 @@ class _Following:
                 self._confirm(sighting, picture)
         if not informative:
             return []
-        return [Sighting(site, t.point, self._confidence(t, now)) for site, t in self._tracks.items() if t.shown]
+        return [
+            Sighting(site, t.point, self._confidence(t, now))
+            for site, t in self._tracks.items()
+            if t.shown and not _at_edge(picture, t.point)
+        ]
 
     def _follow(self, picture: Picture) -> bool:
         """Move the tracks into this picture, and say whether a marker was lost."""
@@ -69,8 +75,9 @@ class _Following:
                 continue
             if track.point:
                 at = to_detail(picture, track.point)[None]
-                track.point = from_detail(picture, warp(at)[0])
-                if (warp.nearness(at) @ warp.weights)[0] < LEAST_SUPPORT:
+                there = warp(at)[0]
+                track.point = from_detail(picture, there)
+                if (warp.nearness(at) @ warp.weights)[0] < LEAST_SUPPORT or lighting_at(picture, there) < DIMMEST:
                     continue
             kept[site] = track
         lost = any(track.shown and site not in kept for site, track in self._tracks.items())
@@ -101,3 +108,10 @@ class _Following:
 
     def _confidence(self, track: _Track, now: float) -> float:
         return track.confidence * 0.5 ** ((now - track.confirmed_at) / self._settings.patience)
+
+
+def _at_edge(picture: Picture, point: Point | None) -> bool:
+    if point is None:
+        return False
+    around = np.add(point, EDGE * max(picture.mask.shape) * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]))
+    return not all(picture.contains((x, y)) for x, y in around)
