@@ -48,7 +48,7 @@ class Display:
         self.shown: Shown | None = None
         self.listeners: set[Callable[[], object]] = set()
         self._lock, self._departures = Lock(), Departures()
-        self._wait_until = 0.0
+        self._wait_until, self._late_markers = 0.0, 0
         self._arrived: dict[int, float] = {}
         self._drawn: deque[tuple[float, int, float]] = deque(maxlen=FRAMES_REMEMBERED)
 
@@ -62,8 +62,15 @@ class Display:
     def analysed(self, pixels: Pixels, result: FrameResult, picture: Picture) -> None:
         with self._lock:
             self._departures.update(result, picture)
+            overtaken = self.shown is not None and self.shown.number > result.moment.number
+            self._late_markers = self._late_markers + 1 if overtaken and result.sightings else 0
             self._wait_until = time.monotonic() + PATIENCE if result.sightings else 0.0
             self._show(Shown(result.moment.number, pixels, result.sightings, self._departures.at(result.moment.time)))
+
+    @property
+    def too_slow(self) -> bool:
+        """Markers keep coming after their frames have gone. The first of a visit often does."""
+        return self._late_markers > 1
 
     def drawn(self, number: int) -> None:
         """A browser has put this frame on its screen."""

@@ -7,7 +7,7 @@ from itertools import count
 from threading import Lock, Thread
 from typing import Any
 
-from evm_adapters.capture.feed import LiveClip
+from evm_adapters.capture.feed import FeedStatus, LiveClip
 from evm_adapters.workspace import Workspace
 from evm_adapters.workspace.adding import live_examination
 from evm_adapters.workspace.examinations import StoredExamination
@@ -55,13 +55,12 @@ class LiveSession:
     def status(self) -> dict[str, Any]:
         feed, picture = self.clip.status(), self._picture
         middle = picture and picture.placement.to_frame((SIDE / 2, SIDE / 2))
-        lost = f"{feed.lost} frames are missing from the recording: this computer cannot keep up." if feed.lost else ""
         return self.display.figures() | {
             "examination": self.examination if feed.captured else None,
             "ended": self.ended,
             "stopped": not self._thread.is_alive(),
             "message": feed.message,
-            "problem": self._problem or lost,
+            "problem": self._problem or self._overload(feed),
             "seconds": picture.moment.time if picture else 0,
             "dropped": feed.dropped,
             "middle": middle and {"x": middle[0] / feed.width, "y": middle[1] / feed.height},
@@ -91,6 +90,11 @@ class LiveSession:
         self.ended, examination = True, self.status()["examination"]
         self._workspace.audit.record(by, "ended the live examination", examination, frames=self.clip.count())
         return examination
+
+    def _overload(self, feed: FeedStatus) -> str:
+        if self.display.too_slow:
+            return "Markers are not being shown: this computer cannot keep up."
+        return f"{feed.lost} frames are not in the recording: this computer cannot keep up." if feed.lost else ""
 
     def _run(self) -> None:
         try:

@@ -41,7 +41,7 @@ async def stream(socket: WebSocket, session: LiveSession) -> None:
         async with asyncio.TaskGroup() as tasks:
             for task in (send_frames, send_status, hear_of_drawing):
                 tasks.create_task(task())
-    except* WebSocketDisconnect:
+    except* (WebSocketDisconnect, RuntimeError):  # The second comes from a send that races the disconnection.
         pass
     finally:
         display.listeners.discard(wake)

@@ -17,9 +17,9 @@ ODD_NAME = "<b>=1+1 ../x"
 STUDY = "1.2.3.4"
 NOTE_MARKERS = """() => {
     const stage = document.querySelector(".viewer .stage");
-    const place = ({ dataset, style }) => [dataset.site, +style.getPropertyValue("--x"), +style.getPropertyValue("--y")];
+    const at = ({ dataset, style }) => [dataset.site, +style.getPropertyValue("--x"), +style.getPropertyValue("--y")];
     window.drawn = [];
-    const note = () => drawn.push([+stage.dataset.frame, [...stage.querySelectorAll(".marker")].map(place)]);
+    const note = () => drawn.push([+stage.dataset.frame, [...stage.querySelectorAll(".marker")].map(at)]);
     new MutationObserver(note).observe(stage, { attributes: true, childList: true, subtree: true });
 }"""
 MARK_IF_LIVE = """() => document.querySelector(".alarm").hidden

@@ -54,6 +54,16 @@ def test_the_picture_waits_for_its_markers_but_not_for_long():
     assert display.shown.number == 3 and not display.shown.sightings
 
 
+def test_markers_that_keep_coming_too_late_are_owned_up_to():
+    display = Display()
+    for number, too_slow in ((1, False), (20, True)):
+        arrive(display, number + 15, time.monotonic() + PATIENCE)
+        display.analysed(number, result(number, (5, 5)), PICTURE)
+        assert display.too_slow == too_slow and not display.shown.sightings
+    display.analysed(36, result(36, (5, 5)), PICTURE)
+    assert display.shown.sightings and not display.too_slow
+
+
 @pytest.mark.parametrize(
     ("path", "angles"),
     [

@@ -103,6 +103,13 @@ def test_live_refuses_a_baseline_that_may_be_another_patients(client, workspace,
     assert len(workspace.examinations.all()) == 1
 
 
+def test_a_chosen_baseline_must_be_the_same_patients(client, workspace, earlier, easy_studies):
+    for patient_id, status in (("", 400), ("TEST-2", 400), (PATIENT.id, 200)):
+        number = upload(client, easy_studies.later_video, patient_id=patient_id).json()
+        assert client.post(f"/examinations/{number}/retarget", json={"baseline": earlier}).status_code == status
+    assert "accession number" in client.post(f"/examinations/{number}/send", json={"pacs": "main"}).text
+
+
 def test_live_waits_for_the_latest_marks(client, earlier):
     change_marks(client, earlier, marks=[{"site": "scene", "frame": 1}]).raise_for_status()
     refusal = client.post("/live", json={"feed": "Test scope", "baseline": earlier, "patient_id": PATIENT.id})
@@ -117,7 +124,7 @@ def test_confirmed_pairs_link_a_first_run(client, workspace, earlier, easy_studi
     client.put(f"/examinations/{first_run}/pairs", json={"earlier": earlier, "pairs": pairs}).raise_for_status()
     linked = workspace.baselines.to_retarget(first_run)
     assert [site.name for site in linked.sites if site.marks] == segment["sites"]
-    offered = client.get("/live/baselines", params={"patient_id": PATIENT.id}).json()
+    offered = client.get("/baselines", params={"patient_id": PATIENT.id}).json()
     assert [(each["id"], each["linked"]) for each in offered] == [(first_run, True), (earlier, False)]
 
 

@@ -16,8 +16,10 @@ router = APIRouter()
 
 @router.get("/atlas")
 def contents(station: Here) -> dict[str, Any] | None:
-    atlas = station.settings.atlas and station.atlas.loaded()
-    return atlas and {"images": len(atlas.cases), "labels": atlas.labels}
+    if station.settings.atlas is None:
+        return None
+    atlas = station.atlas.loaded()
+    return {"images": len(atlas.cases), "labels": atlas.labels}
 
 
 @router.post("/atlas/upload")
@@ -60,4 +62,4 @@ def search_clip(
 ) -> dict[str, str]:
     clip, patient = SiteClips(station.workspace, stored).get(uid), stored.identity.patient
     station.workspace.audit.record(by, "searched the atlas", stored.id, site=uid)
-    return {"page": station.atlas.page(clip, field_of_view, patient and patient.id)}
+    return {"page": station.atlas.page(clip, field_of_view, patient.id if patient else None)}

@@ -8,9 +8,10 @@ from evm_adapters.workspace.adding import add_examination
 from evm_adapters.workstation.identities import Typed
 from evm_adapters.workstation.pictures import PictureResponse, cut_like, field_response, nearest_key_frame, pack_frame
 from evm_adapters.workstation.station import By, Here, Opened
-from evm_adapters.workstation.summaries import brief, by_patient, matches, summary
+from evm_adapters.workstation.summaries import brief, by_patient, count_sites, matches, summary
 from evm_adapters.workstation.uploads import Upload
 from evm_platform.examination import open_examination
+from evm_platform.identity import Identity
 
 PATIENTS_SHOWN = 20
 
@@ -35,6 +36,22 @@ def latest(station: Here, by: By, search: str = "") -> dict[str, Any]:
     return {"patients": patients, "more": len(found) - len(patients)}
 
 
+@router.get("/baselines")
+def baselines(station: Here, by: By, patient_id: str = "") -> list[dict[str, Any]]:
+    """A patient's examinations that have sites to look for, newest first. Without an ID, the anonymous ones."""
+    workspace, found = station.workspace, []
+    station.note_read(by, None)
+    if patient_id:
+        candidates = workspace.examinations.of_patient(Identity().with_patient_id(patient_id))
+    else:
+        candidates = [each for each in workspace.examinations.all() if each.identity.patient is None]
+    for stored in reversed(candidates):
+        sites, linked = count_sites(workspace, stored), workspace.baselines.link(stored.id) is not None
+        if sites or linked:
+            found.append(brief(stored) | {"sites": sites, "linked": linked})
+    return found
+
+
 @router.post("/examinations/upload")
 def add(file: Upload, station: Here, by: By, patient_id: str = "", accession: str = "") -> int:
     workspace, typed = station.workspace, Typed(patient_id=patient_id, accession=accession)
@@ -44,8 +61,7 @@ def add(file: Upload, station: Here, by: By, patient_id: str = "", accession: st
 
 @router.get("/examinations/{examination}")
 def details(stored: Opened, station: Here) -> dict[str, Any]:
-    earlier = station.workspace.examinations.earlier(stored.id)
-    return summary(station.workspace, stored) | {"earlier": earlier and brief(earlier)}
+    return summary(station.workspace, stored)
 
 
 @router.post("/examinations/{examination}/identity")

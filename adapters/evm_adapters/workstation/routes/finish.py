@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Response
 from evm_adapters.dicom.objects import REPORT_FILE
 from evm_adapters.workspace.runs import StoredRun
 from evm_adapters.workstation.pictures import PictureResponse, field_response, site_response
-from evm_adapters.workstation.station import By, Here, Opened, Station
+from evm_adapters.workstation.station import By, Here, Number, Opened, Station
 from evm_adapters.workstation.summaries import is_sendable
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError
@@ -18,8 +18,8 @@ router = APIRouter(prefix="/examinations/{examination}")
 
 
 @router.post("/retarget")
-def retarget(stored: Opened, station: Here, by: By) -> None:
-    station.workspace.runs.request(stored.id, by)
+def retarget(stored: Opened, baseline: Annotated[Number, Body(embed=True)], station: Here, by: By) -> None:
+    station.workspace.runs.request(stored.id, by, baseline)
 
 
 @router.get("/visits")

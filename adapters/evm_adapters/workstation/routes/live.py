@@ -11,7 +11,7 @@ from evm_adapters.workstation.pictures import PictureResponse, site_response
 from evm_adapters.workstation.session import LiveSession, Search
 from evm_adapters.workstation.station import By, Here, Number, Station
 from evm_adapters.workstation.stream import stream
-from evm_adapters.workstation.summaries import brief, count_sites
+from evm_adapters.workstation.summaries import brief
 from evm_platform.errors import EvmError
 from evm_platform.examination import open_examination
 from evm_platform.identity import Identity, Record, same_patient
@@ -39,22 +39,6 @@ class Aim(Record):
 def feeds(station: Here) -> list[dict[str, Any]]:
     """Locations stay on the server, since a camera's may hold its password."""
     return [{"name": name, "device": name not in station.settings.feeds} for name in _locations(station)]
-
-
-@router.get("/baselines")
-def baselines(station: Here, by: By, patient_id: str = "") -> list[dict[str, Any]]:
-    """Newest first."""
-    workspace, found = station.workspace, []
-    station.note_read(by, None)
-    if patient_id:
-        candidates = workspace.examinations.of_patient(Identity().with_patient_id(patient_id))
-    else:
-        candidates = [each for each in workspace.examinations.all() if each.identity.patient is None]
-    for stored in reversed(candidates):
-        sites, linked = count_sites(workspace, stored), workspace.baselines.link(stored.id) is not None
-        if sites or linked:
-            found.append(brief(stored) | {"sites": sites, "linked": linked})
-    return found
 
 
 @router.post("")

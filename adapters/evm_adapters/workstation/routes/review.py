@@ -16,7 +16,7 @@ from evm_platform.linking import propose, sites_by_segment
 
 POINTS_PLOTTED = 5000
 FRAMES_A_SEGMENT = 2
-FRAMES_A_CLUSTER = 8
+FRAMES_A_ROW = 4
 
 router = APIRouter(prefix="/examinations/{examination}")
 
@@ -108,10 +108,11 @@ def _check_comparable(earlier: Baseline, first_run: Baseline) -> None:
 
 def _sheet(baseline: Baseline, cluster: QualityCluster) -> list[int]:
     """Key frames need no decoding, but a spoilt cluster may have few or none."""
-    if len(cluster.examples) >= FRAMES_A_CLUSTER:
-        return [cluster.examples[position] for position in spread(len(cluster.examples), FRAMES_A_CLUSTER)]
-    members = np.flatnonzero(baseline.frames.quality_cluster == cluster.number) + 1
-    return members[spread(len(members), FRAMES_A_CLUSTER // 2)].tolist()
+    keys = cluster.examples
+    if len(keys) >= FRAMES_A_ROW:
+        return [keys[position] for position in spread(len(keys), len(keys) // FRAMES_A_ROW * FRAMES_A_ROW)]
+    others = np.setdiff1d(np.flatnonzero(baseline.frames.quality_cluster == cluster.number) + 1, keys)
+    return sorted(keys + others[spread(len(others), FRAMES_A_ROW - len(keys))].tolist())
 
 
 def _examples(baseline: Baseline, segment: int) -> list[int]:

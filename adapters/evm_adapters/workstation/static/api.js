@@ -22,7 +22,9 @@ export async function request(path, { headers, ...options } = {}) {
     ...options,
     headers: { ...headers, Authorization: `Bearer ${token()}` },
   }).catch((error) => {
-    throw error.name === "AbortError" ? error : new Refusal("The workstation does not answer. Is evm serve running?", 0);
+    throw error.name === "AbortError"
+      ? error
+      : new Refusal("The workstation does not answer. Is evm serve running?", 0);
   });
   if (!response.ok) throw new Refusal(await response.text(), response.status);
   return response;
@@ -30,10 +32,12 @@ export async function request(path, { headers, ...options } = {}) {
 
 export const get = async (path) => (await request(path)).json();
 
-const sendJson = (method) => async (path, value = {}) => {
-  const headers = { "Content-Type": "application/json" };
-  return (await request(path, { method, headers, body: JSON.stringify(value) })).json();
-};
+const sendJson =
+  (method) =>
+  async (path, value = {}) => {
+    const headers = { "Content-Type": "application/json" };
+    return (await request(path, { method, headers, body: JSON.stringify(value) })).json();
+  };
 export const post = sendJson("POST");
 export const put = sendJson("PUT");
 

@@ -40,7 +40,8 @@ export function onChange(draw) {
 const SIGNS = { good: "✓", bad: "✕", warn: "!", busy: "…", plain: "" };
 
 /** A state, told by a sign and by words as well as by colour. */
-export const badge = (kind, text) => h(`span.badge.${kind}`, SIGNS[kind] && h("b", { "aria-hidden": true }, SIGNS[kind]), text);
+export const badge = (kind, text) =>
+  h(`span.badge.${kind}`, SIGNS[kind] && h("b", { "aria-hidden": true }, SIGNS[kind]), text);
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
@@ -72,7 +73,13 @@ export function form(submit, ...children) {
 
 export function dialog(title, ...children) {
   const close = h("button.quiet.close", { "aria-label": "Close", onclick: () => element.close() }, "✕");
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() }, h("h2", title), children, close);
+  const element = h(
+    "dialog",
+    { "aria-label": title, onclose: () => element.remove() },
+    h("h2", title),
+    children,
+    close,
+  );
   document.body.append(element);
   element.showModal();
   return element;

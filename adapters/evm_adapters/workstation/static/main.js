@@ -21,7 +21,12 @@ async function route() {
   const screen = (current = new Screen(Number(id) || null));
   const within = screen.id ? `/${screen.id}` : "";
   const steps = ["Review", "Mark", "Finish"].map((step) => [step, `#/${step.toLowerCase()}${within}`]);
-  screen.showLinks([["Examinations", "#/examinations"], ["Live", "#/live"], ["Atlas", `#/atlas${within}`], ...(within ? steps : [])]);
+  screen.showLinks([
+    ["Examinations", "#/examinations"],
+    ["Live", "#/live"],
+    ["Atlas", `#/atlas${within}`],
+    ...(within ? steps : []),
+  ]);
   try {
     screen.station = await get("station");
     if (screen.id) {
@@ -32,7 +37,10 @@ async function route() {
     document.body.classList.toggle("recording", screen.station.live);
     await (Object.hasOwn(SCREENS, name) ? SCREENS[name] : examinations)(screen);
   } catch (error) {
-    fill(screen.root, empty(error.status === 401 ? "This workstation is locked" : "This cannot be shown", h("p", error.message)));
+    fill(
+      screen.root,
+      empty(error.status === 401 ? "This workstation is locked" : "This cannot be shown", h("p", error.message)),
+    );
   }
 }
 

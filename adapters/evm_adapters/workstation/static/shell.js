@@ -5,7 +5,15 @@ import { fill, h } from "./dom.js";
 import { patientFacts, patientName } from "./words.js";
 
 const find = (selector) => document.querySelector(selector);
-const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", PageUp: "PgUp", PageDown: "PgDn", Delete: "Del" };
+const KEY_NAMES = {
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  PageUp: "PgUp",
+  PageDown: "PgDn",
+  Delete: "Del",
+};
 
 export function showProblem(error) {
   if (error?.name === "AbortError") return;
@@ -34,7 +42,11 @@ export class Screen {
 
   showPatient(patient, context) {
     if (this.signal.aborted) return;
-    fill(find("#patient"), h("strong", patientName(patient)), h("span", [patientFacts(patient), context].filter(Boolean).join(" · ")));
+    fill(
+      find("#patient"),
+      h("strong", patientName(patient)),
+      h("span", [patientFacts(patient), context].filter(Boolean).join(" · ")),
+    );
   }
 
   /** Each link is [label, address]. The digits go to them in order. */
@@ -50,13 +62,21 @@ export class Screen {
   bind(bindings) {
     if (this.signal.aborted) return;
     for (const [keys, label] of bindings.filter((binding) => binding[1])) {
-      find("#keys").append(h("span", keys.map((key) => h("kbd", KEY_NAMES[key] ?? key)), label));
+      find("#keys").append(
+        h(
+          "span",
+          keys.map((key) => h("kbd", KEY_NAMES[key] ?? key)),
+          label,
+        ),
+      );
     }
     const onKey = (event) => {
       if (event.altKey || find("dialog")) return;
       if (event.key === "Escape") event.target.blur();
       if (isTyping(event)) return;
-      const key = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (event.key.length === 1 ? event.key.toUpperCase() : event.key);
+      const key =
+        (event.ctrlKey || event.metaKey ? "Ctrl+" : "") +
+        (event.key.length === 1 ? event.key.toUpperCase() : event.key);
       const binding = bindings.find(([keys]) => keys.includes(key));
       if (!binding) return;
       event.preventDefault();

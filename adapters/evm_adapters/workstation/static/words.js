@@ -9,7 +9,9 @@ export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.flo
 /** A DICOM date, with the month in letters so that it cannot be taken for the day. */
 export function date(text) {
   const [, year, month, day] = text.match(/^(\d{4})(0[1-9]|1[0-2])(\d\d)/) ?? [];
-  return year ? `${Number(day)} ${"JanFebMarAprMayJunJulAugSepOctNovDec".slice(3 * month - 3, 3 * month)} ${year}` : text;
+  return year
+    ? `${Number(day)} ${"JanFebMarAprMayJunJulAugSepOctNovDec".slice(3 * month - 3, 3 * month)} ${year}`
+    : text;
 }
 
 export function patientName(patient) {

@@ -4,13 +4,27 @@ import { post, upload } from "../api.js";
 import { dialog, field, fill, form, h, option } from "../dom.js";
 import { date, patientFacts, patientName } from "../words.js";
 
-const patientField = (hint, value) => field("Patient ID", h("input", { name: "patient_id", maxlength: 64, value }), hint);
+const patientField = (hint, value) =>
+  field("Patient ID", h("input", { name: "patient_id", maxlength: 64, value }), hint);
 export const accessionField = (value) =>
-  field("Accession number", h("input", { name: "accession", maxlength: 16, value }), "Needed to send a report to the PACS.");
-export const pacsField = (station) => field("PACS", h("select", { name: "pacs" }, station.pacs.map((name) => option(name))));
+  field(
+    "Accession number",
+    h("input", { name: "accession", maxlength: 16, value }),
+    "Needed to send a report to the PACS.",
+  );
+export const pacsField = (station) =>
+  field(
+    "PACS",
+    h(
+      "select",
+      { name: "pacs" },
+      station.pacs.map((name) => option(name)),
+    ),
+  );
 
 export function checkSize(file, station) {
-  if (file.size > station.max_upload_mb * 2 ** 20) throw new Error(`The limit for an upload is ${station.max_upload_mb} MB.`);
+  if (file.size > station.max_upload_mb * 2 ** 20)
+    throw new Error(`The limit for an upload is ${station.max_upload_mb} MB.`);
 }
 
 export function addFile(station) {
@@ -37,7 +51,10 @@ export function identify(examination) {
     box.close();
     dispatchEvent(new Event("hashchange"));
   };
-  const fields = [patientField("It cannot be changed afterwards.", examination.patient?.id), accessionField(examination.study.accession)];
+  const fields = [
+    patientField("It cannot be changed afterwards.", examination.patient?.id),
+    accessionField(examination.study.accession),
+  ];
   const box = dialog(`Identify examination ${examination.id}`, form(submit, fields, h("button.primary", "Save")));
 }
 
@@ -60,6 +77,14 @@ export function addFromPacs(station) {
     };
     fill(found, choices(await post("pacs/studies", fields), "Add", fetchStudy));
   };
-  const fields = [patientField(), field("Or accession number", h("input", { name: "accession", maxlength: 16 })), pacsField(station)];
-  const box = dialog("Add an examination from the PACS", form(search, h(".row", fields), h("button.primary", "Search")), found);
+  const fields = [
+    patientField(),
+    field("Or accession number", h("input", { name: "accession", maxlength: 16 })),
+    pacsField(station),
+  ];
+  const box = dialog(
+    "Add an examination from the PACS",
+    form(search, h(".row", fields), h("button.primary", "Search")),
+    found,
+  );
 }

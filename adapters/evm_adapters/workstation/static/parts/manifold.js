@@ -6,7 +6,12 @@ import { newestOnly } from "./newest.js";
 import { Stage } from "./stage.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [1800, 1240, 80];
-const LABEL_OFFSETS = [[0, -26], [0, 54], [-48, 14], [48, 14]];
+const LABEL_OFFSETS = [
+  [0, -26],
+  [0, 54],
+  [-48, 14],
+  [48, 14],
+];
 const COLOURS = ["#56b4e9", "#e69f00", "#3fc99b", "#f0e442", "#cc79a7", "#f07f3c", "#a9a2ff", "#c4ccd4"];
 
 export async function manifold({ id }) {
@@ -30,7 +35,10 @@ export async function manifold({ id }) {
   }
   plot.addEventListener("pointermove", (event) => {
     const box = canvas.getBoundingClientRect();
-    const [x, y] = [((event.clientX - box.left) / box.width) * WIDTH, ((event.clientY - box.top) / box.height) * HEIGHT];
+    const [x, y] = [
+      ((event.clientX - box.left) / box.width) * WIDTH,
+      ((event.clientY - box.top) / box.height) * HEIGHT,
+    ];
     const distances = points.map((point) => Math.hypot(point.x - x, point.y - y));
     choose(distances.indexOf(Math.min(...distances)));
   });
@@ -40,7 +48,8 @@ export async function manifold({ id }) {
   });
   choose(0);
   setTimeout(() => plot.focus());
-  const help = "Each point is an informative frame, and frames that look alike lie together. Numbers name the segments. Point at the plot, or step with ← and →.";
+  const help =
+    "Each point is an informative frame, and frames that look alike lie together. Numbers name the segments. Point at the plot, or step with ← and →.";
   return h(".manifold", plot, h("div", stage.element, caption, h("p.muted", help)));
 }
 
@@ -64,7 +73,14 @@ function paint(context, points) {
     context.arc(x, y, points.length > 1000 ? 5 : 9, 0, 2 * Math.PI);
     context.fill();
   }
-  Object.assign(context, { globalAlpha: 1, font: "700 38px Inter, system-ui", textAlign: "center", lineWidth: 9, lineJoin: "round", strokeStyle: "#131a21" });
+  Object.assign(context, {
+    globalAlpha: 1,
+    font: "700 38px Inter, system-ui",
+    textAlign: "center",
+    lineWidth: 9,
+    lineJoin: "round",
+    strokeStyle: "#131a21",
+  });
   const taken = [];
   const isFree = ([x, y]) => taken.every(([otherX, otherY]) => Math.abs(x - otherX) > 56 || Math.abs(y - otherY) > 38);
   for (const [segment, members] of segments) {

@@ -27,14 +27,19 @@ export class Marks {
       const name = site || unusedName([...this.sites, ...namesInUse]);
       const old = marks.find((mark) => mark.site === name && mark.frame === frame);
       return {
-        marks: old ? marks.map((mark) => (mark === old ? { ...old, ...point } : mark)) : [...marks, { site: name, frame, ...point }],
+        marks: old
+          ? marks.map((mark) => (mark === old ? { ...old, ...point } : mark))
+          : [...marks, { site: name, frame, ...point }],
         empty_frames: empty_frames.filter((each) => each !== frame),
       };
     });
   }
 
   rename(site, name) {
-    return this.#change((state) => ({ ...state, marks: state.marks.map((mark) => (mark.site === site ? { ...mark, site: name } : mark)) }));
+    return this.#change((state) => ({
+      ...state,
+      marks: state.marks.map((mark) => (mark.site === site ? { ...mark, site: name } : mark)),
+    }));
   }
 
   /** Without a frame, the whole site goes. */

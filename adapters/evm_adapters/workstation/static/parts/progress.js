@@ -3,7 +3,13 @@
 import { get, post } from "../api.js";
 import { badge, empty, fill, h, onChange } from "../dom.js";
 
-const DOING = { index: "Indexing", mark: "Learning the sites", retarget: "Re-targeting", report: "Writing the report", send: "Sending" };
+const DOING = {
+  index: "Indexing",
+  mark: "Learning the sites",
+  retarget: "Re-targeting",
+  report: "Writing the report",
+  send: "Sending",
+};
 
 export function progress({ jobs }) {
   const job = jobs.find((each) => each.state === "running") ?? jobs.find((each) => each.state === "queued");
@@ -14,8 +20,15 @@ export function progress({ jobs }) {
 }
 
 export function problems({ id, jobs, problems }) {
-  const retry = h("button", { "data-key": `retry ${id}`, onclick: () => post(`examinations/${id}/retry`) }, "Try again");
-  return problems.length > 0 && h(".notice", badge("warn", "Problem"), h("span", problems.join(" ")), jobs.some((job) => job.problem) && retry);
+  const retry = h(
+    "button",
+    { "data-key": `retry ${id}`, onclick: () => post(`examinations/${id}/retry`) },
+    "Try again",
+  );
+  return (
+    problems.length > 0 &&
+    h(".notice", badge("warn", "Problem"), h("span", problems.join(" ")), jobs.some((job) => job.problem) && retry)
+  );
 }
 
 /** Keeps `draw` up to date with the screen's examination. */

@@ -9,8 +9,18 @@ const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -100, PageDown: 100 };
 
 export function scrubber(id, frames, show) {
   const limits = { min: 1, max: frames, value: 1 };
-  const slider = h("input", { type: "range", ...limits, "aria-label": "Position", oninput: () => go(slider.valueAsNumber) });
-  const number = h("input", { type: "number", ...limits, "aria-label": "Frame", onchange: () => go(number.valueAsNumber || 1) });
+  const slider = h("input", {
+    type: "range",
+    ...limits,
+    "aria-label": "Position",
+    oninput: () => go(slider.valueAsNumber),
+  });
+  const number = h("input", {
+    type: "number",
+    ...limits,
+    "aria-label": "Frame",
+    onchange: () => go(number.valueAsNumber || 1),
+  });
   number.addEventListener("keyup", (event) => event.key === "Enter" && number.blur());
   const [ticks, time] = [h(".ticks"), h("span.time")];
   let marked = [];
@@ -32,7 +42,12 @@ export function scrubber(id, frames, show) {
   }
   return {
     go,
-    element: h(".scrubber", time, h(".track", ticks, slider), h("label", "Frame", number, `of ${frames.toLocaleString("en")}`)),
+    element: h(
+      ".scrubber",
+      time,
+      h(".track", ticks, slider),
+      h("label", "Frame", number, `of ${frames.toLocaleString("en")}`),
+    ),
     bindings: [
       [["ArrowLeft", "ArrowRight"], "Frame (Shift: 10)", step],
       [["PageUp", "PageDown"], "100", step],
@@ -40,7 +55,10 @@ export function scrubber(id, frames, show) {
     ],
     showMarked(numbers) {
       marked = numbers.toSorted((a, b) => a - b);
-      fill(ticks, marked.map((frame) => h("i", { "--x": (frame - 1) / Math.max(1, frames - 1) })));
+      fill(
+        ticks,
+        marked.map((frame) => h("i", { "--x": (frame - 1) / Math.max(1, frames - 1) })),
+      );
     },
   };
 }

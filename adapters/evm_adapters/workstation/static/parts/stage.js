@@ -8,7 +8,8 @@ import { percent } from "../words.js";
 const position = (frame, { x, y }) => ({ "--x": (x + 0.5) / frame.width, "--y": (y + 0.5) / frame.height });
 
 function marker(frame, spot) {
-  const label = spot.site && h("span.label", h("bdi", spot.site), spot.confidence != null && h("b", percent(spot.confidence)));
+  const label =
+    spot.site && h("span.label", h("bdi", spot.site), spot.confidence != null && h("b", percent(spot.confidence)));
   if (spot.x == null) return h(".scene", label, "in this scene");
   const { "--x": x, "--y": y } = position(frame, spot);
   const sides = `${x > 0.7 ? ".leftward" : ""}${y < 0.15 ? ".downward" : ""}`;
@@ -16,7 +17,12 @@ function marker(frame, spot) {
 }
 
 const arrow = (frame, departure) =>
-  h(".arrow", { ...position(frame, departure), "--angle": `${departure.angle}deg` }, h("i"), h("span.label", h("bdi", departure.site)));
+  h(
+    ".arrow",
+    { ...position(frame, departure), "--angle": `${departure.angle}deg` },
+    h("i"),
+    h("span.label", h("bdi", departure.site)),
+  );
 
 export class Stage {
   #canvas = h("canvas");
@@ -25,7 +31,6 @@ export class Stage {
   frame = null;
 
   show(frame, spots = frame.spots) {
-    Object.assign(this.#canvas, { width: frame.bitmap.width, height: frame.bitmap.height });
     this.#canvas.getContext("bitmaprenderer").transferFromImageBitmap(frame.bitmap);
     this.element.style.setProperty("--aspect", (frame.width * frame.aspect) / frame.height);
     this.element.dataset.frame = frame.number;
@@ -37,7 +42,12 @@ export class Stage {
     const drawn = spots.map((spot) => marker(this.frame, spot));
     const scenes = drawn.filter((each) => each.matches(".scene"));
     const points = drawn.filter((each) => !scenes.includes(each));
-    fill(this.#overlay, points, scenes.length > 0 && h(".scenes", scenes), departures.map((each) => arrow(this.frame, each)));
+    fill(
+      this.#overlay,
+      points,
+      scenes.length > 0 && h(".scenes", scenes),
+      departures.map((each) => arrow(this.frame, each)),
+    );
   }
 
   /** Where a pointer is, as shares of the picture's width and height. */

@@ -17,9 +17,15 @@ export default async function examinations(screen) {
   fill(screen.root, h(".page", heading("Examinations", null, search, fromPacs, fromFile), list));
 
   const draw = onChange(({ patients, more, wanted }) => {
-    const nothing = wanted ? empty("No patient matches") : empty("No examinations yet", h("p", "Add a recording, or go to Live and record one."));
+    const nothing = wanted
+      ? empty("No patient matches")
+      : empty("No examinations yet", h("p", "Add a recording, or go to Live and record one."));
     const cards = patients.map(patientCard);
-    fill(list, cards.length ? cards : nothing, more > 0 && h("p.muted", `Search to see ${counted(more, "more patient")}.`));
+    fill(
+      list,
+      cards.length ? cards : nothing,
+      more > 0 && h("p.muted", `Search to see ${counted(more, "more patient")}.`),
+    );
   });
   async function refresh() {
     const wanted = search.value;
@@ -49,7 +55,12 @@ function patientCard(group) {
 
 function row(examination) {
   const { id, study, indexed, frames, sites } = examination;
-  const facts = [`Examination ${id}`, study.description || ORIGINS[examination.origin], study.accession, indexed && counted(frames, "frame")];
+  const facts = [
+    `Examination ${id}`,
+    study.description || ORIGINS[examination.origin],
+    study.accession,
+    indexed && counted(frames, "frame"),
+  ];
   const link = (step) => h("a.button", { href: `#/${step.toLowerCase()}/${id}`, "data-key": `${step} ${id}` }, step);
   return h(
     ".examination",
@@ -62,6 +73,8 @@ function row(examination) {
 
 function outcome({ run, sent }) {
   if (!run) return null;
-  const verdicts = run.undecided ? badge("warn", `${counted(run.undecided, "visit")} to decide`) : sent && badge("good", "Sent");
+  const verdicts = run.undecided
+    ? badge("warn", `${counted(run.undecided, "visit")} to decide`)
+    : sent && badge("good", "Sent");
   return [badge("plain", `${run.seen} of ${run.sites} seen`), verdicts];
 }

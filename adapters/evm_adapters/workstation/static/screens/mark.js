@@ -30,11 +30,16 @@ export default async function mark(screen) {
   function drawFrame() {
     nothingHere.ariaPressed = marks.state.empty_frames.includes(stage.frame.number);
     nothingHere.disabled = here().length > 0;
-    for (const chip of list.querySelectorAll("[data-frame]")) chip.ariaCurrent = Number(chip.dataset.frame) === stage.frame.number;
+    for (const chip of list.querySelectorAll("[data-frame]"))
+      chip.ariaCurrent = Number(chip.dataset.frame) === stage.frame.number;
   }
   function draw() {
     const [names, chosen] = [[...new Set([...marks.sites, ...saved.earlier_sites])], target.value];
-    fill(target, option("", "A new site"), names.map((name) => option(name))).value = names.includes(chosen) ? chosen : "";
+    fill(
+      target,
+      option("", "A new site"),
+      names.map((name) => option(name)),
+    ).value = names.includes(chosen) ? chosen : "";
     const cards = marks.sites.map((site, index) => siteCard(site, index, marks, timeline, screen.id));
     fill(list, cards.length ? cards : h("p.muted", "Find the frame of an optical biopsy, and click the spot."));
     timeline.showMarked(marks.all.map((each) => each.frame));
@@ -54,8 +59,16 @@ export default async function mark(screen) {
     trouble,
     field("The next click marks", target),
     list,
-    h(".row", h("button", { onclick: () => marks.undo() }, "Undo"), h("button", { onclick: () => marks.redo() }, "Redo")),
-    h("details", h("summary", "Truth for a study"), h(".row", nothingHere, h("button", { onclick: exportTruth }, "Export"))),
+    h(
+      ".row",
+      h("button", { onclick: () => marks.undo() }, "Undo"),
+      h("button", { onclick: () => marks.redo() }, "Redo"),
+    ),
+    h(
+      "details",
+      h("summary", "Truth for a study"),
+      h(".row", nothingHere, h("button", { onclick: exportTruth }, "Export")),
+    ),
   );
   fill(screen.root, h(".split", h(".viewer", h(".fit", stage.element), timeline.element), panel));
   await timeline.go(marks.all[0]?.frame ?? 1);
@@ -84,7 +97,8 @@ function placeByPointer(stage, place) {
     stage.element.setPointerCapture(down.pointerId);
     stage.element.onpointermove = (move) => {
       dragged ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > 3;
-      if (dragged) Object.entries(stage.shareAt(move)).forEach(([axis, share]) => marker?.style.setProperty(`--${axis}`, share));
+      if (dragged)
+        Object.entries(stage.shareAt(move)).forEach(([axis, share]) => marker?.style.setProperty(`--${axis}`, share));
     };
     stage.element.onpointerup = (up) => {
       stage.element.onpointermove = stage.element.onpointerup = null;
@@ -98,8 +112,17 @@ function siteCard(site, index, marks, timeline, examination) {
   const name = h("input", { value: site, maxlength: 64, "aria-label": `Name of ${site}`, "data-key": `name ${index}` });
   name.addEventListener("change", () => marks.rename(site, name.value.trim() || site));
   name.addEventListener("keydown", (event) => event.key === "Enter" && name.blur());
-  const remove = h("button.quiet", { "aria-label": `Delete ${site}`, "data-key": `delete ${index}`, onclick: () => marks.remove(site) }, "✕");
-  const chip = ({ frame }) => h("button.chip", { "data-frame": frame, "data-key": `${index} ${frame}`, onclick: () => timeline.go(frame) }, `Frame ${frame}`);
+  const remove = h(
+    "button.quiet",
+    { "aria-label": `Delete ${site}`, "data-key": `delete ${index}`, onclick: () => marks.remove(site) },
+    "✕",
+  );
+  const chip = ({ frame }) =>
+    h(
+      "button.chip",
+      { "data-frame": frame, "data-key": `${index} ${frame}`, onclick: () => timeline.go(frame) },
+      `Frame ${frame}`,
+    );
   const clip = h("a", { href: `#/atlas/${examination}/${own[0].tracking_uid}` }, "Endomicroscopy");
   return h(".card.site", h(".row.spread", name, remove), h(".row", own.map(chip), clip));
 }

@@ -8,7 +8,11 @@ import { follow, problems, progress, untilIndexed } from "../parts/progress.js";
 import { picture } from "../parts/stage.js";
 import { counted, percent } from "../words.js";
 
-const VIEWS = [["Q", "Quality", quality], ["M", "Manifold", manifold], ["T", "Two-run pairs", pairs]];
+const VIEWS = [
+  ["Q", "Quality", quality],
+  ["M", "Manifold", manifold],
+  ["T", "Two-run pairs", pairs],
+];
 
 export default async function review(screen) {
   await untilIndexed(screen);
@@ -45,18 +49,30 @@ async function quality({ id }) {
   }
   async function save() {
     const overruled = clusters.filter((cluster) => cluster.proposed !== verdicts.get(cluster.number));
-    await put(`examinations/${id}/quality`, Object.fromEntries(overruled.map(({ number }) => [number, verdicts.get(number)])));
+    await put(
+      `examinations/${id}/quality`,
+      Object.fromEntries(overruled.map(({ number }) => [number, verdicts.get(number)])),
+    );
     for (const cluster of clusters) cluster.informative = verdicts.get(cluster.number);
     update();
   }
   function sheet({ number, frames, proposed, examples }) {
     const changed = badge("warn", "Overruled");
     const buttons = [true, false].map((verdict) =>
-      h(`button.${verdict ? "accept" : "reject"}`, { "data-key": `${verdict} ${number}`, onclick: () => decide(verdict) }, verdict ? "Accept" : "Reject"),
+      h(
+        `button.${verdict ? "accept" : "reject"}`,
+        { "data-key": `${verdict} ${number}`, onclick: () => decide(verdict) },
+        verdict ? "Accept" : "Reject",
+      ),
     );
     const title = h(".row", h("h2", `Cluster ${number}`), h("span.muted", counted(frames, "frame")), changed);
     const thumbnails = examples.map((frame) => picture(`examinations/${id}/fields/${frame}`, `Frame ${frame}`));
-    const card = h("section.card.cluster", { "aria-label": `Cluster ${number}` }, h(".row.spread", title, h(".switch", buttons)), h(".sheet", thumbnails));
+    const card = h(
+      "section.card.cluster",
+      { "aria-label": `Cluster ${number}` },
+      h(".row.spread", title, h(".switch", buttons)),
+      h(".sheet", thumbnails),
+    );
     function decide(verdict) {
       verdicts.set(number, verdict);
       [buttons[0].ariaPressed, buttons[1].ariaPressed, changed.hidden] = [verdict, !verdict, verdict === proposed];
