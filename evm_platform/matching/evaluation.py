@@ -50,7 +50,7 @@ def curves(
     first, second = pair.first.detect(finder), pair.second.detect(finder)
     truth = correspondences(first, second, pair.back)
     return {
-        name: curve(create(host, Matcher, {"name": name} | LOOSEST.get(name, {})).match(first, second), truth)
+        name: curve(first.matched(second, create(host, Matcher, {"name": name} | LOOSEST.get(name, {}))), truth)
         for name in matchers
     }
 

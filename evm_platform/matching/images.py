@@ -66,7 +66,7 @@ def match(
         same_patient(one.identity, other.identity, None)
     pictures = _only_picture(one), _only_picture(other)
     regions = [picture.detect(stages.detector) for picture in pictures]
-    matches = stages.matcher.match(*regions)
+    matches = regions[0].matched(regions[1], stages.matcher)
     order = np.argsort(-matches.scores, kind="stable")
     pairs = matches.pairs[order]
     if output:

@@ -28,7 +28,7 @@ class Sift(Detector):
 
         def describe_at(indices: np.ndarray, angles: np.ndarray) -> np.ndarray:
             turned = [
-                cv2.KeyPoint(*points[index], sizes[index], angle, 0, octaves[index])
+                cv2.KeyPoint(points[index, 0], points[index, 1], sizes[index], angle, 0, octaves[index])
                 for index, angle in zip(indices, np.degrees(angles) % 360, strict=True)
             ]
             return self._normalised(sift.compute(image, turned)[1])

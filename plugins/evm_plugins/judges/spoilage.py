@@ -32,7 +32,7 @@ class Spoilage(Judge):
         lighting = cv2.blur(grey, (7, 7))
         # Filters reach four pixels, and must not see the edge of the field or of a highlight.
         inner = cv2.erode(resize(picture.tissue.view(np.uint8), (SIDE, SIDE)), np.ones((9, 9), np.uint8))
-        lit = inner & cv2.inRange(lighting, DARK, WASHED_OUT)
+        lit = cv2.bitwise_and(inner, ((lighting >= DARK) & (lighting <= WASHED_OUT)).view(np.uint8))
         if cv2.countNonZero(lit) <= LEAST_LIT * cv2.countNonZero(field):
             return 0.0
         glare = _share(grey > WASHED_OUT, field)

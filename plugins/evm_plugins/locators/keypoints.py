@@ -8,33 +8,36 @@ import numpy as np
 
 from evm_platform.sdk import Detector, Field, Locator, Matcher, Picture, Point, Sighting, View
 
-FEWEST_INLIERS = 8
-"""Any three matches fit an affine map, and chance adds up to four."""
+FEWEST_INLIERS = 10
+"""Any three matches fit an affine map, and a matcher that keeps neighbours together adds several by chance."""
 MOST_ZOOM = 4
 MOST_STRETCH = 2.5
 NARROWEST_SPREAD = 0.015
 """Inliers on a line or in a clump leave the map undetermined. A share of the picture's side."""
 NEAR = 0.1
-"""An inlier vouches for points within this share of the picture's side."""
+"""A match has a vote on points within this share of the picture's side."""
 
 
 @dataclass(frozen=True)
 class Fit:
     affine: np.ndarray
-    inliers: np.ndarray
-    """Their points in the view."""
+    points: np.ndarray
+    """The matches' points in the view."""
+    agrees: np.ndarray
+    """Whether each is an inlier."""
 
     def carry(self, point: Point) -> Point:
         x, y = self.affine @ (*point, 1)
         return float(x), float(y)
 
     def confidence(self, point: Point | None, side: int) -> float:
-        """That the scene is right, by the inliers; and that the point is, by those near it, as tissue is not flat."""
-        scene = 1 / (1 + (3 / len(self.inliers)) ** 2)
+        """The inliers speak for the scene. Tissue is not flat, so the matches near a point vote on the map there."""
+        scene = 1 / (1 + (3 / int(self.agrees.sum())) ** 2)
         if point is None:
             return scene
-        near = np.exp(-0.5 * (np.linalg.norm(self.inliers - point, axis=1) / (NEAR * side)) ** 2).sum()
-        return scene * float(1 - 0.5 * np.exp(-near))
+        weights = np.exp(-0.5 * (np.linalg.norm(self.points - point, axis=1) / (NEAR * side)) ** 2)
+        majority = weights @ np.where(self.agrees, 1, -1)
+        return scene * float(1 + np.tanh(majority / 2)) / 2
 
 
 class Keypoints(Locator):
@@ -67,13 +70,17 @@ class Keypoints(Locator):
         first, second = earlier.detect(self.detector), picture.detect(self.detector)
         # Keeping the regions beside their matches stops their id from being given to other regions.
         _, matches = picture.cached(
-            f"{self.matcher.key} from {id(first)}", lambda: (first, self.matcher.match(first, second))
+            f"{self.matcher.key} from {id(first)}", lambda: (first, first.matched(second, self.matcher))
         )
         pairs = matches.pairs[np.argsort(-matches.scores, kind="stable")]
         source, target = first.points[pairs[:, 0]], second.points[pairs[:, 1]]
         # A point that was matched several times, or described at several angles, is one piece of evidence.
-        once = np.intersect1d(*(np.unique(each.round(), axis=0, return_index=True)[1] for each in (source, target)))
+        once = np.intersect1d(_first_occurrences(source), _first_occurrences(target))
         return source[once], target[once]
+
+
+def _first_occurrences(points: np.ndarray) -> np.ndarray:
+    return np.unique(points.round(), axis=0, return_index=True)[1]
 
 
 def _fit(source: np.ndarray, target: np.ndarray, tolerance: float, side: int) -> Fit | None:
@@ -83,11 +90,11 @@ def _fit(source: np.ndarray, target: np.ndarray, tolerance: float, side: int) ->
     affine, agree = cv2.estimateAffine2D(source, target, ransacReprojThreshold=tolerance)
     if affine is None or agree.sum() < FEWEST_INLIERS or not np.isfinite(affine).all():
         return None
-    inliers = source[agree.ravel() > 0]
+    fit = Fit(affine, source, agree.ravel() > 0)
     longest, shortest = np.linalg.svd(affine[:, :2], compute_uv=False)
     plausible = (
         np.linalg.det(affine[:, :2]) > 0
         and 1 / MOST_ZOOM <= shortest <= longest <= min(MOST_ZOOM, MOST_STRETCH * shortest)
-        and np.linalg.eigvalsh(np.cov(inliers.T))[0] >= (NARROWEST_SPREAD * side) ** 2
+        and np.linalg.eigvalsh(np.cov(source[fit.agrees].T))[0] >= (NARROWEST_SPREAD * side) ** 2
     )
-    return Fit(affine, inliers) if plausible else None
+    return fit if plausible else None
