@@ -1,5 +1,6 @@
 """What a query of the atlas found. Nothing here can name another patient, or a file of theirs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,8 @@ from evm_platform.atlas.protocols import WordMap
 from evm_platform.examination import Examination, ExaminationInfo
 from evm_platform.identity import Identity, Record
 from evm_platform.method import PluginUse
+
+ALL_REJECTED = "Nothing in the atlas is similar: spatial verification rejected the nearest images"
 
 
 class Neighbour(Record):
@@ -40,6 +43,10 @@ class Answer(Record):
     vote: Vote
     neighbours: list[Neighbour] = Field(description="Nearest first, with the outliers among them.")
 
+    @property
+    def in_words(self) -> str:
+        return ALL_REJECTED if self.neighbours and not self.vote.shares else self.vote.in_words
+
 
 class QueryResult(Record):
     """The content of a query's result.json."""
@@ -51,9 +58,14 @@ class QueryResult(Record):
     parameters: dict[str, Any]
     plugins: list[PluginUse]
     atlas_images: int
+    field_of_view: float = Field(description="The micrometres across the queried field, as stated.")
     examination: ExaminationInfo
     vote: Vote = Field(description="Of all the answers, each weighted by its number of frames.")
     answers: list[Answer]
+
+    @property
+    def in_words(self) -> str:
+        return ALL_REJECTED if not self.vote.shares and any(a.neighbours for a in self.answers) else self.vote.in_words
 
 
 @dataclass(frozen=True)
@@ -61,7 +73,8 @@ class Illustration:
     """The field of one image, without the device's text."""
 
     jpeg: bytes
-    words: WordMap
+    word_map: Callable[[], WordMap]
+    """Computes it, which takes some milliseconds."""
 
 
 @dataclass(frozen=True)

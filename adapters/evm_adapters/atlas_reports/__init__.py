@@ -1,0 +1,1 @@
+"""Pages and DICOM for the endomicroscopy atlas."""

@@ -1,0 +1,149 @@
+"""`evm atlas`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evm_adapters.cli.common import FpsOption, PatientOption, SetOption, installed_host, showing_progress
+
+if TYPE_CHECKING:
+    from evm_platform.atlas.atlas import Atlas
+
+AtlasArgument = Annotated[Path, typer.Argument(help="What `evm atlas build` wrote.")]
+ManifestArgument = Annotated[
+    Path, typer.Argument(help="A CSV file: path, label, patient, and if needed video and field_of_view.")
+]
+FolderOption = Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")]
+
+
+class Unit(StrEnum):
+    patient = "patient"
+    video = "video"
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Find diagnosed endomicroscopy images like the probe's.", no_args_is_help=True)
+    for command in (build, add, query, evaluate):
+        group.command()(command)
+    group.command("list")(list_images)
+    app.add_typer(group, name="atlas")
+
+
+def build(
+    manifest: ManifestArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The atlas file to write.")],
+    method: Annotated[str, typer.Option(help="An atlas method's name, or a recipe's TOML file.")] = "atlas",
+    settings: SetOption = None,
+) -> None:
+    """Make an atlas of diagnosed stills and clips."""
+    from evm_platform.atlas import api
+
+    with showing_progress() as progress:
+        atlas = api.build(
+            manifest, output, method=method, settings=settings or (), host=installed_host(), progress=progress
+        )
+    _summarise(atlas, output)
+
+
+def add(atlas: AtlasArgument, manifest: ManifestArgument) -> None:
+    """Add a manifest's images to an atlas."""
+    from evm_platform.atlas import api
+
+    with showing_progress() as progress:
+        extended = api.add(atlas, manifest, host=installed_host(), progress=progress)
+    _summarise(extended, atlas)
+
+
+def list_images(atlas: AtlasArgument) -> None:
+    """Show where each image came from. Reports give only its number."""
+    from evm_platform.atlas import api
+
+    for case in api.load_atlas(atlas, installed_host()).cases:
+        entry, kind = case.entry, "mosaic" if case.image.mosaic else "still"
+        typer.echo(f"{entry.number}\t{kind}\t{entry.label}\t{entry.patient}\t{entry.path}")
+
+
+def query(
+    atlas: AtlasArgument,
+    source: Annotated[str, typer.Argument(help="A still, a mosaic, a clip, or a folder of those.")],
+    output: FolderOption,
+    field_of_view: Annotated[
+        float | None, typer.Option(help="Micrometres across the probe's field, if not the atlas's.")
+    ] = None,
+    settings: SetOption = None,
+    reporter: Annotated[list[str] | None, typer.Option(help="Also run this reporter; may be repeated.")] = None,
+    fps: FpsOption = None,
+    patient_id: PatientOption = None,
+    accession: Annotated[str | None, typer.Option(help="The order's number, for a source with no study.")] = None,
+) -> None:
+    """Find the diagnosed images that look like a source's, and write the reports."""
+    from evm_adapters.atlas_reports.wording import subject
+    from evm_platform.atlas import api
+
+    with showing_progress() as progress:
+        result = api.query(
+            atlas,
+            source,
+            output,
+            field_of_view=field_of_view,
+            settings=settings or (),
+            reporters=list(dict.fromkeys([*api.STANDARD_REPORTERS, *(reporter or [])])),
+            fps=fps,
+            patient_id=patient_id,
+            accession=accession,
+            host=installed_host(),
+            progress=progress,
+        ).result
+    for answer in result.answers:
+        typer.echo(f"{subject(answer)}: {answer.in_words}")
+    if len(result.answers) > 1:
+        typer.echo(f"Together: {result.in_words}")
+    typer.echo(f"Open {output / 'report.html'}")
+
+
+def evaluate(
+    manifest: ManifestArgument,
+    output: FolderOption,
+    method: Annotated[
+        list[str] | None, typer.Option(help="An atlas method; repeat it to compare others with the first.")
+    ] = None,
+    leave_out: Annotated[Unit, typer.Option(help="What each fold leaves out.")] = Unit.patient,
+    settings: SetOption = None,
+) -> None:
+    """Measure accuracy, sensitivity and specificity by cross-validation."""
+    from evm_adapters.atlas_reports.evaluation import write_evaluation
+    from evm_platform.atlas.evaluation import evaluate as cross_validate
+    from evm_platform.files import check_writable
+
+    check_writable(output, folder=True)
+    with showing_progress() as progress:
+        evaluation = cross_validate(
+            manifest,
+            method or ["atlas"],
+            settings=settings or (),
+            leave_out=leave_out.value,
+            host=installed_host(),
+            progress=progress,
+        )
+    write_evaluation(evaluation, output)
+    for trial in evaluation.trials:
+        count = trial.method.retrieval.neighbours
+        typer.echo(
+            f"{trial.method.name}: accuracy {trial.accuracy(count).mean:.3f} on {len(trial.entries)} images "
+            f"at k = {count}; unanswered {trial.unanswered(count).mean:.3f}"
+        )
+    typer.echo(f"Open {output / 'report.html'}")
+
+
+def _summarise(atlas: "Atlas", path: Path) -> None:
+    from collections import Counter
+
+    from evm_adapters.reports.wording import counted
+
+    mosaics = sum(case.image.mosaic for case in atlas.cases)
+    patients = counted(len({entry.patient for entry in atlas.entries}), "patient")
+    typer.echo(f"{path}: {counted(len(atlas.cases) - mosaics, 'still')} and {counted(mosaics, 'mosaic')} of {patients}")
+    for label, count in sorted(Counter(entry.label for entry in atlas.entries).items()):
+        typer.echo(f"  {label}: {count}")

@@ -1,0 +1,33 @@
+"""`evm mosaic`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evm_adapters.cli.common import installed_host, showing_progress
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(mosaic)
+
+
+def mosaic(
+    source: Annotated[str, typer.Argument(help="An endomicroscopy clip, or a folder of its frames.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The largest mosaic; the others go beside it.")],
+    mosaicker: Annotated[str, typer.Option(help="`rigid` is faster, and needs no SimpleITK.")] = "non-rigid",
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter of the mosaicker.")
+    ] = None,
+) -> None:
+    """Join the frames of an endomicroscopy clip, into one mosaic for each stretch of contact."""
+    from evm_platform.atlas import api
+    from evm_platform.atlas.mosaic_file import mosaic_names
+    from evm_platform.method import parse_setting
+
+    spec = {"name": mosaicker, **dict(map(parse_setting, settings or ()))}
+    with showing_progress() as progress:
+        mosaics = api.mosaic(source, output, mosaicker=spec, host=installed_host(), progress=progress)
+    for name, each in zip(mosaic_names(mosaics, output), mosaics, strict=True):
+        height, width = each.grey.shape
+        typer.echo(f"{output.with_name(name)}: frames {each.frames[0]} to {each.frames[-1]}, {width} x {height} pixels")

@@ -1,0 +1,155 @@
+"""`evm atlas` and `evm mosaic` as functions; `evaluate` is in `evaluation`.
+
+A source is a path, an open examination, or NumPy frames.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+
+from evm_platform.api import PathLike
+from evm_platform.atlas.atlas import Atlas
+from evm_platform.atlas.atlas_file import read_atlas, save_atlas
+from evm_platform.atlas.manifest import NOTHING_TO_TAKE, read_manifest
+from evm_platform.atlas.method import DEFAULT_ATLAS_METHOD, AtlasMethod, load_atlas_method
+from evm_platform.atlas.mosaic_file import write_mosaics
+from evm_platform.atlas.protocols import Mosaic, Mosaicker, QueryReporter
+from evm_platform.atlas.reading import read_images, read_mosaics
+from evm_platform.atlas.results import Query, QueryResult
+from evm_platform.atlas.search import tally
+from evm_platform.errors import EvmError
+from evm_platform.examination import DEFAULT_FPS, SourceLike, open_examination
+from evm_platform.files import check_writable
+from evm_platform.host import OWN_PACKAGE, Host
+from evm_platform.method import Settings, plugins_of
+from evm_platform.plugin import Spec, blaming_plugins, create
+from evm_platform.progress import Progress, silent
+from evm_platform.reporting import write_reports
+
+STANDARD_REPORTERS = ("atlas-json", "atlas-html", "atlas-dicom")
+MAX_QUERY_IMAGES = 100
+
+
+@blaming_plugins()
+def build(
+    manifest: PathLike,
+    output: PathLike | None = None,
+    *,
+    method: str | Path | AtlasMethod = DEFAULT_ATLAS_METHOD,
+    settings: Settings = (),
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Atlas:
+    """Make an atlas of a manifest's diagnosed stills and clips."""
+    host = host or Host.installed()
+    recipe = load_atlas_method(host, method, settings)
+    _check_output(output, manifest)
+    cases = read_manifest(Path(manifest), recipe.images, host, progress)
+    _check_output(output, *(Path(manifest).parent / case.entry.path for case in cases))
+    atlas = Atlas.build(recipe, cases, progress)
+    if output:
+        save_atlas(atlas, Path(output))
+    return atlas
+
+
+@blaming_plugins()
+def add(atlas: PathLike, manifest: PathLike, *, host: Host | None = None, progress: Progress = silent) -> Atlas:
+    """Rewrite an atlas file with a manifest's images added. Those that it already holds are passed over."""
+    host = host or Host.installed()
+    old = load_atlas(atlas, host)
+    _check_output(atlas)
+    new = old.extended(read_manifest(Path(manifest), old.method.images, host, progress, old.cases), progress)
+    save_atlas(new, Path(atlas))
+    return new
+
+
+@blaming_plugins()
+def load_atlas(path: PathLike, host: Host | None = None) -> Atlas:
+    return read_atlas(Path(path), host or Host.installed())
+
+
+@blaming_plugins()
+def query(
+    atlas: Atlas | PathLike,
+    source: SourceLike,
+    output: PathLike | None = None,
+    *,
+    field_of_view: float | None = None,
+    settings: Settings = (),
+    reporters: Sequence[Spec] = STANDARD_REPORTERS,
+    fps: float | None = None,
+    patient_id: str | None = None,
+    accession: str | None = None,
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Query:
+    """Find the diagnosed images like each still or mosaic of a source, and write the reports if there is an `output`."""
+    host = host or Host.installed()
+    atlas = atlas if isinstance(atlas, Atlas) else load_atlas(atlas, host)
+    if settings:
+        atlas = atlas.adjusted(load_atlas_method(host, atlas.method, settings))
+    examination = open_examination(source, host, fps)
+    identity = examination.identity.with_patient_id(patient_id).with_accession(accession)
+    writers = [create(host, QueryReporter, spec) for spec in reporters] if output else []
+    if output:
+        check_writable(Path(output), folder=True)
+    images = list(islice(read_images(examination, atlas.method.images, field_of_view, progress), MAX_QUERY_IMAGES + 1))
+    if not images:
+        raise EvmError(f"{examination.location or 'The source'} {NOTHING_TO_TAKE}")
+    if len(images) > MAX_QUERY_IMAGES:
+        raise EvmError(
+            f"A query takes {MAX_QUERY_IMAGES} stills or mosaics. Split it, or give --fps for a clip's stills."
+        )
+    answers = [atlas.answer(image) for image in images]
+    result = QueryResult(
+        evm_version=version(OWN_PACKAGE),
+        created=datetime.now(UTC),
+        patient_id=identity.patient and identity.patient.id,
+        method=atlas.method.name,
+        parameters=atlas.method.recipe(),
+        plugins=plugins_of(atlas.method),
+        atlas_images=len(atlas.cases),
+        field_of_view=field_of_view or atlas.method.images.field_of_view,
+        examination=examination.info,
+        vote=tally((label, share * len(each.frames)) for each in answers for label, share in each.vote.shares.items()),
+        answers=answers,
+    )
+    numbers = {neighbour.image for answer in answers for neighbour in answer.neighbours}
+    retrieved = {number: atlas.illustration(atlas.cases[number - 1].image) for number in numbers}
+    found = Query(result, identity, examination, [atlas.illustration(image) for image in images], retrieved)
+    if output:
+        write_reports(found, Path(output), writers, progress)
+    return found
+
+
+@blaming_plugins()
+def mosaic(
+    source: SourceLike,
+    output: PathLike | None = None,
+    *,
+    mosaicker: Spec = "non-rigid",
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> list[Mosaic]:
+    """A clip's mosaics, largest first. A folder's stills count as consecutive."""
+    host = host or Host.installed()
+    plugin = create(host, Mosaicker, mosaicker)
+    examination = open_examination(source, host, DEFAULT_FPS)
+    if output and Path(output).suffix.lower() != ".png":
+        raise EvmError(f"A mosaic is written as PNG, so end the name {output} with .png.")
+    _check_output(output, *(clip.path for clip in examination.clips if clip.path))
+    found = sorted(read_mosaics(examination, plugin, progress), key=lambda pair: -pair[0].mask.sum())
+    if not found:
+        raise EvmError("No mosaic can be made: the source has no run of frames that overlap. Give it a probe's clip.")
+    if output:
+        write_mosaics(found, Path(output))
+    return [each for each, _ in found]
+
+
+def _check_output(output: PathLike | None, *inputs: PathLike) -> None:
+    if output:
+        check_writable(Path(output), folder=False)
+        if Path(output).resolve() in {Path(each).resolve() for each in inputs}:
+            raise EvmError(f"{output} is one of the inputs. Name another file to write.")

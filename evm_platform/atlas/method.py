@@ -1,0 +1,76 @@
+"""An atlas's recipe: which plugin, with which parameters, fills each stage."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from evm_platform.atlas.protocols import FIELD_OF_VIEW, FittedKernel, Mosaicker, WordKernel
+from evm_platform.errors import EvmError
+from evm_platform.host import Host
+from evm_platform.method import Settings, read_recipe
+from evm_platform.picture import SIDE
+from evm_platform.plugin import Configurable, configure
+from evm_platform.protocols import Classifier, Kernel
+
+DEFAULT_ATLAS_METHOD = "atlas"
+
+
+class Images(Configurable):
+    field_of_view: float = Field(
+        default=FIELD_OF_VIEW, ge=20, le=5000, description="Micrometres across the field, where a source states none."
+    )
+    clips: Literal["mosaics", "stills"] = Field(default="mosaics", description="What is taken from a clip.")
+    spacing: float = Field(default=1, ge=0, le=600, description="Seconds between the stills taken from a clip.")
+    mosaicker: Mosaicker = Field(description="Makes the mosaics.")
+
+    @property
+    def microns(self) -> float:
+        """Every image is resampled to this many micrometres a pixel."""
+        return self.field_of_view / SIDE
+
+
+class Retrieval(Configurable):
+    kernel: Kernel = Field(description="Compares images.")
+    classifier: Classifier = Field(description="Names the candidates, and the weights of their votes.")
+    neighbours: int = Field(default=5, ge=1, le=50, description="How many images vote.")
+    among: Literal["either", "stills", "mosaics"] = Field(default="either", description="Which images are searched.")
+    reach: float = Field(
+        default=1.25,
+        gt=0,
+        le=1000,
+        description="Images are similar up to this multiple of the distance within which 95 % of the atlas's own "
+        "images find another patient's.",
+    )
+
+
+class Verification(Configurable):
+    words: WordKernel = Field(description="Gives the word maps, whose co-occurrence is verified.")
+    reject: bool = Field(default=True, description="Whether outliers are rejected.")
+    still_threshold: float = Field(default=2, gt=0, le=100, description="On the criterion, for a queried still.")
+    mosaic_threshold: float = Field(default=0.5, gt=0, le=100, description="For a queried mosaic against stills.")
+
+
+class AtlasMethod(Configurable):
+    name: str = Field(default="", description="Taken from the file's name.")
+    summary: str = Field(default="", description="One line for `evm plugins list`.")
+    images: Images
+    retrieval: Retrieval
+    verification: Verification
+
+    @property
+    def fitted_kernels(self) -> dict[str, FittedKernel]:
+        """By their place in the recipe."""
+        kernels = {"retrieval": self.retrieval.kernel, "verification": self.verification.words}
+        return {role: kernel for role, kernel in kernels.items() if isinstance(kernel, FittedKernel)}
+
+
+def load_atlas_method(
+    host: Host, method: str | Path | AtlasMethod = DEFAULT_ATLAS_METHOD, settings: Settings = ()
+) -> AtlasMethod:
+    recipe = read_recipe(host, method, settings)
+    if "recognition" in recipe and "images" not in recipe:
+        raise EvmError(
+            f"'{recipe['name']}' is no method for an atlas. In `evm plugins list`, those begin with 'atlas'."
+        )
+    return configure(host, AtlasMethod, recipe)

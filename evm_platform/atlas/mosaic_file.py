@@ -1,0 +1,49 @@
+"""Mosaics as PNG files that remember their scale, so that an atlas can take them back."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from PIL.PngImagePlugin import PngInfo
+
+from evm_platform.atlas.probe import ProbeField
+from evm_platform.atlas.protocols import Mosaic
+from evm_platform.files import staged_folder
+from evm_platform.frames import MAX_SIDE
+from evm_platform.tables import write_table
+
+FIELD_WIDTH = "evm mosaic: field width in pixels"
+
+
+def mosaic_names(mosaics: Sequence[Mosaic], output: Path) -> list[str]:
+    """The first takes the name that was asked for, and the others add their frames to it."""
+    return [output.name, *(f"{output.stem}-frames-{each.frames[0]}-{each.frames[-1]}.png" for each in mosaics[1:])]
+
+
+def write_mosaics(found: Sequence[tuple[Mosaic, ProbeField]], output: Path) -> None:
+    """The pictures, and a table of where the centre of each frame's field lies in them."""
+    rows = []
+    with staged_folder(output.parent) as folder:
+        for name, (mosaic, field) in zip(mosaic_names([each for each, _ in found], output), found, strict=True):
+            notes = PngInfo()
+            notes.add_text(FIELD_WIDTH, str(round(field.width)))
+            # Only what lies outside the mask is pure black.
+            PIL.Image.fromarray(np.maximum(mosaic.grey, 1) * mosaic.mask).save(folder / name, "PNG", pnginfo=notes)
+            centres = mosaic.poses @ ((field.mask.shape[1] - 1) / 2, (field.mask.shape[0] - 1) / 2, 1)
+            degrees = np.degrees(np.arctan2(mosaic.poses[:, 1, 0], mosaic.poses[:, 0, 0]))
+            places = np.column_stack([centres, degrees]).round(3).tolist()
+            rows += [(frame, name, *place) for frame, place in zip(mosaic.frames, places, strict=True)]
+        write_table(folder / f"{output.stem}-positions.csv", ("frame", "mosaic", "x", "y", "degrees"), sorted(rows))
+
+
+def mosaic_field_width(path: Path | None) -> int | None:
+    """None for any still but a mosaic of ours."""
+    if path is None:
+        return None
+    try:
+        with PIL.Image.open(path, formats=["PNG"]) as image:
+            width = int(image.info.get(FIELD_WIDTH, 0))
+    except (PIL.UnidentifiedImageError, ValueError):
+        return None
+    return width if 0 < width <= MAX_SIDE else None

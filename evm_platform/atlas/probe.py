@@ -1,0 +1,93 @@
+"""Finds the probe's field. Dark tissue often reaches its rim, so the field is a fitted circle, not just what is lit."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from evm_platform.frames import Pixels
+
+ABOVE_BLACK = 4
+"""Grey levels by which a lit pixel exceeds the surround."""
+BRIGHTEST_SURROUND = 24
+LEAST_PATCH = 0.01
+"""Lit patches below this share of the frame are text."""
+LEAST_RIM = 0.2
+"""The share of its rim that must be seen for a field to count as round."""
+RIM_TOLERANCE = 0.015
+"""As a share of the radius. So much is also trimmed off the rim."""
+CIRCLE_TRIALS = 300
+
+
+@dataclass(frozen=True)
+class ProbeField:
+    window: tuple[slice, slice]
+    """The rows and columns of the frame that hold the field."""
+    mask: np.ndarray
+    """Of that window."""
+    width: float
+    """The pixels that the field of view spans."""
+
+    def cut(self, grey: np.ndarray) -> np.ndarray:
+        return grey[self.window] * self.mask
+
+
+def grey_of(pixels: Pixels) -> np.ndarray:
+    """A frame's grey levels, with square pixels."""
+    grey = cv2.cvtColor(pixels.rgb(), cv2.COLOR_RGB2GRAY)
+    return grey if pixels.aspect == 1 else cv2.resize(grey, (round(pixels.width * pixels.aspect), pixels.height))
+
+
+def find_field(grey: np.ndarray) -> ProbeField | None:
+    """The field of a still, or of the mean of some frames of a clip. None if nothing is lit."""
+    outline = _lit_outline(grey)
+    if not len(outline):
+        return None
+    if circle := _rim(outline, grey.shape):
+        x, y, radius = circle
+        rows, columns = np.ogrid[: grey.shape[0], : grey.shape[1]]
+        mask = (columns - x) ** 2 + (rows - y) ** 2 <= (radius * (1 - RIM_TOLERANCE)) ** 2
+    else:
+        mask = cv2.fillConvexPoly(np.zeros_like(grey), cv2.convexHull(outline), 1) > 0
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    window = np.s_[top : top + height, left : left + width]
+    return ProbeField(window, mask[window], 2 * circle[2] if circle else max(width, height))
+
+
+def _lit_outline(grey: np.ndarray) -> np.ndarray:
+    """The x and y of the points round every large patch that is brighter than the surround."""
+    surround = np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    corners = np.median(grey[[0, 0, -1, -1], [0, -1, 0, -1]])
+    black = min(surround, corners)
+    lit = cv2.medianBlur(grey, 3) > (black + ABOVE_BLACK if black <= BRIGHTEST_SURROUND else -1)
+    stroke = max(grey.shape) // 120 * 2 + 1
+    solid = cv2.morphologyEx(lit.view(np.uint8), cv2.MORPH_OPEN, np.ones((stroke, stroke), np.uint8))
+    contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    large = [contour[:, 0] for contour in contours if cv2.contourArea(contour) > LEAST_PATCH * grey.size]
+    return np.concatenate(large) if large else np.empty((0, 2), np.int32)
+
+
+def _rim(outline: np.ndarray, shape: tuple[int, ...]) -> tuple[float, float, float] | None:
+    """The centre and radius of a circle that holds the outline and runs along much of it, by random sampling."""
+    step = len(outline) // 400 + 1
+    points = outline[::step].astype(float)
+    off_the_edge = ((points > 0) & (points < (shape[1] - 1, shape[0] - 1))).all(axis=1)
+    if off_the_edge.sum() < 3:
+        return None
+    triples = np.random.default_rng(0).choice(points[off_the_edge], (CIRCLE_TRIALS, 3))
+    centres, radii = _circles(triples)
+    beyond = np.linalg.norm(points - centres[:, None], axis=2) / radii[:, None] - 1
+    on_rim = (np.abs(beyond) < RIM_TOLERANCE / 2) & off_the_edge
+    possible = ((beyond > 2 * RIM_TOLERANCE).mean(axis=1) < 0.1) & (radii < 0.7 * max(shape))
+    seen = possible * on_rim.sum(axis=1) * step / (2 * np.pi * radii)
+    if seen.max() < LEAST_RIM:
+        return None
+    (centre,), (radius,) = _circles(points[on_rim[seen.argmax()]][None])
+    return centre[0], centre[1], radius
+
+
+def _circles(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least-squares circle through each set of points."""
+    design = np.concatenate([2 * points, np.ones_like(points[..., :1])], axis=2)
+    centres = (np.linalg.pinv(design) @ (points**2).sum(axis=2, keepdims=True))[:, :2, 0]
+    return centres, np.linalg.norm(points - centres[:, None], axis=2).mean(axis=1) + 1e-9

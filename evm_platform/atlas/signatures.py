@@ -1,0 +1,76 @@
+"""Describes images with a recipe's kernels, in two steps so that an evaluation repeats only the fitted one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+
+from evm_platform.atlas.images import Image, fields_of
+from evm_platform.atlas.method import AtlasMethod
+from evm_platform.atlas.protocols import Features, FittedKernel, WordMap
+from evm_platform.atlas.verification import cooccurrence
+from evm_platform.space import State
+
+T = TypeVar("T")
+
+FIT_IMAGES = 300
+"""Kernels are fitted on at most this many images."""
+
+
+@dataclass(frozen=True)
+class Extract:
+    """What an image gives before anything is fitted."""
+
+    mosaic: bool
+    features: dict[str, Features]
+    """Under each fitted kernel's key."""
+    fields: list[np.ndarray]
+    """A plain kernel's description of each field."""
+
+    @classmethod
+    def of(cls, image: Image, method: AtlasMethod) -> Self:
+        picture, kernel = image.picture(method.images.microns), method.retrieval.kernel
+        fitted = {each.key: each for each in method.fitted_kernels.values()}
+        fields = [] if kernel.key in fitted else [field.describe(kernel) for field in fields_of(picture)]
+        return cls(image.mosaic, {key: each.extract(picture) for key, each in fitted.items()}, fields)
+
+
+@dataclass(frozen=True)
+class Signature:
+    mosaic: bool
+    descriptions: Sequence[np.ndarray]
+    """One of the whole image, or one for each of its fields."""
+    cooccurrence: np.ndarray
+
+
+@dataclass(frozen=True)
+class Describer:
+    method: AtlasMethod
+    states: dict[str, State]
+    """What each fitted kernel has learnt, by its place in the recipe."""
+
+    @classmethod
+    def fit(cls, method: AtlasMethod, extracts: Sequence[Extract]) -> Self:
+        learnt: dict[str, State] = {}
+        for kernel in method.fitted_kernels.values():
+            if kernel.key not in learnt:
+                learnt[kernel.key] = kernel.fit([each.features[kernel.key] for each in spread(extracts, FIT_IMAGES)])
+        return cls(method, {role: learnt[kernel.key] for role, kernel in method.fitted_kernels.items()})
+
+    def sign(self, extract: Extract) -> Signature:
+        kernel, descriptions = self.method.retrieval.kernel, extract.fields
+        if isinstance(kernel, FittedKernel):
+            descriptions = [kernel.encode(self.states["retrieval"], extract.features[kernel.key])]
+        words = self.method.verification.words
+        word_map = words.word_map(self.states["verification"], extract.features[words.key])
+        return Signature(extract.mosaic, descriptions, cooccurrence(word_map))
+
+    def word_map(self, image: Image) -> WordMap:
+        words = self.method.verification.words
+        return words.word_map(self.states["verification"], words.extract(image.picture(self.method.images.microns)))
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most so many, evenly spaced."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
