@@ -6,9 +6,8 @@ import numpy as np
 from evm_platform.sdk import Picture, Point, resize
 
 SIDE = 224
-DIMMEST = 0.35
-"""Tissue with less than this share of the median light is far down the lumen, where no point can be placed."""
 STRAIGHT = 0.75
+"""The coherence of edge directions from which a structure counts as straight."""
 HIGHLIGHT_LEVEL = 200
 DARK_LEVEL = 10
 """Added to the lighting, so that noise in the dark is not taken for contrast."""

@@ -15,7 +15,7 @@ SHARPNESS = 30
 
 @dataclass(frozen=True)
 class Landmark:
-    point: np.ndarray
+    point: np.ndarray | None
     excess: float
     """By how much the matches beat what the same patches find in other places, summed over the picture."""
     share: float
@@ -24,23 +24,30 @@ class Landmark:
     """The part that lies around the site in both pictures."""
 
 
-def find_landmark(match: PatchMatch, site: np.ndarray, ordinary: np.ndarray, distinctive: np.ndarray) -> Landmark:
+def find_landmark(
+    match: PatchMatch, site: np.ndarray | None, ordinary: np.ndarray, distinctive: np.ndarray
+) -> Landmark:
+    """`site` is a point of the view's detail image, or None for the whole scene."""
+    cells = round(len(match.centres) ** 0.5)
+    excess = np.maximum(match.likeness - ordinary[match.in_picture], 0)
+    excess *= cv2.resize(distinctive, (cells, cells), interpolation=cv2.INTER_AREA).ravel()[match.in_view]
+    total, share = float(excess.sum()), float(excess.sum() / (match.likeness.sum() + 1e-6))
+    if site is None:
+        return Landmark(None, total, share, total)
+    point = _elect(match, site, cells)
+    nearby = _near(match.centres[match.in_view], site, SURROUNDINGS_WIDTH)
+    nearby *= _near(match.centres[match.in_picture], point, SURROUNDINGS_WIDTH)
+    return Landmark(point, total, share, float(excess @ nearby))
+
+
+def _elect(match: PatchMatch, site: np.ndarray, cells: int) -> np.ndarray:
     """Each patch at the site votes for where it is in the picture."""
     votes = np.exp(SHARPNESS * (match.cosines - match.cosines.max(axis=1, keepdims=True)))
     voters = _near(match.centres, site, SITE_WIDTH) * match.cosines.any(axis=1)
-    cells = round(len(voters) ** 0.5)
     tally = ((voters / votes.sum(axis=1)) @ votes).reshape(cells, cells)
     peak = match.centres[cv2.GaussianBlur(tally, (0, 0), 1, borderType=cv2.BORDER_CONSTANT).argmax()]
     around_peak = tally.ravel() * _near(match.centres, peak, SIDE / cells) + 1e-12
-    point = around_peak @ match.centres / around_peak.sum()
-
-    excess = np.maximum(match.likeness - ordinary[match.in_picture], 0)
-    excess *= cv2.resize(distinctive, (cells, cells), interpolation=cv2.INTER_AREA).ravel()[match.in_view]
-    nearby = _near(match.centres[match.in_view], site, SURROUNDINGS_WIDTH)
-    nearby *= _near(match.centres[match.in_picture], point, SURROUNDINGS_WIDTH)
-    return Landmark(
-        point, float(excess.sum()), float(excess.sum() / (match.likeness.sum() + 1e-6)), float(excess @ nearby)
-    )
+    return around_peak @ match.centres / around_peak.sum()
 
 
 def _near(points: np.ndarray, centre: np.ndarray, width: float) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Matches the learned patch features of a picture against those of views."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -27,21 +26,22 @@ def unit_patches(picture: Picture, kernel: Kernel) -> np.ndarray:
     return picture.cached(f"unit {kernel.key}", compute)
 
 
-def best_likeness(patches: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
+def _best_likeness(patches: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
     """Others x patches: each patch's cosine with its best match in each other picture."""
     columns = np.ascontiguousarray(patches.T)
     return np.stack([(other @ columns).max(axis=0) for other in others])
 
 
-def ordinary_likeness(likeness: np.ndarray) -> np.ndarray:
-    return np.sort(likeness, axis=0)[min(int(ORDINARY * len(likeness)), len(likeness) - 1)]
+def ordinary_likeness(patches: np.ndarray, rivals: Sequence[np.ndarray]) -> np.ndarray:
+    """How good a match each patch finds in a picture of some other place."""
+    return np.sort(_best_likeness(patches, rivals), axis=0)[int(ORDINARY * len(rivals))]
 
 
 def most_telling_first(patches: np.ndarray, views: Sequence[np.ndarray]) -> list[int]:
     """Ranks views by the patches that match them unusually well. Lumen and plain wall match every view."""
     cells = round(len(patches) ** 0.5)
     chequered = np.indices((cells, cells)).sum(axis=0).ravel() % 2 == 0
-    likeness = best_likeness(patches[chequered & patches.any(axis=1)], views)
+    likeness = _best_likeness(patches[chequered & patches.any(axis=1)], views)
     excess = np.maximum(likeness - np.median(likeness, axis=0), 0)
     return np.argsort(-(excess**2).sum(axis=1), kind="stable").tolist()
 
@@ -56,7 +56,6 @@ class PatchMatch:
         self.in_view = np.flatnonzero((best >= self.cosines.max(axis=0)[partners]) & (best > 0))
         self.in_picture, self.likeness = partners[self.in_view], best[self.in_view]
 
-    @cached_property
     def warp(self) -> Warp | None:
         """From the view to the picture, if enough matches agree on one that is no mirror image."""
         if len(self.in_view) < FEWEST_MATCHES:

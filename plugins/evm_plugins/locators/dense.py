@@ -5,19 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from evm_platform.sdk import Field, Kernel, Locator, Picture, Sighting, View
-from evm_plugins._alignment.detail import DIMMEST, distinctive, from_detail, lighting_at, to_detail
+from evm_plugins._alignment.confidence import SURE, by_look, same_place, site_confirmed
+from evm_plugins._alignment.detail import distinctive, from_detail, lighting_at, to_detail
 from evm_plugins._alignment.landmark import find_landmark
-from evm_plugins._alignment.patches import (
-    PatchMatch,
-    best_likeness,
-    most_telling_first,
-    ordinary_likeness,
-    unit_patches,
-)
-from evm_plugins._alignment.refine import Alignment, refine
+from evm_plugins._alignment.patches import PatchMatch, most_telling_first, ordinary_likeness, unit_patches
+from evm_plugins._alignment.refine import refine
 
 FEWEST_RIVALS = 3
-SUREST_BY_LOOK = 0.89
+SITE_WIDTH = 26
 
 
 class Dense(Locator):
@@ -27,76 +22,63 @@ class Dense(Locator):
     least_confidence: float = Field(default=0.5, ge=0, le=1, description="Leave out sightings that are less sure.")
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
-        rivals, views = [view for view in views if not view.sites], [view for view in views if view.sites][: self.views]
-        if not views:
+        rivals, likely = [view for view in views if not view.sites], [view for view in views if view.sites]
+        if not likely:
             return []
-        patches = self._patches(picture)
-        ranked = [
-            views[position] for position in most_telling_first(patches, [self._patches(v.picture) for v in views])
-        ]
-        found: dict[str, Sighting] = {}
-        tried: list[tuple[View, PatchMatch]] = []
-        aligned = False
-        for view in ranked:
-            if len(tried) == self.attempts:
-                break
-            if all(site in found and found[site].confidence >= 0.9 for site in view.sites):
-                continue
-            tried.append((view, PatchMatch(self._patches(view.picture), patches)))
-            rough = tried[-1][1].warp
-            alignment = rough and refine(view.picture, picture, rough)
-            if alignment and (same_place := _rising(alignment.evidence(distinctive(view.picture)), 7.0, 0.5)) >= 0.5:
-                aligned = True
-                for sighting in self._carried(picture, view, alignment, same_place):
-                    if sighting.site not in found or sighting.confidence > found[sighting.site].confidence:
-                        found[sighting.site] = sighting
-        sure = [each for each in found.values() if each.confidence >= self.least_confidence]
-        if not sure and len(rivals) >= FEWEST_RIVALS and (picture.moment.still or not aligned):
-            ordinary = ordinary_likeness(best_likeness(patches, [self._patches(rival.picture) for rival in rivals]))
-            sure = [
-                each for each in self._by_look(picture, *tried[0], ordinary) if each.confidence >= self.least_confidence
-            ]
-        return sure
+        order = most_telling_first(self._patches(picture), [self._patches(v.picture) for v in likely[: self.views]])
+        ranked = [likely[position] for position in order]
+        found = self._by_pattern(picture, ranked)
+        if not found and len(rivals) >= FEWEST_RIVALS:
+            found = self._by_look(picture, ranked[0], rivals)
+        return found
 
-    def _carried(self, picture: Picture, view: View, alignment: Alignment, same_place: float) -> list[Sighting]:
+    def _by_pattern(self, picture: Picture, views: list[View]) -> list[Sighting]:
+        best: dict[str, Sighting] = {}
+        attempts = 0
+        for view in views:
+            if all(site in best and best[site].confidence >= SURE for site in view.sites):
+                continue
+            for sighting in self._aligned(picture, view):
+                if sighting.site not in best or sighting.confidence > best[sighting.site].confidence:
+                    best[sighting.site] = sighting
+            if (attempts := attempts + 1) == self.attempts:
+                break
+        return self._sure_enough(picture, list(best.values()))
+
+    def _aligned(self, picture: Picture, view: View) -> list[Sighting]:
+        rough = self._match(picture, view).warp()
+        alignment = rough and refine(view.picture, picture, rough)
+        if alignment is None or (place := same_place(alignment.evidence(distinctive(view.picture)))) < 0.5:
+            return []
         sightings = []
         for site, point in view.sites.items():
             if point is None:
-                sightings.append(Sighting(site, None, same_place, view))
+                sightings.append(Sighting(site, None, place, view))
                 continue
-            at = to_detail(view.picture, point)
-            there = alignment.warp(at[None])[0]
-            carried = from_detail(picture, there)
-            if picture.contains(carried):
-                sightings.append(
-                    Sighting(
-                        site,
-                        carried,
-                        same_place
-                        * _rising(alignment.evidence_around(at, 26), 2.7, 0.5)
-                        * _rising(lighting_at(picture, there), DIMMEST, 0.03),
-                        view,
-                    )
-                )
+            here = to_detail(view.picture, point)
+            there = alignment.warp(here[None])[0]
+            confidence = place * site_confirmed(
+                alignment.evidence_around(here, SITE_WIDTH), lighting_at(picture, there)
+            )
+            sightings.append(Sighting(site, from_detail(picture, there), confidence, view))
         return sightings
 
-    def _by_look(self, picture: Picture, view: View, match: PatchMatch, ordinary: np.ndarray) -> list[Sighting]:
-        sightings = []
+    def _by_look(self, picture: Picture, view: View, rivals: list[View]) -> list[Sighting]:
+        ordinary = ordinary_likeness(self._patches(picture), [self._patches(rival.picture) for rival in rivals])
+        match, sightings = self._match(picture, view), []
         for site, point in view.sites.items():
-            if point is not None:
-                mark = find_landmark(match, to_detail(view.picture, point), ordinary, distinctive(view.picture))
-                doubts = (
-                    _rising(mark.excess, 5, 0.7),
-                    _rising(mark.share, 0.15, 0.01),
-                    _rising(mark.local_excess, 0.2, 0.05),
-                )
-                sightings.append(Sighting(site, from_detail(picture, mark.point), SUREST_BY_LOOK * min(doubts), view))
-        return sightings
+            here = to_detail(view.picture, point) if point else None
+            landmark = find_landmark(match, here, ordinary, distinctive(view.picture))
+            there = None if landmark.point is None else from_detail(picture, landmark.point)
+            sightings.append(Sighting(site, there, by_look(landmark, picture.moment.still), view))
+        return self._sure_enough(picture, sightings)
+
+    def _sure_enough(self, picture: Picture, sightings: list[Sighting]) -> list[Sighting]:
+        sure = [each for each in sightings if each.confidence >= self.least_confidence]
+        return [each for each in sure if each.point is None or picture.contains(each.point)]
+
+    def _match(self, picture: Picture, view: View) -> PatchMatch:
+        return PatchMatch(self._patches(view.picture), self._patches(picture))
 
     def _patches(self, picture: Picture) -> np.ndarray:
         return unit_patches(picture, self.patches)
-
-
-def _rising(evidence: float, even: float, scale: float) -> float:
-    """A logistic curve that is one half at `even`."""
-    return float(0.5 + 0.5 * np.tanh((evidence - even) / (2 * scale)))

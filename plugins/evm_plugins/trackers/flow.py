@@ -6,23 +6,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from evm_platform.sdk import Field, Look, Picture, Point, Sighting, Tracker, Tracking
-from evm_plugins._alignment.detail import DIMMEST, from_detail, lighting_at, to_detail
+from evm_plugins._alignment.confidence import DIMMEST, SURE
+from evm_plugins._alignment.detail import from_detail, lighting_at, to_detail
 from evm_plugins._alignment.motion import motion
+from evm_plugins._alignment.warp import Warp
 
-SURE = 0.9
-"""A sighting this sure is shown at once. A weaker one must be seen again, at the point to which the flow has led."""
 AGREEING_LOOKS = 3
+"""A sure sighting is shown at once. A weaker one must be seen this often, at the point to which the flow has led."""
 SAME_POINT = 0.05
 """As a share of the picture's side."""
 EDGE = 0.03
 """A point within this share of the side from the field's edge has tissue on one side only, and is not shown."""
 LEAST_SUPPORT = 1.5
 """Flow matches around a site, weighted by nearness, without which it is lost."""
+SPOILT_AGEING = 12
+"""Flow drifts in spoilt frames, so a track ages this many times faster in them."""
+WAITING_AGEING = 4
+"""And this many times faster while it waits for agreeing looks."""
 
 
 class Flow(Tracker):
     interval: float = Field(default=0.16, ge=0, le=10, description="Seconds between looks.")
-    patience: float = Field(default=4, gt=0, le=60, description="Seconds for which a site is followed unconfirmed.")
+    patience: float = Field(
+        default=4, gt=0, le=60, description="Seconds for which a sure site is followed unconfirmed."
+    )
 
     def start(self) -> Tracking:
         return _Following(self)
@@ -32,9 +39,37 @@ class Flow(Tracker):
 class _Track:
     point: Point | None
     confidence: float
-    confirmed_at: float
+    shown: bool
     looks: int = 1
-    shown: bool = False
+
+    def move(self, warp: Warp, picture: Picture) -> bool:
+        """Whether it could be followed into the picture."""
+        if self.point is None:
+            return True
+        here = to_detail(picture, self.point)[None]
+        there = warp(here)[0]
+        self.point = from_detail(picture, there)
+        return (warp.nearness(here) @ warp.weights)[0] >= LEAST_SUPPORT and lighting_at(picture, there) >= DIMMEST
+
+    def agrees(self, sighting: Sighting, picture: Picture) -> bool:
+        if self.point is None or sighting.point is None:
+            return self.point == sighting.point
+        return math.dist(self.point, sighting.point) <= SAME_POINT * max(picture.mask.shape)
+
+    def confirm(self, sighting: Sighting) -> None:
+        if self.point and sighting.point:
+            # Flow is more exact than a weak sighting, and about as exact as a sure one.
+            pull = 0.1 if self.shown and sighting.confidence < SURE else 0.5
+            x, y = np.add(self.point, pull * np.subtract(sighting.point, self.point))
+            self.point = float(x), float(y)
+        self.confidence, self.looks = max(self.confidence, sighting.confidence), self.looks + 1
+        self.shown |= sighting.confidence >= SURE or self.looks >= AGREEING_LOOKS
+
+    def visible(self, picture: Picture) -> bool:
+        if self.point is None or not self.shown:
+            return self.shown
+        around = np.add(self.point, EDGE * max(picture.mask.shape) * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]))
+        return all(picture.contains((x, y)) for x, y in around)
 
 
 class _Following:
@@ -47,71 +82,34 @@ class _Following:
     def __call__(self, picture: Picture, informative: bool, look: Look) -> list[Sighting]:
         if picture.moment.still:
             return look() if informative else []
-        now = picture.moment.time
-        lost = self._follow(picture)
+        now, shown = picture.moment.time, {site for site, track in self._tracks.items() if track.shown}
+        if self._tracks and self._before:
+            self._follow(self._before, picture, informative)
         self._before = picture
-        if lost or not informative:
-            self._next_look = now
-        if informative and now >= self._next_look - 1e-3:
-            self._next_look = now + self._settings.interval
-            self._tracks = {site: track for site, track in self._tracks.items() if track.point}
-            for sighting in look():
-                self._confirm(sighting, picture)
         if not informative:
+            self._next_look = now
             return []
+        if now >= self._next_look - 1e-3 or not shown <= self._tracks.keys():
+            self._next_look = now + self._settings.interval
+            for sighting in look():
+                self._weigh(sighting, picture)
         return [
-            Sighting(site, t.point, self._confidence(t, now))
-            for site, t in self._tracks.items()
-            if t.shown and not _at_edge(picture, t.point)
+            Sighting(site, each.point, each.confidence) for site, each in self._tracks.items() if each.visible(picture)
         ]
 
-    def _follow(self, picture: Picture) -> bool:
-        """Move the tracks into this picture, and say whether a marker was lost."""
-        if not self._tracks or self._before is None:
-            return False
-        warp, kept = motion(self._before, picture), {}
-        for site, track in self._tracks.items():
-            if warp is None or self._confidence(track, picture.moment.time) < 0.5:
-                continue
-            if track.point:
-                at = to_detail(picture, track.point)[None]
-                there = warp(at)[0]
-                track.point = from_detail(picture, there)
-                if (warp.nearness(at) @ warp.weights)[0] < LEAST_SUPPORT or lighting_at(picture, there) < DIMMEST:
-                    continue
-            kept[site] = track
-        lost = any(track.shown and site not in kept for site, track in self._tracks.items())
-        self._tracks = kept
-        return lost
+    def _follow(self, before: Picture, picture: Picture, informative: bool) -> None:
+        warp = motion(before, picture)
+        age = abs(picture.moment.time - before.moment.time) * (1 if informative else SPOILT_AGEING)
+        for site, track in list(self._tracks.items()):
+            # Flow cannot tell when a scene has been left, so a scene lasts only while looks keep finding it.
+            ageing = SPOILT_AGEING if track.point is None else 1 if track.shown else WAITING_AGEING
+            track.confidence *= 0.5 ** (age * ageing / self._settings.patience)
+            if warp is None or track.confidence < 0.5 or not track.move(warp, picture):
+                del self._tracks[site]
 
-    def _confirm(self, sighting: Sighting, picture: Picture) -> None:
-        now, track = picture.moment.time, self._tracks.get(sighting.site)
-        if track and track.point and sighting.point:
-            agrees = math.dist(track.point, sighting.point) <= SAME_POINT * max(picture.mask.shape)
-            if agrees:
-                held = self._confidence(track, now)
-                share = (
-                    sighting.confidence / (sighting.confidence + held)
-                    if sighting.confidence >= SURE or not track.shown
-                    else 0.1
-                )
-                x, y = np.add(track.point, share * np.subtract(sighting.point, track.point))
-                track.point, track.confidence, track.confirmed_at = (x, y), max(held, sighting.confidence), now
-                track.looks += 1
-                track.shown |= sighting.confidence >= SURE or track.looks >= AGREEING_LOOKS
-                return
-            if track.shown and sighting.confidence < SURE:
-                return
-        self._tracks[sighting.site] = _Track(
-            sighting.point, sighting.confidence, now, shown=sighting.confidence >= SURE
-        )
-
-    def _confidence(self, track: _Track, now: float) -> float:
-        return track.confidence * 0.5 ** ((now - track.confirmed_at) / self._settings.patience)
-
-
-def _at_edge(picture: Picture, point: Point | None) -> bool:
-    if point is None:
-        return False
-    around = np.add(point, EDGE * max(picture.mask.shape) * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]))
-    return not all(picture.contains((x, y)) for x, y in around)
+    def _weigh(self, sighting: Sighting, picture: Picture) -> None:
+        track, sure = self._tracks.get(sighting.site), sighting.confidence >= SURE
+        if track and track.agrees(sighting, picture):
+            track.confirm(sighting)
+        elif sure or not (track and track.shown):
+            self._tracks[sighting.site] = _Track(sighting.point, sighting.confidence, shown=sure)
