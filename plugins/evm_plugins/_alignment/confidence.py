@@ -16,7 +16,7 @@ def same_place(evidence: float) -> float:
 
 def site_confirmed(evidence: float, lighting: float) -> float:
     """Given the place, whether the alignment holds at the site itself."""
-    return _rising(evidence, 2.7, 0.5) * _rising(lighting, DIMMEST, 0.03)
+    return _rising(evidence, 2.7, 0.5) * _rising(lighting, DIMMEST, 0.02)
 
 
 def by_look(landmark: Landmark, still: bool) -> float:

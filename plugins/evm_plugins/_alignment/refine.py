@@ -10,7 +10,7 @@ from evm_plugins._alignment.blocks import CENTRES, STRIDE, best_shifts, spectra
 from evm_plugins._alignment.detail import SIDE, detail, distinctive
 from evm_plugins._alignment.warp import IDENTITY, Warp
 
-SEARCH_RADII = (9, 5)
+SEARCH_RADII = (9, 9, 5)
 LEAST_CORRELATION = 0.2
 FEWEST_VOTES = 4.2
 """Nine in ten alignments of unrelated tissue fall short of this, which spares them the rest of the work."""

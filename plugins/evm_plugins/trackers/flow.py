@@ -90,9 +90,10 @@ class _Following:
             self._next_look = now
             return []
         if now >= self._next_look - 1e-3 or not shown <= self._tracks.keys():
-            self._next_look = now + self._settings.interval
             for sighting in look():
                 self._weigh(sighting, picture)
+            waiting = not all(track.shown for track in self._tracks.values())
+            self._next_look = now + self._settings.interval / (2 if waiting else 1)
         return [
             Sighting(site, each.point, each.confidence) for site, each in self._tracks.items() if each.visible(picture)
         ]
