@@ -1,6 +1,12 @@
-"""The kinds of object that the node receives and the client fetches. The conformance statement lists them."""
+"""Our DICOM services, and the kinds of object that we receive. The conformance statement lists them."""
 
 from pydicom import uid
+
+ECHO = uid.UID("1.2.840.10008.1.1")
+FIND, MOVE, GET = (uid.UID(f"1.2.840.10008.5.1.4.1.2.2.{number}") for number in (1, 2, 3))
+"""Of the study root model."""
+WORKLIST = uid.UID("1.2.840.10008.5.1.4.31")
+SERVICES = ECHO, FIND, MOVE, GET, WORKLIST
 
 VIDEO_CLASSES = (
     uid.VideoEndoscopicImageStorage,

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydicom import Dataset, dcmread
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
-from pynetdicom import AE, build_context, build_role, evt, sop_class
+from pynetdicom import AE, build_context, build_role, evt
 from pynetdicom.association import Association
 from pynetdicom.pdu_primitives import UserIdentityNegotiation
 from pynetdicom.presentation import PresentationContext
@@ -17,20 +17,13 @@ from pynetdicom.status import code_to_category
 
 from evm_adapters.configuration import Caller, Configuration, Pacs, Tls
 from evm_adapters.dicom.objects import dataset
-from evm_adapters.pacs.classes import PLAIN_SYNTAXES, STORAGE
+from evm_adapters.pacs.classes import ECHO, FIND, GET, MOVE, PLAIN_SYNTAXES, STORAGE, WORKLIST
 from evm_adapters.pacs.client import MAX_ANSWERS, MAX_FETCHED_BYTES, Client, Level, checked_uid
 from evm_adapters.pacs.files import read_header
 from evm_adapters.pacs.listener import Listener, StoreHandler
 from evm_adapters.pacs.security import read_secret, tls_context
 from evm_adapters.pacs.streaming import MAX_PDU_BYTES, Intake, streaming
 from evm_platform.errors import EvmError
-
-ECHO = sop_class.Verification
-FIND = sop_class.StudyRootQueryRetrieveInformationModelFind
-GET = sop_class.StudyRootQueryRetrieveInformationModelGet
-MOVE = sop_class.StudyRootQueryRetrieveInformationModelMove
-WORKLIST = sop_class.ModalityWorklistInformationFind
-SERVICES = ECHO, FIND, GET, MOVE, WORKLIST
 
 USERNAME, USERNAME_AND_PASSCODE, JSON_WEB_TOKEN = 1, 2, 5
 RETRIEVAL_SECONDS = 3600
@@ -69,7 +62,7 @@ class DimseClient(Client):
         status = self._get(query, store, intake) if self.pacs.retrieve == "get" else self._move(query, store, intake)
         if store.problem:
             raise EvmError(f"An object from the PACS {self.name} could not be kept: {store.problem}")
-        self._check(status, "the retrieval")
+        self._check(status, "the retrieval", "Check the UID, and see its log")
         if failed := status.get("NumberOfFailedSuboperations"):
             raise self.unavailable(f"could not deliver {failed} of the objects. Fetch only the endoscopy's series.")
         return list(files)
@@ -174,13 +167,13 @@ class DimseClient(Client):
             identity.secondary_field = secret.encode()
         return [identity]
 
-    def _check(self, status: Dataset, what: str) -> None:
+    def _check(self, status: Dataset, what: str, cure: str = "See its log") -> None:
         if "Status" not in status:
             raise self.unavailable(
                 f"gave no answer to {what}. Check that it knows '{self._ae_title}', and see its log."
             )
         if code_to_category(status.Status) not in ("Success", "Warning", "Pending"):
-            raise self.unavailable(f"refused {what} with status 0x{status.Status:04X}. See its log.")
+            raise self.unavailable(f"refused {what} with status 0x{status.Status:04X}. {cure}.")
 
 
 def _service(model: UID) -> PresentationContext:

@@ -7,16 +7,16 @@ import threading
 from collections.abc import Callable, Sequence
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydicom import Dataset
 from pynetdicom import AE, evt
-from pynetdicom.sop_class import Verification
+from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.transport import AssociationServer, ThreadedAssociationServer
 
 from evm_adapters.configuration import Caller, Tls
 from evm_adapters.dicom.objects import dataset
-from evm_adapters.pacs.classes import PLAIN_SYNTAXES, STORAGE
+from evm_adapters.pacs.classes import ECHO, PLAIN_SYNTAXES, STORAGE
 from evm_adapters.pacs.security import tls_context
 from evm_adapters.pacs.streaming import MAX_PDU_BYTES, Intake, Spool, streaming
 from evm_platform.errors import EvmError
@@ -44,8 +44,8 @@ class StoreHandler:
         self.problem = ""
 
     def __call__(self, event: evt.Event) -> Dataset:
-        spool, caller, path = event.request.DataSet, _caller(event), None
-        assert isinstance(spool, Spool)
+        spool = cast(Spool, cast(C_STORE, event.request).DataSet)
+        caller, path = "@".join(_peer(event)), None
         try:
             path = spool.finish()
             self._keep(path, caller)
@@ -80,14 +80,14 @@ class Listener:
         entity.require_called_aet = True
         entity.maximum_associations, entity.maximum_pdu_size = max_associations, MAX_PDU_BYTES
         entity.network_timeout = entity.acse_timeout = SILENCE_SECONDS
-        for kind, syntaxes in {Verification: PLAIN_SYNTAXES, **STORAGE}.items():
+        for kind, syntaxes in {ECHO: PLAIN_SYNTAXES, **STORAGE}.items():
             entity.add_supported_context(kind, list(syntaxes))
         handlers = [*streaming(intake, SILENCE_SECONDS), (evt.EVT_REQUESTED, self._check), (evt.EVT_C_STORE, store)]
         try:
-            self._server = entity.make_server(address, evt_handlers=handlers, server_class=_Server)
+            self._server = cast(_Server, entity.make_server(address, evt_handlers=handlers, server_class=_Server))
         except OSError as error:
             raise EvmError(f"Cannot listen on {address[0]}:{address[1]}: {error.strerror}. Choose another.") from None
-        self._server.admit = self._admit  # type: ignore[attr-defined]
+        self._server.admit = self._admit
         self.thread = threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True)
 
     def __enter__(self) -> Self:
@@ -95,7 +95,7 @@ class Listener:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._server.stop()  # type: ignore[attr-defined]
+        self._server.stop()
 
     def _admit(self, connection: socket.socket, address: str) -> socket.socket | None:
         """Nothing is read from an address that is not listed."""
@@ -109,11 +109,11 @@ class Listener:
             return None
 
     def _check(self, event: evt.Event) -> None:
-        association = event.assoc
-        if not self._allows(association.requestor.address, association.requestor.primitive.calling_ae_title):
-            association.acse.send_reject(*UNKNOWN_CALLER)
-            self._refused(_caller(event), "its AE title is not among the callers")
-            association.kill()
+        ae_title, address = _peer(event)
+        if not self._allows(address, ae_title):
+            event.assoc.acse.send_reject(*UNKNOWN_CALLER)
+            self._refused(f"{ae_title}@{address}", "its AE title is not among the callers")
+            event.assoc.kill()
 
     def _allows(self, address: str, ae_title: str | None = None) -> bool:
         peer = ip_address(address)
@@ -142,7 +142,10 @@ class _Server(ThreadedAssociationServer):
             association.abort()
 
 
-def _caller(event: evt.Event) -> str:
-    peer = event.assoc.requestor if event.assoc.is_acceptor else event.assoc.acceptor
-    title = peer.primitive.calling_ae_title if event.assoc.is_acceptor else peer.ae_title
-    return f"{title}@{peer.address}"
+def _peer(event: evt.Event) -> tuple[str, str]:
+    """The other side's AE title and address."""
+    association, request = event.assoc, event.assoc.requestor.primitive
+    assert request
+    if association.is_acceptor:
+        return request.calling_ae_title, association.requestor.address
+    return request.called_ae_title, association.acceptor.address

@@ -56,7 +56,9 @@ class Baselines(Part):
 
     def link(self, first_run: int) -> Link | None:
         row = self._database.row("SELECT earlier, pairs FROM links WHERE examination = ?", first_run)
-        return row and Link(row["earlier"], {int(old): new for old, new in json.loads(row["pairs"]).items()})
+        if row is None:
+            return None
+        return Link(row["earlier"], {int(old): new for old, new in json.loads(row["pairs"]).items()})
 
     def save_link(self, first_run: int, link: Link, linked: Baseline, by: str) -> None:
         linked.save(self._linked_path(first_run))

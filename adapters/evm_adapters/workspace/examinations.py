@@ -96,6 +96,16 @@ class Examinations(Part):
             self._jobs.request(examination, "report")
             self._workspace.runs.bring_up_to_date(examination)
 
+    def dismiss(self, examination: int, by: str) -> None:
+        """Stop showing its problems. Marks that could not be applied stay one: its baseline is out of date."""
+        with self._database.transaction():
+            stored = self.get(examination)
+            self._audit.record(by, "dismissed", examination, problems=stored.problems)
+            self._workspace.objects.dismiss(examination)
+            for job in stored.jobs:
+                if job.problem and not (job.kind == "mark" and stored.indexed):
+                    self._jobs.finish(job)
+
     def create(self, origin: Origin, identity: Identity, study_uid: str | None = None) -> int:
         examination = self._database.rows(
             """INSERT INTO examinations (origin, patient_id, study_uid, identity, added)

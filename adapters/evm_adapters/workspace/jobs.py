@@ -59,7 +59,10 @@ class Jobs:
         )
 
     def unfinished(self, examination: int | None = None) -> list[Job]:
-        rows = self._database.rows("SELECT * FROM jobs WHERE ?1 IS NULL OR examination = ?1 ORDER BY due", examination)
+        if examination is None:
+            rows = self._database.rows("SELECT * FROM jobs ORDER BY due")
+        else:
+            rows = self._database.rows("SELECT * FROM jobs WHERE examination = ? ORDER BY due", examination)
         return [Job(**row) for row in rows]
 
     def retry(self, examination: int | None = None) -> int:

@@ -104,8 +104,11 @@ class Objects(Part):
                 self._audit.record("worker", "set aside", row["examination"], uid=row["uid"], problem=problem)
 
     def problems(self, examination: int) -> list[str]:
-        rows = self._database.rows("SELECT * FROM objects WHERE examination = ? AND problem != ''", examination)
-        return [f"object {row['uid']} is set aside: {row['problem']}" for row in rows]
+        rows = self._database.rows("SELECT * FROM objects WHERE examination = ? AND position ISNULL", examination)
+        return [f"object {row['uid']} is set aside: {row['problem']}" for row in rows if row["problem"]]
+
+    def dismiss(self, examination: int) -> None:
+        self._database.rows("UPDATE objects SET position = 0 WHERE examination = ? AND problem != ''", examination)
 
     def expire(self, before: float) -> None:
         """Give up the received pictures of finished examinations to which nothing has been added since then."""

@@ -136,7 +136,7 @@ def _write(run: Run, folder: Path) -> None:
     run.baseline.save(folder / "baseline.evm")
     frames = json.dumps([asdict(frame) for frame in run.frames], default=lambda number: number.item())
     (folder / "frames.json").write_text(frames)
-    blobs = {}
+    blobs: dict[str, bytes] = {}
     for number, frame in run.best_frames.items():
         blobs |= {f"{number}.jpg": frame.jpeg, f"{number}.png": frame.mask_png}
     places = _BestFrames(places=[(frame.moment, frame.placement) for frame in run.best_frames.values()])

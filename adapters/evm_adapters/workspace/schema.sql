@@ -20,7 +20,7 @@ CREATE TABLE objects (
     kind TEXT NOT NULL,
     file TEXT,  -- NULL once the retention limit has deleted it
     sort_key TEXT NOT NULL,
-    position INTEGER,  -- NULL until it is taken into use
+    position INTEGER,  -- NULL until it is taken into use; 0 once people have given up on it
     problem TEXT NOT NULL DEFAULT '',
     received INTEGER NOT NULL,
     added REAL NOT NULL

@@ -101,9 +101,10 @@ def report(workspace: Workspace, job: Job, progress: Progress) -> None:
         write_reports(workspace.runs.load(run), folder, [create(workspace.host, Reporter, s) for s in specs], progress)
         flush(*folder.iterdir(), folder, *folder.parents[:2])
         uid = str(read_header(folder / REPORT_FILE).SOPInstanceUID)
+        replaced = predecessor.uid if predecessor else None
         with workspace.database.transaction():
-            workspace.reports.add(number, uid, predecessor and predecessor.uid, inputs, folder)
-            workspace.audit.record(WORKER, "reported", number, uid=uid, predecessor=predecessor and predecessor.uid)
+            workspace.reports.add(number, uid, replaced, inputs, folder)
+            workspace.audit.record(WORKER, "reported", number, uid=uid, predecessor=replaced)
             if node.send_to and stored.origin == "received":
                 # A reviewer gives several verdicts in a row, and the PACS should get one report for them all.
                 workspace.jobs.request(number, "send", node.quiet_seconds if predecessor else 0, node.send_to)

@@ -9,8 +9,8 @@ from pynetdicom import AE, build_context
 
 from evm_adapters.configuration import Configuration, Node, Pacs, Tls, load_configuration
 from evm_adapters.dicom.evidence import image_uids
-from evm_adapters.pacs import client, dimse, files, listener, streaming
-from evm_adapters.pacs.classes import STORAGE
+from evm_adapters.pacs import client, files, listener, streaming
+from evm_adapters.pacs.classes import SERVICES, STORAGE
 from evm_adapters.workspace.worker import Worker
 from tests.adapters.hospital.studies import deliver
 from tests.orthanc import free_port
@@ -37,7 +37,7 @@ def test_names_and_uids_agree_with_the_standard():
 
 
 def test_services_classes_and_syntaxes_are_those_of_the_code():
-    assert {uid for _, uid, _ in table("Network services")} == set(dimse.SERVICES)
+    assert {uid for _, uid, _ in table("Network services")} == set(SERVICES)
     assert stated_storage() == STORAGE
 
 
@@ -46,7 +46,7 @@ def test_the_listener_negotiates_what_is_stated_and_no_more(loopback_only, tmp_p
     stated |= {
         (uid, pydicom.uid.ImplicitVRLittleEndian) for _, uid, roles in table("Network services") if "SCP" in roles
     }
-    others = {(kind, pydicom.uid.ImplicitVRLittleEndian) for kind in (pydicom.uid.CTImageStorage, *dimse.SERVICES)}
+    others = {(kind, pydicom.uid.ImplicitVRLittleEndian) for kind in (pydicom.uid.CTImageStorage, *SERVICES)}
     address, store = ("127.0.0.1", free_port()), listener.StoreHandler(print)
     with listener.Listener("EVM", address, [], Tls(), streaming.Intake(tmp_path, 1), store):
         association = AE().associate(*address, [build_context(*each) for each in stated | others], "EVM")

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pydicom
 import pytest
+from pynetdicom import AE, evt
 
 import evm_platform
 from evm_adapters.configuration import Configuration
 from evm_adapters.dicom.marks import read_marks_report
 from evm_adapters.dicom.objects import dataset
 from evm_adapters.pacs import connect
+from evm_adapters.pacs.classes import ECHO
 from evm_adapters.pacs.client import UnavailableError
 from evm_adapters.pacs.results import send_results
 from evm_platform import EvmError
@@ -224,6 +226,21 @@ def test_https_verifies_both_sides_and_carries_a_token(loopback_only, certificat
             f"https://127.0.0.1:{server.server_port}", certificates, secret_env="TEST_SECRET"
         )
         server.shutdown()
+
+
+def test_a_name_and_a_passcode_travel_in_the_association(loopback_only, monkeypatch):
+    def check(event):
+        return (event.user_id_type, event.primary_field, event.secondary_field) == (2, b"tester", b"sesame"), None
+
+    (entity := AE()).add_supported_context(ECHO)
+    entity.start_server(("127.0.0.1", port := free_port()), block=False, evt_handlers=[(evt.EVT_USER_ID, check)])
+    pacs = client(url=f"dicom://A@127.0.0.1:{port}", username="tester", secret_env="TEST_SECRET")
+    monkeypatch.setenv("TEST_SECRET", "sesame")
+    pacs.echo()
+    monkeypatch.setenv("TEST_SECRET", "wrong")
+    with pytest.raises(UnavailableError, match="refused the connection"):
+        pacs.echo()
+    entity.shutdown()
 
 
 def test_a_password_comes_from_a_file(orthanc, tmp_path):

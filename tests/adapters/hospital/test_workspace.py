@@ -193,6 +193,21 @@ def test_a_damaged_object_is_taken_or_refused_with_a_reason(open_workspace, stud
     assert 0 < refused < 30
 
 
+def test_problems_can_be_dismissed_except_marks_that_were_not_applied(marked, studies, tmp_path, evm):
+    (tmp_path / "evm.toml").write_text("workspace = 'workspace'")
+    (cut := tmp_path / "cut.dcm").write_bytes(studies.later[0].read_bytes()[:-2000])
+    settle(marked, cut)
+    assert "set aside" in evm("node", "status").stdout
+    evm("node", "dismiss", LATER)
+    assert (marked.examinations.get(LATER).state, marked.examinations.get(LATER).problems) == ("ready", [])
+    marked.marks.set(EARLIER, [Mark(site="beyond the end", frame=999)], "tester")
+    settle(marked, studies.later[0])
+    with pytest.raises(EvmError, match="stays until it is cured"):
+        evm("node", "dismiss", EARLIER)
+    assert "Cure that first" in marked.examinations.get(LATER).problems[0]
+    assert marked.runs.get(LATER) is None
+
+
 def test_a_job_that_keeps_killing_the_program_fails_and_can_be_retried(workspace, studies):
     deliver(workspace, studies.earlier[0])
     for _ in range(MAX_CRASHES):

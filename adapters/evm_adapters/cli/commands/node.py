@@ -25,7 +25,7 @@ ExaminationArgument = Annotated[int | None, typer.Argument(help="Only this one, 
 def register(app: typer.Typer) -> None:
     group = typer.Typer()
     group.callback(invoke_without_command=True)(node)
-    for command in (status, health, retry, audit):
+    for command in (status, health, retry, dismiss, audit):
         group.command()(command)
     app.add_typer(group, name="node")
 
@@ -62,7 +62,10 @@ def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
 
 
 def health(config: ConfigOption = None) -> None:
-    """Exit with 0 if all is well, 1 if an examination has a problem, and 2 if the node cannot receive."""
+    """Check the node, for a monitoring system.
+
+    Exits with 0 if all is well, 1 if an examination has a problem, and 2 if the node cannot receive.
+    """
     from evm_adapters.node.health import DOWN, check_health
 
     try:
@@ -79,6 +82,17 @@ def retry(examination: ExaminationArgument = None, config: ConfigOption = None) 
     count = workspace.jobs.retry(examination)
     workspace.audit.record(getpass.getuser(), "asked to retry", examination, jobs=count)
     typer.echo(f"Jobs queued again: {count}")
+
+
+def dismiss(
+    examination: Annotated[int, typer.Argument(help="Its number in `evm node status`.")], config: ConfigOption = None
+) -> None:
+    """Give up on an examination's problems. No file is deleted."""
+    workspace = _existing(config)
+    workspace.examinations.dismiss(examination, getpass.getuser())
+    if left := workspace.examinations.get(examination).problems:
+        raise EvmError(f"This problem stays until it is cured: {left[0]}")
+    typer.echo(f"Examination {examination} shows no problem now.")
 
 
 def audit(examination: ExaminationArgument = None, config: ConfigOption = None) -> None:
