@@ -54,7 +54,7 @@ class Analysis:
 
     def _add_method(self, name: str, variants: list[Variant]) -> None:
         markers = []
-        for patient, variant in self._choose(variants).items():
+        for patient, variant in self._choose(name, variants).items():
             outcomes = []
             for case in self.patients[patient]:
                 outcomes.append(self._outcome(variant, case, strangers_of(case, self.cases, self.study.strangers)))
@@ -66,15 +66,19 @@ class Analysis:
                     self.by_patient[name, measure][patient] = value
         self.curves[name] = Score.pooled(markers).curve()
 
-    def _choose(self, variants: list[Variant]) -> dict[str, Variant]:
+    def _choose(self, name: str, variants: list[Variant]) -> dict[str, Variant]:
         if len(variants) == 1:
             return dict.fromkeys(self.patients, variants[0])
-        scores = [[self._primary(variant, cases) for cases in self.patients.values()] for variant in variants]
+        scores = [[self._try(name, variant, cases) for cases in self.patients.values()] for variant in variants]
         return dict(zip(self.patients, (variants[best] for best in best_on_the_others(scores)), strict=True))
 
-    def _primary(self, variant: Variant, cases: list[Case]) -> float | None:
-        pooled = Evidence.pooled([self._outcome(variant, case, []).evidence for case in cases])
-        return self._measure(self.study.primary, pooled)
+    def _try(self, name: str, variant: Variant, cases: list[Case]) -> float | None:
+        """The primary measure of one combination of a sweep. Its failures show even if it is never chosen."""
+        outcomes = [self._outcome(variant, case, []) for case in cases]
+        for case, outcome in zip(cases, outcomes, strict=True):
+            if outcome.failure:
+                self.troubles.append(Trouble(name, case.name, f"the sweep, at {variant.label}", outcome.failure))
+        return self._measure(self.study.primary, Evidence.pooled([outcome.evidence for outcome in outcomes]))
 
     def _add_case(self, name: str, variant: Variant, case: Case, outcome: Outcome) -> None:
         for measure, kind in MEASURES.items():

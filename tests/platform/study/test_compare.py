@@ -198,6 +198,13 @@ def test_a_sweep_takes_the_values_that_work_on_the_other_patient(study, finished
     assert found.by_patient["two-run", "marker_f"] == finished[0].by_patient["=<b>$x^$", "marker_f"]
 
 
+def test_a_combination_that_fails_is_shown_although_it_is_not_chosen(study, finished, host, tmp_path):
+    swept = quick("evm") | {"sweep": {"quality.accept": [[99], []]}}
+    found = compare(study | {"methods": [swept]}, tmp_path, cache=finished[1] / "cache", host=host)
+    assert [each.stage for each in found.troubles] == ["the sweep, at quality.accept=[99]"] * 2
+    assert found.by_patient["evm", "marker_f"] == finished[0].by_patient["evm", "marker_f"]
+
+
 def test_labelled_frames_limit_the_scoring(cases, host, tmp_path):
     (tmp_path / "truth.csv").write_text("frame,site,x,y,radius\n")
     (tmp_path / "frames.csv").write_text("frame\n" + "\n".join(map(str, range(20, 30))))
