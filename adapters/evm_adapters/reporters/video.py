@@ -7,8 +7,6 @@ import numpy as np
 
 from evm_adapters.reports.encoding import write_video
 from evm_adapters.reports.markers import draw_label, draw_marker, line_height
-from evm_adapters.video.clip import VideoClip
-from evm_platform.examination import Examination
 from evm_platform.frames import Pixels
 from evm_platform.picture import Placement
 from evm_platform.protocols import Reporter
@@ -29,7 +27,7 @@ def _marked_frames(run: Run) -> Iterator[tuple[float, np.ndarray]]:
     # The number is the one in report.html. It tells sites apart even where no installed font has their script.
     labels = {site.name: f"{number}: {site.name}" for number, site in enumerate(run.result.sites, 1)}
     shown, size = _unrejected_sightings(run), None
-    for frame in _replay(run.examination).frames():
+    for frame in run.examination.frames():
         size = size or _video_size(run, frame.pixels.aspect)
         image, placement = _fit(frame.pixels, size)
         sightings = shown.get(frame.moment.number, [])
@@ -39,12 +37,6 @@ def _marked_frames(run: Run) -> Iterator[tuple[float, np.ndarray]]:
         for row, sighting in enumerate(each for each in sightings if not each.point):
             draw_label(image, (size[0] // 2, row * line_height(image)), f"{labels[sighting.site]} (this scene)")
         yield frame.moment.time, image
-
-
-def _replay(examination: Examination) -> Examination:
-    """A live feed cannot be read twice, but its recording can."""
-    clips = [VideoClip(clip.path) if clip.live and clip.path else clip for clip in examination.clips]
-    return Examination(clips, examination.location, examination.stills_fps)
 
 
 def _unrejected_sightings(run: Run) -> dict[int, list[Sighting]]:
