@@ -44,7 +44,7 @@ def info(source: SourceLike, *, host: Host | None = None, progress: Progress = s
         "width": clips[0].width,
         "height": clips[0].height,
         "fps": None if clips[0].still else clips[0].fps,
-        "patient_id": patient and patient.id,
+        "patient_id": patient.id if patient else None,
         "clips": [clip.model_dump() for clip in clips],
     }
 

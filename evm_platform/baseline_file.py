@@ -88,7 +88,7 @@ def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs:
         quality_clusters=baseline.quality_clusters,
         key_frames=entries,
         sites=baseline.sites,
-        original=baseline.original and _pack(baseline.original, prefix + ORIGINAL, arrays, blobs),
+        original=_pack(baseline.original, prefix + ORIGINAL, arrays, blobs) if baseline.original else None,
     )
 
 
@@ -124,7 +124,7 @@ def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Hos
         key_frames=key_frames,
         sites=manifest.sites,
         states=states,
-        original=manifest.original and _unpack(manifest.original, prefix + ORIGINAL, archive, host),
+        original=_unpack(manifest.original, prefix + ORIGINAL, archive, host) if manifest.original else None,
     )
     _check_consistent(baseline)
     return baseline

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -194,7 +195,7 @@ def open_examination(source: SourceLike, host: Host, fps: float | None = None) -
     if isinstance(source, Examination):
         return source
     if not isinstance(source, str | os.PathLike):
-        frames = source if isinstance(source, Sequence | np.ndarray) else list(source)
+        frames: Any = source if isinstance(source, Sequence | np.ndarray) else list(source)
         return Examination([ArrayClip(frames, fps or DEFAULT_FPS)] if len(frames) else [], stills_fps=fps)
     sources = _sources(host)
 

@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any, ClassVar, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from evm_platform.errors import EvmError, PluginError, explain, suggest
 from evm_platform.host import OWN_PACKAGE, Host, Registration
@@ -77,6 +77,11 @@ class Plugin(Configurable):
         return self
 
 
+def named(default: Spec, description: str) -> Any:
+    """A parameter that is itself a plugin: `detector: Detector = named("sift", "Finds the regions.")`."""
+    return Field(default=default, description=description)
+
+
 P = TypeVar("P", bound=Plugin)
 C = TypeVar("C", bound=Configurable)
 
@@ -107,7 +112,7 @@ def load_class(registration: Registration, base: type[P]) -> type[P]:
 def create(host: Host, base: type[P], spec: Spec, where: str = "") -> P:
     """Build a component of `base`'s kind. `where` is its place in a recipe, for messages."""
     where = where or base.kind
-    table = {"name": spec} if isinstance(spec, str) else spec
+    table = _table(spec)
     if not isinstance(table, Mapping) or not isinstance(table.get("name"), str):
         raise EvmError(f"{where} needs the name of a {base.kind}. `evm plugins list` shows them.")
     registration = host.find(base.kind, table["name"])
@@ -131,6 +136,8 @@ def configure(host: Host, model: type[C], table: Mapping[str, Any], where: str =
             continue
         place = f"{where}.{name}".lstrip(".")
         if issubclass(nested, Plugin):
+            if isinstance(value, Mapping) and "name" not in value and isinstance(field.default, str | Mapping):
+                value = {**_table(field.default), **value}
             values[name] = create(host, nested, value, place)
         else:
             values[name] = configure(host, nested, value, place)
@@ -138,6 +145,10 @@ def configure(host: Host, model: type[C], table: Mapping[str, Any], where: str =
         return model(**values)
     except ValidationError as error:
         raise EvmError(explain(error, where)) from None
+
+
+def _table(spec: Spec) -> Mapping[str, Any]:
+    return {"name": spec} if isinstance(spec, str) else spec
 
 
 def nested_model(annotation: Any) -> type[Configurable] | None:
@@ -164,7 +175,8 @@ def blaming_plugins() -> Iterator[None]:
 
 def _running(error: BaseException) -> Plugin | None:
     """A frame is a plugin's if it is one of its methods, or lies in its module, as what a tracker starts does."""
-    culprit, by_module = None, {}
+    culprit = None
+    by_module: dict[str, Plugin] = {}
     for frame, _ in traceback.walk_tb(error.__traceback__):
         by_module |= {type(each).__module__: each for each in frame.f_locals.values() if isinstance(each, Plugin)}
         owner = frame.f_locals.get("self")

@@ -7,7 +7,6 @@ from typing import Any
 from evm_platform.files import staged_folder
 from evm_platform.plugin import blaming_plugins
 from evm_platform.progress import Progress, silent
-from evm_platform.results import Run
 
 STANDARD_REPORTERS = ("tables", "json", "html", "dicom")
 LEDGER = ".evm-files"
@@ -32,8 +31,7 @@ def write_reports(subject: Any, folder: Path, reporters: Iterable[Any], progress
 
 
 def _inputs(subject: Any) -> set[str]:
-    if not isinstance(subject, Run):
-        return set()
-    return {
-        clip.name for examination in (subject.result.examination, subject.result.baseline) for clip in examination.clips
-    }
+    """An earlier run's evidence may be this one's source."""
+    result = getattr(subject, "result", None)
+    examinations = [getattr(result, side) for side in ("examination", "baseline") if hasattr(result, side)]
+    return {clip.name for examination in examinations for clip in examination.clips}

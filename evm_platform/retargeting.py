@@ -1,7 +1,6 @@
 """The frame-by-frame object that a file, a live feed, the node, the workstation and a comparison all drive."""
 
 import time
-from dataclasses import replace
 
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError
@@ -45,12 +44,7 @@ class Retargeter:
         informative = self._recogniser.informative(picture)
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         in_frame = [
-            replace(
-                each,
-                point=each.point and picture.placement.to_frame(each.point),
-                confidence=float(each.confidence),
-                view=None,
-            )
+            Sighting(each.site, each.point and picture.placement.to_frame(each.point), float(each.confidence))
             for each in sorted(followed, key=lambda each: each.site)
         ]
         segment = self._segment if informative else None

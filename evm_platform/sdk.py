@@ -20,6 +20,7 @@ from evm_platform.frames import ArrayPixels, Moment, Pixels, resize
 from evm_platform.identity import Code, Identity, Patient, Study
 from evm_platform.models import ModelFile
 from evm_platform.picture import Picture, Point
+from evm_platform.plugin import named
 from evm_platform.protocols import (
     Classifier,
     Clusterer,
@@ -88,6 +89,7 @@ __all__ = [
     "WordMap",
     "euclidean",
     "microns_per_pixel",
+    "named",
     "resize",
     "stack",
 ]

@@ -37,6 +37,8 @@ class Sighting:
     confidence: float
     view: View | None = None
     """The view that a locator found it from. The next looks favour views that are turned like it."""
+    zoom: float = 1
+    """How large the tissue at the site looks, as a multiple of its size in that view, in its most shrunken direction."""
 
 
 def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:

@@ -87,7 +87,7 @@ def _green_and_tissue(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
         small = resize(picture.rgb, (SIDE, SIDE))
         field = cv2.resize(picture.mask.view(np.uint8), (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
         highlights = cv2.inRange(small, (HIGHLIGHT_LEVEL,) * 3, (255,) * 3)
-        tissue = cv2.erode(field & ~highlights, np.ones((3, 3), np.uint8)).astype(np.float32)
+        tissue = cv2.erode(cv2.subtract(field, highlights), np.ones((3, 3), np.uint8)).astype(np.float32)
         return small[..., 1] * tissue, tissue
 
     return picture.cached("alignment green", compute)

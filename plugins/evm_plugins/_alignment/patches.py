@@ -62,10 +62,10 @@ class PatchMatch:
             return None
         source, target = self.centres[self.in_view], self.centres[self.in_picture]
         cell = float(self.centres[1, 0] - self.centres[0, 0])
-        found, agree = cv2.estimateAffine2D(source, target, ransacReprojThreshold=cell, maxIters=200, refineIters=0)
-        if found is None or agree.sum() < FEWEST_MATCHES:
+        found, inliers = cv2.estimateAffine2D(source, target, ransacReprojThreshold=cell, maxIters=200, refineIters=0)
+        if found is None or inliers.sum() < FEWEST_MATCHES:
             return None
-        agree = agree.ravel() > 0
+        agree = inliers.ravel() > 0
         overall = np.linalg.lstsq(np.column_stack([source, np.ones(len(source))])[agree], target[agree])[0].T
         if np.linalg.det(overall[:, :2]) < 0.1:
             return None

@@ -10,6 +10,7 @@ from evm_plugins._alignment.detail import SIDE, grid
 NODES = 8
 STIFFNESS = np.diag([1e-3, 0.5, 0.5])
 """Where matches are few, the map's slope stays that of the overall affine map."""
+CLOSE_REACH = 12
 FAR_WEIGHT = 1e-3
 IDENTITY = np.eye(2, 3)
 
@@ -33,6 +34,16 @@ class Warp:
         moments = (influence @ (design[:, :, None] * residuals[:, None]).reshape(-1, 6)).reshape(-1, 3, 2)
         fits = np.linalg.solve(normal + STIFFNESS, moments)
         return self._affine(points) + fits[:, 0] + np.einsum("ni,nij->nj", points / self.reach, fits[:, 1:])
+
+    def carry(self, point: np.ndarray) -> np.ndarray:
+        """Where one point goes. Once outliers are out, only the closest matches count: a wide fit flattens curves."""
+        return replace(self, reach=CLOSE_REACH)(point[None])[0]
+
+    def zoom(self, point: np.ndarray) -> float:
+        """The least stretch around a point."""
+        step = self.reach / 4
+        left, right, above, below = self(point + step * np.array([(-1, 0), (1, 0), (0, -1), (0, 1)]))
+        return float(np.linalg.svd([right - left, below - above], compute_uv=False)[-1] / (2 * step))
 
     def nearness(self, points: np.ndarray) -> np.ndarray:
         """Points x matches, from 0 to 1."""

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from evm_platform.sdk import Descriptions, Field, Kernel, Picture
+from evm_platform.sdk import Descriptions, Field, Kernel, Picture, named
 
 POWER = 0.25
 """Applied to the eigenvalues, so that a texture which fills the picture does not drown a small landmark."""
 
 
 class PatchCovariance(Kernel):
-    patches: Kernel = Field(default="dino-patches", description="Gives one row of features for each patch.")
+    patches: Kernel = named("dino-patches", "Gives one row of features for each patch.")
     dimensions: int = Field(default=64, ge=2, le=384, description="How many of each patch's features to use.")
 
     def describe(self, picture: Picture) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evm_platform.sdk import Field, Kernel, Locator, Picture, Sighting, View
+from evm_platform.sdk import Field, Kernel, Locator, Picture, Sighting, View, named
 from evm_plugins._alignment.confidence import SURE, by_look, same_place, site_confirmed
 from evm_plugins._alignment.detail import distinctive, from_detail, lighting_at, to_detail
 from evm_plugins._alignment.landmark import find_landmark
@@ -16,7 +16,7 @@ SITE_WIDTH = 26
 
 
 class Dense(Locator):
-    patches: Kernel = Field(default="dino-patches", description="Gives features for a square grid of patches.")
+    patches: Kernel = named("dino-patches", "Gives features for a square grid of patches.")
     views: int = Field(default=24, ge=1, le=1000, description="Compare patches with this many of the likeliest views.")
     attempts: int = Field(default=3, ge=1, le=50, description="Align at most this many views with each picture.")
     least_confidence: float = Field(default=0.5, ge=0, le=1, description="Leave out sightings that are less sure.")
@@ -47,7 +47,7 @@ class Dense(Locator):
 
     def _aligned(self, picture: Picture, view: View) -> list[Sighting]:
         rough = self._match(picture, view).warp()
-        alignment = rough and refine(view.picture, picture, rough)
+        alignment = refine(view.picture, picture, rough) if rough else None
         if alignment is None or (place := same_place(alignment.evidence(distinctive(view.picture)))) < 0.5:
             return []
         sightings = []
@@ -56,11 +56,11 @@ class Dense(Locator):
                 sightings.append(Sighting(site, None, place, view))
                 continue
             here = to_detail(view.picture, point)
-            there = alignment.warp(here[None])[0]
+            there = alignment.warp.carry(here)
             confidence = place * site_confirmed(
                 alignment.evidence_around(here, SITE_WIDTH), lighting_at(picture, there)
             )
-            sightings.append(Sighting(site, from_detail(picture, there), confidence, view))
+            sightings.append(Sighting(site, from_detail(picture, there), confidence, view, alignment.warp.zoom(here)))
         return sightings
 
     def _by_look(self, picture: Picture, view: View, rivals: list[View]) -> list[Sighting]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from evm_platform.sdk import Detector, Field, Locator, Matcher, Picture, Point, Sighting, View
+from evm_platform.sdk import Detector, Field, Locator, Matcher, Picture, Point, Sighting, View, named
 
 FEWEST_INLIERS = 10
 """Any three matches fit an affine map, and a matcher that keeps neighbours together adds several by chance."""
@@ -41,8 +41,8 @@ class Fit:
 
 
 class Keypoints(Locator):
-    detector: Detector = Field(default="sift", description="Finds and describes regions.")
-    matcher: Matcher = Field(default="nndr", description="Pairs them.")
+    detector: Detector = named("sift", "Finds and describes regions.")
+    matcher: Matcher = named("nndr", "Pairs them.")
     views: int = Field(default=3, ge=1, le=100, description="Try this many of the likeliest views.")
     tolerance: float = Field(default=0.015, gt=0, le=0.2, description="An inlier's error, over the picture's side.")
     least_confidence: float = Field(default=0.5, ge=0, le=1, description="Leave out sightings that are less sure.")

@@ -46,10 +46,10 @@ class _Track:
         """Whether it could be followed into the picture."""
         if self.point is None:
             return True
-        here = to_detail(picture, self.point)[None]
-        there = warp(here)[0]
+        here = to_detail(picture, self.point)
+        there = warp.carry(here)
         self.point = from_detail(picture, there)
-        return (warp.nearness(here) @ warp.weights)[0] >= LEAST_SUPPORT and lighting_at(picture, there) >= DIMMEST
+        return (warp.nearness(here[None]) @ warp.weights)[0] >= LEAST_SUPPORT and lighting_at(picture, there) >= DIMMEST
 
     def agrees(self, sighting: Sighting, picture: Picture) -> bool:
         if self.point is None or sighting.point is None:
