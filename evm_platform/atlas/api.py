@@ -85,7 +85,7 @@ def query(
     host: Host | None = None,
     progress: Progress = silent,
 ) -> Query:
-    """Find the diagnosed images like each still or mosaic of a source, and write the reports if there is an `output`."""
+    """Find the diagnosed images like each still or mosaic of a source; with an `output`, write the reports."""
     host = host or Host.installed()
     atlas = atlas if isinstance(atlas, Atlas) else load_atlas(atlas, host)
     if settings:

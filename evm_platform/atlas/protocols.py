@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -111,8 +111,6 @@ class QueryReporter(Plugin):
     """Writes the answer to a query of the atlas. It registers as a reporter."""
 
     kind = "reporter"
-    replaces: ClassVar[tuple[str, ...]] = ()
-    """Patterns of files that it does not write every time. Those of an earlier query are removed."""
 
     @abstractmethod
     def write(self, query: "Query", folder: Path) -> None:

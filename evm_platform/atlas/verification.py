@@ -4,9 +4,6 @@ import numpy as np
 
 from evm_platform.atlas.protocols import WordMap
 
-LEAST_SHRINKAGE = 0.01
-"""Ledoit and Wolf's estimate is 0 for two images, which leaves the covariance singular."""
-
 
 def cooccurrence(word_map: WordMap) -> np.ndarray:
     """The diagonal of the co-occurrence matrix: for each word, the share of 8-adjacent pairs with it on both sides."""
@@ -34,8 +31,13 @@ def discriminants(cooccurrences: np.ndarray, classes: np.ndarray) -> np.ndarray:
     members = classes == np.arange(classes.max() + 1)[:, None]
     if len(members) == 1 or not centred.any():
         return np.zeros((len(members), centred.shape[1]))
-    shrinkage = max(ledoit_wolf_shrinkage(centred), LEAST_SHRINKAGE)
+    # With about as many weights as images the criterion would fit the atlas's own images, and reject most others.
+    images, words = centred.shape
+    shrinkage = max(ledoit_wolf_shrinkage(centred), words / (words + images))
     covariance = shrunk_covariance(centred.T @ centred / len(centred), shrinkage)
     # With a share p of the images in a class, this is 4 p (1 - p) times the difference of the two means.
     differences = 4 * members @ centred / len(centred)
-    return np.linalg.solve(covariance, differences.T).T
+    weights = np.linalg.solve(covariance, differences.T).T
+    # Without shrinkage the criterion's variance equals the gap between its class means. Restore that scale.
+    gaps, variances = (weights * differences).sum(axis=1), (centred @ weights.T).var(axis=0)
+    return weights * (gaps / (variances + 1e-12))[:, None]

@@ -8,7 +8,5 @@ from evm_platform.atlas.results import Query
 
 
 class AtlasDicom(QueryReporter):
-    replaces = ("key-objects.dcm", "evidence-[0-9]*.dcm")
-
     def write(self, query: Query, folder: Path) -> None:
         write_query_report(query, folder)

@@ -1,17 +1,18 @@
 import shutil
 import zipfile
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 from evm_adapters.phantom import crypts
-from evm_platform import Component, EvmError, hookimpl
+from evm_platform import EvmError
 from evm_platform.atlas import api
 from evm_platform.atlas.evaluation import evaluate
+from evm_platform.atlas.method import load_atlas_method
 from evm_platform.atlas.signatures import Describer
 from evm_platform.sdk import Kernel
+from tests.plugin_support import offer
 
 QUICK = {"retrieval.kernel.sample": 500, "verification.words.sample": 500}
 
@@ -27,7 +28,8 @@ def ask(atlas, image, **options):
 
 
 @pytest.mark.parametrize("regular", [True, False])
-def test_new_stills_and_clips_get_their_class(atlas, regular):
+def test_new_stills_and_clips_get_their_class(atlas, host, regular):
+    atlas = atlas.adjusted(load_atlas_method(host, atlas.method, {"verification.reject": False}))
     votes = [ask(atlas, crypts.still(seed, regular)).vote.label for seed in range(100, 110)]
     assert votes.count(crypts.LABELS[regular]) >= 8
     (answer,) = api.query(atlas, crypts.sweep(50, 16, regular, arc=1.5)[0]).result.answers
@@ -96,15 +98,13 @@ class Levels(Kernel):
         return first @ second.T
 
 
-def test_a_plain_kernel_works_unchanged_on_stills_and_mosaics(example, host, tmp_path):
-    component = Component("levels", f"{__name__}:Levels", "")
-    plugin = SimpleNamespace(EVM_API=1, evm_kernels=hookimpl(lambda: [component]))
-    host.add(plugin, "levels-package")
+def test_a_plain_kernel_works_unchanged_on_stills_and_mosaics(example, host, tmp_path, monkeypatch):
+    offer(host, monkeypatch, Levels, "levels")
     settings = {"retrieval.kernel": "levels", "retrieval.classifier": "nearest", "retrieval.reach": 100}
     api.build(example / "manifest.csv", tmp_path / "a", method="atlas-andre", settings=settings, host=host)
     assert api.query(tmp_path / "a", example / "stills/3.png", host=host).result.answers[0].neighbours[0].image == 4
     assert api.query(tmp_path / "a", example / "clip", fps=12, host=host).result.answers[0].neighbours
-    with pytest.raises(EvmError, match="Install the package levels-package"):
+    with pytest.raises(EvmError, match="Install the package trial-package"):
         api.load_atlas(tmp_path / "a")
 
 
@@ -155,7 +155,8 @@ def test_a_damaged_atlas_gives_an_answer_or_a_clear_error(atlas_path, host, tmp_
             for each, content in (members | {name: spoilt}).items():
                 archive.writestr(each, content)
         try:
-            api.query(tmp_path / "a", [crypts.still(0)], host=host).retrieved[1].word_map()
+            for each in api.query(tmp_path / "a", [crypts.still(0)], host=host).retrieved.values():
+                each.word_map()
         except EvmError:
             refused += 1
     assert refused > 2 * len(targets)

@@ -24,6 +24,14 @@ def test_two_classes_get_the_papers_weights():
     assert discriminants(values, classes) == pytest.approx(np.array([expected, -expected]), abs=0.02)
 
 
+def test_shrinkage_does_not_push_the_classes_beyond_the_scale_of_the_thresholds():
+    classes = np.arange(20) % 2
+    values = np.random.default_rng(0).normal(0, 0.01, (20, 100))
+    values[:, 0] += classes
+    criterion = values @ discriminants(values, classes)[1]
+    assert 3.9 < criterion[classes == 1].mean() - criterion[classes == 0].mean() <= 4
+
+
 @pytest.mark.parametrize(
     ("mosaics", "settings", "winner"), [(False, {}, "a"), (False, {"verification.reject": False}, "b"), (True, {}, "b")]
 )
