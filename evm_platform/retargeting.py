@@ -16,8 +16,9 @@ class Retargeter:
     """Give it pictures in order. It never looks ahead, and its answers do not depend on the clock."""
 
     def __init__(self, baseline: Baseline) -> None:
-        if not baseline.sites:
-            raise EvmError("The baseline has no sites to look for. Add some with `evm mark`.")
+        if not any(site.marks for site in baseline.sites):
+            cure = "Tie some with `evm link`" if baseline.original else "Add some with `evm mark`"
+            raise EvmError(f"The baseline has no site to look for. {cure}.")
         self.baseline = baseline
         self._sites = {site.name for site in baseline.sites}
         self._recogniser = Recogniser(baseline)

@@ -38,7 +38,7 @@ class Sighting:
     view: View | None = None
     """The view that a locator found it from. The next looks favour views that are turned like it."""
     zoom: float = 1
-    """How large the tissue at the site looks, as a multiple of its size in that view, in its most shrunken direction."""
+    """The size of the tissue at the site, as a multiple of that in the view, in its most shrunken direction."""
 
 
 def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:

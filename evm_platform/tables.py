@@ -33,7 +33,7 @@ class Row:
 
     def text(self, column: str) -> str:
         cell = self.cells.get(column, "")
-        return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+        return cell[1:] if cell.startswith("'") and _is_formula(cell) else cell
 
     def number(self, column: str) -> float | None:
         if not (cell := self.text(column)):
@@ -44,16 +44,22 @@ class Row:
             value = math.nan
         if not math.isfinite(value):
             raise self.error(f"{column} is '{cell}', which is not a number.")
-        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell) and value < 10:
-            # Only here could both readings be a pixel or a frame.
-            raise self.error(f"{column} is '{cell}', which may be {value:g} or {value * 1000:.0f}. Write it plainly.")
+        # A value from 10 up with three decimals is too large to be a pixel if read as thousands.
+        if value < 10:
+            self._refuse_thousands(column, value)
         return value
 
     def whole(self, column: str) -> int | None:
-        value = self.number(column)
-        if value is not None and not value.is_integer():
-            raise self.error(f"{column} is '{self.text(column)}'. Write a whole number, with no thousands separator.")
-        return None if value is None else int(value)
+        if (value := self.number(column)) is None:
+            return None
+        self._refuse_thousands(column, value)
+        if not value.is_integer():
+            raise self.error(f"{column} is '{self.text(column)}', which is not a whole number.")
+        return int(value)
+
+    def _refuse_thousands(self, column: str, value: float) -> None:
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell := self.text(column)):
+            raise self.error(f"{column} is '{cell}', which may be {value:g} or {value * 1000:.0f}. Write it plainly.")
 
 
 def read_text(path: Path) -> str:
@@ -94,7 +100,11 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         writer = csv.writer(file)
         writer.writerow(header)
         for row in rows:
-            writer.writerow(f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in row)
+            writer.writerow(f"'{c}" if isinstance(c, str) and _is_formula(c) else c for c in row)
+
+
+def _is_formula(text: str) -> bool:
+    return text.lstrip("'").startswith(FORMULA_STARTS)
 
 
 def _cells(lines: list[str], separator: str) -> Any:
