@@ -13,7 +13,7 @@ HERE = Path(__file__)
 def main() -> None:
     scripts = {path.stem: path for path in sorted(HERE.parent.glob("[!_]*.py")) if path != HERE}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=scripts, default=scripts, help="Run just these.")
+    parser.add_argument("--only", nargs="+", choices=scripts, default=scripts, metavar="NAME", help="Run just these.")
     parser.add_argument("--data", help="A folder of research data, for the benchmarks that use some.")
     options = parser.parse_args()
 

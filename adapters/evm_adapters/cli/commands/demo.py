@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 def demo(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")] = Path("demo"),
     method: Annotated[str, typer.Option(metavar="NAME|FILE", help="The method to show.")] = "default",
-    serve: Annotated[bool, typer.Option("--serve", help="Then start the workstation, filled with this patient.")] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Then start the workstation with this patient.")] = False,
 ) -> None:
     """Simulate two examinations, find the first one's sites in the second, and say what to open."""
     from evm_adapters.demo import CASE, RESULTS, STUDY, WORKSPACE, accuracy_in_words, run_demo
