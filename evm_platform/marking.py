@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import count, islice
+from itertools import count
 
 import cv2
 import numpy as np
@@ -13,16 +13,12 @@ import numpy as np
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError, suggest
 from evm_platform.examination import Examination
-from evm_platform.field import FieldCutter
-from evm_platform.frames import Frame, Moment
 from evm_platform.key_frames import KeyFrame
+from evm_platform.marked_frames import missing_key_frames
 from evm_platform.progress import Progress, silent
 from evm_platform.references import References, view_keys
 from evm_platform.sites import MAX_MARKS, MAX_SITES, Mark, Site, Spot
 from evm_platform.view_search import ViewSearch
-
-LEAD_IN_FRAMES = 50
-"""Read before a marked frame, so that its field is found as surely as when indexing."""
 
 EDGE_TOLERANCE = 16
 """Picture pixels by which a mark may miss the field, whose edge is trimmed."""
@@ -31,14 +27,13 @@ EDGE_TOLERANCE = 16
 def apply_marks(
     baseline: Baseline, marks: Sequence[Mark], open_source: Callable[[], Examination], progress: Progress = silent
 ) -> Baseline:
-    """The baseline with exactly these sites. The source is opened only for a marked frame that is no key frame."""
+    """The baseline with exactly these sites. The source is opened only if key frames are missing around a mark."""
     sites = _sites(baseline, marks)
     key_frames = {number: _unturned(frame) for number, frame in baseline.key_frames.items()}
     source = cache(open_source)
     for site in sites:
         for spot in site.marks:
-            if spot.frame not in key_frames:
-                key_frames[spot.frame] = _read_key_frame(baseline, source(), spot.frame)
+            key_frames |= missing_key_frames(baseline, key_frames.keys(), spot.frame, source)
             _check_in_field(baseline, site, spot, key_frames[spot.frame])
     marked = replace(baseline, key_frames=dict(sorted(key_frames.items())), sha256="")
 
@@ -110,17 +105,6 @@ def _frame_of(baseline: Baseline, mark: Mark) -> int:
             "Times are seconds, mm:ss or hh:mm:ss."
         )
     return int(np.abs(times - mark.time).argmin()) + 1
-
-
-def _read_key_frame(baseline: Baseline, source: Examination, number: int) -> KeyFrame:
-    clip, within = baseline.examination.find(number)
-    first = max(1, within - LEAD_IN_FRAMES)
-    cutter = FieldCutter()
-    for clip_frame, (_, pixels) in enumerate(islice(source.clips[clip].read(first), within - first + 1), first):
-        frame = number - within + clip_frame
-        moment = Moment(frame, float(baseline.frames.time[frame - 1]), clip, clip_frame, follows=clip_frame > first)
-        picture = cutter.cut(Frame(moment, pixels))
-    return KeyFrame.of(picture)
 
 
 def _check_in_field(baseline: Baseline, site: Site, spot: Spot, frame: KeyFrame) -> None:

@@ -13,7 +13,7 @@ from evm_platform.sightings import Sighting, View, checked
 from evm_platform.sites import Spot
 from evm_platform.space import Space, stack
 
-VIEWS_IN_MEMORY = 512
+VIEWS_IN_MEMORY = 128
 SIMILAR_TURN = 45
 OTHER_TURN_HANDICAP = 12
 

@@ -110,6 +110,8 @@ def read_marks(path: Path) -> list[Mark]:
         odd := [c for c in rows[0].cells if re.search(r"(?<![a-z])[xy](?![a-z])", c)]
     ):
         raise EvmError(f"{path} has a column '{odd[0]}'. Name the position's columns x and y.")
+    if len(rows) > 1 and rows[-1].text("site").lower() in ("total", "sum"):
+        raise rows[-1].error("this looks like a spreadsheet's total. Remove the row, or give the site another name.")
     return [_mark(row) for row in rows]
 
 

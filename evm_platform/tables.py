@@ -39,7 +39,7 @@ class Row:
         if not (cell := self.text(column)):
             return None
         try:
-            value = float(cell.replace(",", "."))
+            value = float(unicodedata.normalize("NFKC", cell).replace(",", "."))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):

@@ -177,3 +177,13 @@ def test_link_refuses_a_site_or_a_patient_that_the_earlier_examination_lacks(ear
         evm_platform.link(earlier, TREATED.first_run[:5], [Mark(site="site1", frame=1)])
     with pytest.raises(EvmError, match="patient"):
         evm_platform.link(earlier, TREATED.first_run[:5], patient_id="other")
+
+
+def test_marking_fills_in_sparse_key_frames_once(phantom):
+    settings = QUICK | {"key_frames.spacing": 0.1, "key_frames.most": 10}
+    sparse = evm_platform.index([*phantom.diagnostic] * 3, settings=settings)
+    marked = evm_platform.mark(sparse, [Mark(site="a", frame=150)], source=[*phantom.diagnostic] * 3)
+    added = marked.key_frames.keys() - sparse.key_frames.keys()
+    assert len(added) > 20
+    assert 50 <= min(added) <= max(added) <= 250
+    assert evm_platform.mark(marked, [Mark(site="a", frame=150)]).key_frames.keys() == marked.key_frames.keys()

@@ -1,5 +1,6 @@
 """Builds the `evm` command, and turns a user's mistake into a line or two."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -26,6 +27,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A site's name need not fit the terminal's encoding.
     try:
         build_app()(prog_name="evm")
     except (EvmError, OSError, MemoryError) as error:
