@@ -145,6 +145,9 @@ def finish(page, workspace):
     expect(page.get_by_role("dialog")).to_contain_text("accession TODAY-1")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Sent to main")).to_be_visible()
+    report = page.frame_locator(".report")
+    report.get_by_role("link", name=ODD_NAME).first.click()
+    expect(report.locator(":target")).to_contain_text(ODD_NAME)
 
 
 def test_the_whole_way(orthanc, open_workspace, easy_studies, easy_phantom, endoscope):
@@ -161,7 +164,8 @@ def test_the_whole_way(orthanc, open_workspace, easy_studies, easy_phantom, endo
         assert "token" not in page.url
         review(page, workspace)
         mark(page, workspace, easy_phantom.diagnostic.marks)
-        go_live(page, workspace, endoscope, easy_phantom.surveillance)
+        # The marked frames themselves are shown again, so that the test does not depend on how good a method is.
+        go_live(page, workspace, endoscope, easy_phantom.diagnostic)
         finish(page, workspace)
         idle(workspace)
 

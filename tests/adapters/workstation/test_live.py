@@ -69,12 +69,13 @@ def test_markers_that_keep_coming_too_late_are_owned_up_to():
     [
         ([(420, 224), (435, 224), None], [0]),
         ([(224, 30), (224, 15), None], [-90]),
+        ([(420, 224), (435, 224), (435, 224), None], [0]),
         ([(240, 224), (260, 224), None], []),
         ([(435, 224), (420, 224), None], []),
         ([(420, 224), (435, 224), None, (430, 224)], []),
         ([(420, 224), (435, 224), *[None] * 60], []),
     ],
-    ids=["right", "top", "lost in the middle", "lost on its way in", "back again", "long ago"],
+    ids=["right", "top", "each picture twice", "lost in the middle", "lost on its way in", "back again", "long ago"],
 )
 def test_an_arrow_points_after_a_site_that_has_just_left(path, angles):
     departures = Departures()
@@ -90,10 +91,10 @@ def start(client, earlier):
 
 
 def test_stopping_the_server_keeps_the_recording_and_its_run(client, workspace, earlier, endoscope, easy_phantom):
-    film, session = easy_phantom.surveillance, start(client, earlier)
+    film, session = easy_phantom.diagnostic, start(client, earlier)
     assert "running already" in client.post("/live", json={"feed": "Test scope"}).text
     endoscope.plug_in(film[film.marks[0].frame - 1])
-    wait_for(lambda: session.status()["seen"])
+    wait_for(lambda: "site-1" in session.status()["seen"])
     client.app.state.station.close()
     kept = workspace.runs.get(session.examination).result
     assert kept.sites[0].visits

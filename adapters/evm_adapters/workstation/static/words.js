@@ -2,7 +2,8 @@
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
+/** As in the reports, a near miss is never rounded up to 100%. */
+export const percent = (share) => `${share === 1 ? 100 : Math.min(99, Math.round(100 * share))}%`;
 
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 

@@ -8,7 +8,6 @@ const [STEP, FINE_STEP] = [0.02, 0.002];
 export class Crosshair {
   #element = h(".crosshair");
   #share = { x: 0.5, y: 0.5 };
-  #moved = false;
   binding = [Object.keys(STEPS), "Aim", (key, event) => this.#nudge(STEPS[key], event.shiftKey ? FINE_STEP : STEP)];
 
   constructor(stage) {
@@ -24,16 +23,18 @@ export class Crosshair {
 
   /** Its place until someone moves it. */
   rest(share) {
-    if (this.#moved) return;
+    if (!this.#element.matches(".aimed")) this.#put(share);
+  }
+
+  #put(share) {
     this.#share = share;
     this.#element.style.setProperty("--x", share.x);
     this.#element.style.setProperty("--y", share.y);
   }
 
   #aim({ x, y }) {
-    this.#moved = false;
-    this.rest({ x: Math.max(0, Math.min(1, x)), y: Math.max(0, Math.min(1, y)) });
-    this.#moved = true;
+    this.#element.classList.add("aimed");
+    this.#put({ x: Math.max(0, Math.min(1, x)), y: Math.max(0, Math.min(1, y)) });
   }
 
   #nudge([across, down], step) {

@@ -8,4 +8,8 @@ const DARK = `<style>
 </style>`;
 
 /** A report's page, shown without scripts and without access to the workstation. */
-export const reportFrame = (page, title) => h("iframe.report", { sandbox: true, title, srcdoc: page + DARK });
+export function reportFrame(page, title) {
+  // In such a frame, a bare #fragment would lead to the workstation's own address.
+  const srcdoc = page.replaceAll('<a href="#', '<a href="about:srcdoc#') + DARK;
+  return h("iframe.report", { sandbox: true, title, srcdoc });
+}

@@ -39,7 +39,7 @@ export default async function finish(screen) {
     [["ArrowUp", "ArrowDown"], "Visit", (key) => move(key === "ArrowUp" ? -1 : 1)],
     [["A"], "Accept", () => decide(".accept")],
     [["R"], "Reject", () => decide(".reject")],
-    [["S"], "Send", () => actions.querySelector(".primary")?.click()],
+    [["S"], screen.station.pacs.length > 0 && "Send", () => actions.querySelector(".primary")?.click()],
   ]);
   await follow(screen, async (examination) => {
     if (!examination.run) {
@@ -57,7 +57,7 @@ export default async function finish(screen) {
 async function retargetForm(path, { id, patient }) {
   const others = (await baselinesOf(patient?.id ?? "")).filter((each) => each.id !== id);
   if (!others.length)
-    return h("p", "This patient has no other examination with sites. Mark this one, and it serves the next.");
+    return h("p", "This patient has no other examination with sites. The sites marked in this one serve the next.");
   const choice = field("Look for the sites of", h("select", { name: "baseline" }, others.map(baselineOption)));
   return form((fields) => post(`${path}/retarget`, fields), choice, h("button.primary", "Re-target"));
 }
