@@ -15,6 +15,7 @@ from evm_platform.picture import Picture
 from evm_platform.progress import Progress, silent
 from evm_platform.references import References, place_keys
 from evm_platform.spool import Spool
+from evm_platform.threads import one_blas_thread
 
 EXAMPLES = 12
 
@@ -29,6 +30,7 @@ class Indexer:
         self._quality, self._segments = Spool(), Spool()
         self._picker = KeyFramePicker(method.key_frames, [kernel.key for kernel in method.stored_kernels.values()])
 
+    @one_blas_thread()
     def add(self, picture: Picture) -> None:
         self._times.append(picture.moment.time)
         self._clarities.append(picture.clarity(self.method.quality.judge))

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -41,10 +42,7 @@ class KeyFrame:
         """The picture, turned anticlockwise about its middle. It is decoded when its pixels are first needed."""
 
         def load() -> tuple[np.ndarray, np.ndarray]:
-            rgb, mask = _decode(self.jpeg, "RGB"), _decode(self.mask_png, "L")
-            if turn:
-                rgb, mask = (cv2.warpAffine(image, _turning(turn), (SIDE, SIDE)) for image in (rgb, mask))
-            return rgb, mask > 250
+            return _turned(_decode(self.jpeg, cv2.IMREAD_COLOR_RGB), turn), _decode_mask(self.mask_png, turn)
 
         memo: dict[str, Any] = dict(self.descriptions.get(turn, {}))
         return Picture(load, self.moment, self.placement, memo)
@@ -113,11 +111,19 @@ def _encode_mask(bits: bytes, shape: tuple[int, ...]) -> bytes:
     return cv2.imencode(".png", mask * 255, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
 
 
-def _decode(data: bytes, mode: str) -> np.ndarray:
-    try:
-        with Image.open(io.BytesIO(data), formats=["JPEG", "PNG"]) as image:
-            if image.size != (SIDE, SIDE):
-                raise ValueError(image.size)
-            return np.asarray(image.convert(mode))
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise EvmError("A key frame of the baseline is damaged. Restore the file, or index again.") from error
+@lru_cache(maxsize=32)
+def _decode_mask(data: bytes, turn: float) -> np.ndarray:
+    return _turned(_decode(data, cv2.IMREAD_GRAYSCALE), turn) > 250
+
+
+def _decode(data: bytes, mode: int) -> np.ndarray:
+    # Pillow reads the size without unpacking anything; OpenCV unpacks faster.
+    with suppress(OSError, ValueError, Image.DecompressionBombError):
+        size = Image.open(io.BytesIO(data), formats=["JPEG", "PNG"]).size
+        if size == (SIDE, SIDE) and (image := cv2.imdecode(np.frombuffer(data, np.uint8), mode)) is not None:
+            return image
+    raise EvmError("A key frame of the baseline is damaged. Restore the file, or index again.")
+
+
+def _turned(image: np.ndarray, degrees: float) -> np.ndarray:
+    return cv2.warpAffine(image, _turning(degrees), (SIDE, SIDE)) if degrees else image

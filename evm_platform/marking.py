@@ -18,12 +18,14 @@ from evm_platform.marked_frames import missing_key_frames
 from evm_platform.progress import Progress, silent
 from evm_platform.references import References, view_keys
 from evm_platform.sites import MAX_MARKS, MAX_SITES, Mark, Site, Spot
+from evm_platform.threads import one_blas_thread
 from evm_platform.view_search import ViewSearch
 
 EDGE_TOLERANCE = 16
 """Picture pixels by which a mark may miss the field, whose edge is trimmed."""
 
 
+@one_blas_thread()
 def apply_marks(
     baseline: Baseline, marks: Sequence[Mark], open_source: Callable[[], Examination], progress: Progress = silent
 ) -> Baseline:

@@ -6,6 +6,7 @@ from evm_platform.baseline import Baseline
 from evm_platform.picture import Picture
 from evm_platform.progress import Progress, silent
 from evm_platform.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, State, stack
+from evm_platform.threads import one_blas_thread
 
 Key = tuple[int, float]
 """A key frame's number, and the degrees by which it is turned."""
@@ -47,9 +48,10 @@ class References:
         if not keys:
             return {}
         stage, kernels = baseline.method.recognition, list(baseline.method.stored_kernels.values())
-        for done, (number, turn) in enumerate(keys):
-            progress(f"Describing {name}", done, len(keys))
-            baseline.key_frames[number].describe(kernels, turn)
+        with one_blas_thread():
+            for done, (number, turn) in enumerate(keys):
+                progress(f"Describing {name}", done, len(keys))
+                baseline.key_frames[number].describe(kernels, turn)
         space, frames = _space(baseline, keys), np.array([number for number, _ in keys])
         states = {name: {"keys": np.array(keys)}}
         if stage.learner and len(keys) >= FEWEST_TO_EMBED:

@@ -10,6 +10,7 @@ from evm_platform.protocols import Tracking
 from evm_platform.recognition import Recogniser
 from evm_platform.results import FrameResult
 from evm_platform.sightings import Sighting, checked
+from evm_platform.threads import one_blas_thread
 
 
 class Retargeter:
@@ -28,6 +29,7 @@ class Retargeter:
         self._turn: float | None = None
 
     @blaming_plugins()
+    @one_blas_thread()
     def step(self, picture: Picture) -> FrameResult:
         started = time.perf_counter()
         tracker = self.baseline.method.tracker
