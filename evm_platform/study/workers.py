@@ -1,5 +1,6 @@
 """Runs one task for each case, on this machine's cores or on a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -20,7 +21,9 @@ def workers(jobs: int | None, dask: str | None) -> Iterator[None]:
     if jobs is not None and jobs < 1:
         raise EvmError("--jobs must be at least 1.")
     if dask is None:
-        with parallel_config(n_jobs=jobs or -1):
+        with parallel_config(n_jobs=jobs or -1), warnings.catch_warnings():
+            # joblib renews a worker that has grown by a few hundred MB, as any does here. No work is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield
         return
     if not find_spec("distributed"):
