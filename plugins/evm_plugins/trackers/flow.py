@@ -26,7 +26,9 @@ WAITING_AGEING = 4
 
 
 class Flow(Tracker):
-    interval: float = Field(default=0.16, ge=0, le=10, description="Seconds between looks.")
+    interval: float = Field(
+        default=0.16, ge=0, le=10, description="Seconds between looks; twice that while every marker is sure."
+    )
     patience: float = Field(
         default=4, gt=0, le=60, description="Seconds for which a sure site is followed unconfirmed."
     )
@@ -92,11 +94,16 @@ class _Following:
         if now >= self._next_look - 1e-3 or not shown <= self._tracks.keys():
             for sighting in look():
                 self._weigh(sighting, picture)
-            waiting = not all(track.shown for track in self._tracks.values())
-            self._next_look = now + self._settings.interval / (2 if waiting else 1)
+            self._next_look = now + self._settings.interval * self._leisure()
         return [
             Sighting(site, each.point, each.confidence) for site, each in self._tracks.items() if each.visible(picture)
         ]
+
+    def _leisure(self) -> float:
+        """Look sooner while a sighting waits to be confirmed, and later while every marker is sure."""
+        if not all(track.shown for track in self._tracks.values()):
+            return 0.5
+        return 2 if self._tracks and all(track.confidence >= SURE for track in self._tracks.values()) else 1
 
     def _follow(self, before: Picture, picture: Picture, informative: bool) -> None:
         warp = motion(before, picture)
