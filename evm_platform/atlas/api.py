@@ -106,7 +106,7 @@ def query(
     result = QueryResult(
         evm_version=version(OWN_PACKAGE),
         created=datetime.now(UTC),
-        patient_id=identity.patient and identity.patient.id,
+        patient_id=identity.patient.id if identity.patient else None,
         method=atlas.method.name,
         parameters=atlas.method.recipe(),
         plugins=plugins_of(atlas.method),

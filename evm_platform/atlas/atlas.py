@@ -23,7 +23,7 @@ class Atlas:
 
     @classmethod
     def build(cls, method: AtlasMethod, cases: list[Case], progress: Progress = silent) -> Self:
-        sample = {}
+        sample: dict[int, Extract] = {}
         for index in spread(range(len(cases)), FIT_IMAGES):
             progress("Learning the vocabulary", len(sample), min(len(cases), FIT_IMAGES))
             sample[index] = Extract.of(cases[index].image, method)

@@ -120,7 +120,7 @@ def cross_validate(
     folds = list(dict.fromkeys(groups))
     if len(folds) < 2 or len({entry.label for entry in entries}) < 2:
         raise EvmError(f"An evaluation needs at least two labels and two {leave_out}s. Add more to the manifest.")
-    extracts = []
+    extracts: list[Extract] = []
     for case in cases:
         progress(f"{method.name}: describing the images", len(extracts), len(cases))
         extracts.append(Extract.of(case.image, method))

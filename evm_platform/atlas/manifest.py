@@ -1,6 +1,7 @@
 """manifest.csv: the diagnosed stills and clips that an atlas is made of."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +31,7 @@ class ManifestRow(Record):
     """One row of manifest.csv."""
 
     path: str = Field(min_length=1, description="A still, a clip or a folder of those, from the manifest's folder.")
-    label: str = Field(min_length=1, max_length=200, pattern=r"^\P{Cc}*$", description="The diagnosis.")
+    label: str = Field(min_length=1, max_length=200, description="The diagnosis.")
     patient: str = Field(min_length=1, description="Any name or code that tells patients apart.")
     video: str = Field(default="", description="Joins stills that were taken from one clip.")
     field_of_view: float | None = Field(default=None, gt=0, description="Micrometres across the field.")
@@ -84,10 +85,11 @@ def _checked(row: Row, folder: Path) -> ManifestRow:
     if empty := [column for column in COLUMNS if not row.text(column)]:
         raise row.error(f"{empty[0]} is empty. Every row needs a path, a label and a patient.")
     names = {column: " ".join(row.text(column).split()) for column in ("label", "patient", "video")}
+    if any(character < " " for character in names["label"]):
+        raise row.error("the label holds a control character. Type it again.")
+    width = next((column for column in row.cells if re.match("field.?of.?view", column)), "field_of_view")
     try:
-        listed = ManifestRow(
-            path=row.text("path").replace("\\", "/"), field_of_view=row.number("field_of_view"), **names
-        )
+        listed = ManifestRow(path=row.text("path").replace("\\", "/"), field_of_view=row.number(width), **names)
     except ValidationError as error:
         raise row.error(f"{explain(error)}.") from None
     if not (folder / listed.path).exists():

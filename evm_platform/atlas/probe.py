@@ -7,11 +7,15 @@ import numpy as np
 
 from evm_platform.frames import Pixels
 
-ABOVE_BLACK = 4
-"""Grey levels by which a lit pixel exceeds the surround."""
-BRIGHTEST_SURROUND = 24
+ABOVE_SURROUND = 4
+"""Grey levels by which a lit pixel differs from the surround."""
+BRIGHTEST_BLACK = 24
+EVEN_BORDER = 0.6
+"""A brighter surround shows by one grey level along this share of the frame's edge."""
 LEAST_PATCH = 0.01
 """Lit patches below this share of the frame are text."""
+FIELD_PATCH = 0.2
+"""A patch above this share is the field."""
 LEAST_RIM = 0.2
 """The share of its rim that must be seen for a field to count as round."""
 RIM_TOLERANCE = 0.015
@@ -40,10 +44,13 @@ def grey_of(pixels: Pixels) -> np.ndarray:
 
 def find_field(grey: np.ndarray) -> ProbeField | None:
     """The field of a still, or of the mean of some frames of a clip. None if nothing is lit."""
-    outline = _lit_outline(grey)
-    if not len(outline):
+    patches = _lit_patches(grey)
+    if not patches:
         return None
-    if circle := _rim(outline, grey.shape):
+    # Beside a patch that is clearly the field, the others are banners, which may hold a patient's name.
+    largest, together = max(patches, key=cv2.contourArea), np.concatenate(patches)
+    outline = largest if cv2.contourArea(largest) > FIELD_PATCH * grey.size else together
+    if circle := _rim(together, grey.shape) or _rim(largest, grey.shape):
         x, y, radius = circle
         rows, columns = np.ogrid[: grey.shape[0], : grey.shape[1]]
         mask = (columns - x) ** 2 + (rows - y) ** 2 <= (radius * (1 - RIM_TOLERANCE)) ** 2
@@ -54,17 +61,21 @@ def find_field(grey: np.ndarray) -> ProbeField | None:
     return ProbeField(window, mask[window], 2 * circle[2] if circle else max(width, height))
 
 
-def _lit_outline(grey: np.ndarray) -> np.ndarray:
-    """The x and y of the points round every large patch that is brighter than the surround."""
-    surround = np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
-    corners = np.median(grey[[0, 0, -1, -1], [0, -1, 0, -1]])
-    black = min(surround, corners)
-    lit = cv2.medianBlur(grey, 3) > (black + ABOVE_BLACK if black <= BRIGHTEST_SURROUND else -1)
+def _lit_patches(grey: np.ndarray) -> list[np.ndarray]:
+    """The x and y of the points round each large patch that differs from the surround, if there is a surround."""
+    border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    surround = np.median(border)
+    black = min(surround, np.median(grey[[0, 0, -1, -1], [0, -1, 0, -1]]))
+    if black <= BRIGHTEST_BLACK:
+        lit = cv2.medianBlur(grey, 3) > black + ABOVE_SURROUND
+    elif np.mean(np.abs(border - surround) <= 1) > EVEN_BORDER:
+        lit = np.abs(cv2.medianBlur(grey, 3) - surround) > ABOVE_SURROUND
+    else:
+        lit = np.ones(grey.shape, bool)
     stroke = max(grey.shape) // 120 * 2 + 1
     solid = cv2.morphologyEx(lit.view(np.uint8), cv2.MORPH_OPEN, np.ones((stroke, stroke), np.uint8))
     contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    large = [contour[:, 0] for contour in contours if cv2.contourArea(contour) > LEAST_PATCH * grey.size]
-    return np.concatenate(large) if large else np.empty((0, 2), np.int32)
+    return [contour[:, 0] for contour in contours if cv2.contourArea(contour) > LEAST_PATCH * grey.size]
 
 
 def _rim(outline: np.ndarray, shape: tuple[int, ...]) -> tuple[float, float, float] | None:

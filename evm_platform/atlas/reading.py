@@ -73,7 +73,7 @@ def _runs(examination: Examination, progress: Progress) -> Iterator[tuple[Moment
     for _, frames in groupby(examination.frames(), run_of):
         shots = ((frame.moment, grey_of(frame.pixels)) for frame in frames)
         while first := list(islice(shots, FRAMES_FOR_FIELD)):
-            if field := find_field(np.mean([grey for _, grey in first], axis=0, dtype=np.float32).astype(np.uint8)):
+            if field := find_field(np.asarray(np.mean([grey for _, grey in first], axis=0), np.uint8)):
                 yield first[0][0], field, chain(first, shots)
                 break
 

@@ -36,7 +36,7 @@ def frame(image: np.ndarray, x: float, y: float, angle: float = 0, field: int = 
     """What a probe centred on x, y sees: vignetted, noisy, and with the same fibre pattern in every frame."""
     middle = (field - 1) / 2
     to_tissue = cv2.getRotationMatrix2D((middle, middle), -np.degrees(angle), 1)
-    to_tissue[:, 2] += x - middle, y - middle
+    to_tissue[:, 2] += np.array([x, y]) - middle
     view = cv2.warpAffine(image, to_tissue, (field, field), flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR)
     radius = np.hypot(*(np.indices(view.shape) - middle)) / (field / 2)
     fibres = np.random.default_rng(0).normal(1, 0.04, view.shape)

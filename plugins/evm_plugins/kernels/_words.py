@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evm_platform.sdk import Clusterer, Descriptions, Features, Field, FittedKernel, State
+from evm_platform.sdk import Clusterer, Descriptions, Features, Field, FittedKernel, State, named
 
 
 class BagOfWords(FittedKernel):
@@ -12,9 +12,9 @@ class BagOfWords(FittedKernel):
 
     larger_is_closer = False
 
-    clusterer: Clusterer = Field(
-        default={"name": "kmeans", "clusters": 100, "starts": 1},
-        description="Each of its clusters of local descriptors is a word.",
+    clusterer: Clusterer = named(
+        {"name": "kmeans", "clusters": 100, "starts": 1},
+        "Each of its clusters of local descriptors is a word.",
     )
     sample: int = Field(default=8000, ge=100, le=200_000, description="Descriptors of each scale that are clustered.")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evm_platform.sdk import Detector, Features, Field, Picture, State, WordKernel, WordMap
+from evm_platform.sdk import Detector, Features, Picture, State, WordKernel, WordMap, named
 from evm_plugins.kernels._words import BagOfWords, nearest_words
 
 FINEST_GRID = 4.0
@@ -10,8 +10,8 @@ FINEST_GRID = 4.0
 
 
 class DenseWords(BagOfWords, WordKernel):
-    large: Detector = Field(default={"name": "dense", "radius": 19.2}, description="Describes groups of cells.")
-    small: Detector = Field(default={"name": "dense", "radius": 7.2}, description="Describes single cells.")
+    large: Detector = named({"name": "dense", "radius": 19.2}, "Describes groups of cells.")
+    small: Detector = named({"name": "dense", "radius": 7.2}, "Describes single cells.")
 
     def extract(self, picture: Picture) -> Features:
         large, small = picture.detect(self.large), picture.detect(self.small)

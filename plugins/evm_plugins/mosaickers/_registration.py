@@ -61,7 +61,8 @@ class Registration:
 
     def register(self, fixed: Detail, moving: Detail, turn: float = 0) -> Fit | None:
         """None unless the two clearly show the same tissue. `turn` is roughly the angle between them, in radians."""
-        turning = np.vstack([cv2.getRotationMatrix2D(self.centre[:2], -np.degrees(turn), 1), (0, 0, 1)])
+        turning = np.eye(3)
+        turning[:2] = cv2.getRotationMatrix2D(self.centre[:2].tolist(), -np.degrees(turn), 1)
         turned = moving
         if turn:
             turned = self._detail_of(cv2.warpAffine(moving.fine, self._in_fine(turning), moving.fine.shape[::-1]))

@@ -115,11 +115,12 @@ def test_a_query_cannot_change_what_was_built(atlas):
 
 def test_a_manifest_as_excel_saves_it(example, host, tmp_path):
     shutil.copytree(example / "stills", tmp_path / "Bilder ä")
-    rows = [f"Bilder ä\\{n}.png;{label} ;P{n};240,0" for n, label in enumerate(["Bénin", "=1+1", "BÉNIN"])]
-    text = "\r\n".join(["Atlas;;;", "Path;LABEL;Patient;Field_of_view", *rows, ";;;"])
+    rows = [f"Bilder ä\\{n}.png;{label} ;P{n};480,0" for n, label in enumerate(["Bénin", "=1+1", "BÉNIN"])]
+    text = "\r\n".join(["Atlas;;;", "Path;LABEL;Patient;Field of view (µm)", *rows, ";;;"])
     (tmp_path / "m.csv").write_bytes(text.encode("cp1252"))
     atlas = api.build(tmp_path / "m.csv", method="atlas-andre", settings=QUICK, host=host)
     assert [entry.label for entry in atlas.entries] == ["Bénin", "=1+1", "Bénin"]
+    assert len(atlas.cases[0].image.picture(1).mask) == pytest.approx(2 * 448, rel=0.03)
 
 
 @pytest.mark.parametrize(

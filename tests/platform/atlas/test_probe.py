@@ -19,6 +19,17 @@ def test_the_field_is_the_whole_circle_without_the_text(dark_rows):
     assert ((columns.start + columns.stop) / 2, (rows.start + rows.stop) / 2) == pytest.approx((182, 132), abs=3)
 
 
+@pytest.mark.parametrize("surround", [0, 200])
+@pytest.mark.parametrize("is_round", [True, False])
+def test_a_banner_is_no_part_of_the_field(surround, is_round):
+    screen = np.full((300, 380), surround, np.uint8)
+    screen[8:40, 20:360] = 120
+    field = crypts.still(0) if is_round else crypts.tissue(0, True, 224).astype(np.uint8) // 2
+    screen[60:284, 70:294] = np.where(field, field, surround)
+    rows, columns = find_field(screen).window
+    assert (rows.start, rows.stop, columns.start, columns.stop) == pytest.approx((60, 284, 70, 294), abs=4)
+
+
 def test_a_picture_without_a_surround_is_all_field_and_a_black_one_has_none():
     assert find_field(crypts.tissue(0, True, 200).astype(np.uint8)).mask.shape == (200, 200)
     assert find_field(np.zeros((200, 200), np.uint8)) is None
