@@ -12,7 +12,7 @@ from evm_platform.errors import EvmError
 from evm_platform.examination import Examination, SourceLike, open_examination
 from evm_platform.files import check_writable
 from evm_platform.host import Host
-from evm_platform.identity import Identity, same_patient
+from evm_platform.identity import Identity
 from evm_platform.indexing import Indexer
 from evm_platform.linking import marks_from_pairs
 from evm_platform.marking import apply_marks
@@ -118,14 +118,14 @@ def link(
         raise EvmError("The baseline has no sites to link. Add some with `evm mark`.")
     source: SourceLike | None = None
     if isinstance(first_run, Baseline):
-        first = replace(first_run, identity=same_patient(earlier.identity, first_run.identity, patient_id))
+        first = replace(first_run, identity=earlier.admit(first_run.identity, patient_id))
         if first.method.recognition_kernel.key != earlier.method.recognition_kernel.key:
             raise EvmError(f"The first run was indexed with another method. Use '{earlier.method.name}' for both.")
     else:
         source = open_examination(first_run, host, fps)
         _prepare_output(output, source)
         method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
-        first = _index(source, same_patient(earlier.identity, source.identity, patient_id), method, progress)
+        first = _index(source, earlier.admit(source.identity, patient_id), method, progress)
     marks = read_marks(first)
     by_hand = {each.site for each in marks}
     marks = marks + [each for each in marks_from_pairs(earlier, first, pairs or {}) if each.site not in by_hand]
@@ -150,7 +150,7 @@ def retarget(
     host = host or Host.installed()
     earlier = _loaded(baseline, host)
     examination = open_examination(source, host, fps)
-    identity = same_patient(earlier.identity, examination.identity, patient_id).with_accession(accession)
+    identity = earlier.admit(examination.identity, patient_id).with_accession(accession)
     writers = [create(host, Reporter, spec) for spec in reporters] if output else []
     retargeter, recorder = Retargeter(earlier), Recorder(earlier)
     if output:

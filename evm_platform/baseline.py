@@ -7,7 +7,7 @@ import numpy as np
 
 from evm_platform.examination import ExaminationInfo
 from evm_platform.host import Host
-from evm_platform.identity import Identity, Record
+from evm_platform.identity import Identity, Record, same_patient
 from evm_platform.key_frames import KeyFrame
 from evm_platform.method import Method
 from evm_platform.sites import Site
@@ -62,6 +62,12 @@ class Baseline:
     def reported(self) -> "Baseline":
         """The baseline whose frames and marks a report shows as "then"."""
         return self.original or self
+
+    def admit(self, current: Identity, patient_id: str | None = None) -> Identity:
+        """A later examination's identity, once it is sure to be the patient's of every examination in here."""
+        if self.original and self.original.identity.patient:
+            self.original.admit(current, patient_id)
+        return same_patient(self.identity, current, patient_id)
 
     def segment_of(self, frame: int) -> int:
         """A frame's segment. An uninformative one takes that of the nearest informative frame of its clip."""

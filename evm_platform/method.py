@@ -56,6 +56,7 @@ class Recognition(Configurable):
         description="A frame shows the sites of its segment, as in the thesis; or only what the locator confirms.",
     )
     turns: int = Field(default=1, ge=1, le=24, description="Describe each view at this many angles round the circle.")
+    shortlist: int = Field(default=24, ge=1, le=100, description="Show the locator at most this many views.")
     rivals: int = Field(
         default=0, ge=0, le=100, description="Also show the locator this many key frames, without sites."
     )

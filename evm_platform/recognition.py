@@ -78,7 +78,7 @@ class Recogniser:
     def _locate(self, picture: Picture, keys: list[Key]) -> list[Sighting]:
         if not keys:
             return []
-        views = [self._view(key) for key in keys] + self._rivals
+        views = [self._view(key) for key in keys[: self.method.recognition.shortlist]] + self._rivals
         shown = {site for view in views for site in view.sites}
         return checked(self.method.locator.locate(picture, views), shown, picture, self.method.locator)
 

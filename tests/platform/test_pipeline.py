@@ -1,5 +1,6 @@
 import math
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from evm_adapters.phantom import Phantom
 from evm_platform import Baseline, EvmError
 from evm_platform.examination import open_examination
 from evm_platform.frames import Moment
+from evm_platform.identity import Identity, Patient
 from evm_platform.key_frames import KeyFramePicker
 from evm_platform.linking import propose
 from evm_platform.method import KeyFrames
@@ -187,3 +189,15 @@ def test_marking_fills_in_sparse_key_frames_once(phantom):
     assert len(added) > 20
     assert 50 <= min(added) <= max(added) <= 250
     assert evm_platform.mark(marked, [Mark(site="a", frame=150)]).key_frames.keys() == marked.key_frames.keys()
+
+
+def test_a_linked_baseline_is_held_to_the_original_patient_too(baseline):
+    def born(year):
+        return Identity(patient=Patient(id="1", birth_date=f"{year}0101"))
+
+    linked = replace(
+        baseline, identity=Identity().with_patient_id("1"), original=replace(baseline, identity=born(1950))
+    )
+    assert linked.admit(born(1950)) == born(1950)
+    with pytest.raises(EvmError, match="two birth dates"):
+        linked.admit(born(1970))

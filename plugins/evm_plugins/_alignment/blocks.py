@@ -31,8 +31,9 @@ def spectra(image: np.ndarray) -> np.ndarray:
     """Blocks x across x down, each of unit energy, or zero where a block holds too little pattern."""
     strips = sliding_window_view(image, BLOCK, axis=1)[:, ::STRIDE].reshape(-1, BLOCK)
     across = (strips @ _TO_ACROSS).view(np.complex64).reshape(SIDE, -1)
-    columns = sliding_window_view(across, BLOCK, axis=0)[::STRIDE].reshape(-1, BLOCK)
-    both = (columns @ _TO_DOWN).reshape(len(CENTRES), len(_ACROSS), len(_DOWN))
+    both = (sliding_window_view(across, BLOCK, axis=0)[::STRIDE] @ _TO_DOWN).reshape(
+        len(CENTRES), len(_ACROSS), len(_DOWN)
+    )
     parts = both.view(np.float32)
     energy = np.sqrt(np.einsum("nij,nij->ni", parts, parts) @ _MIRRORED)
     return both * ((energy > LEAST_ENERGY * BLOCK) / (energy + 1e-3))[:, None, None]

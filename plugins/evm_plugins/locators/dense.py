@@ -17,7 +17,6 @@ SITE_WIDTH = 26
 
 class Dense(Locator):
     patches: Kernel = named("dino-patches", "Gives features for a square grid of patches.")
-    views: int = Field(default=24, ge=1, le=1000, description="Compare patches with this many of the likeliest views.")
     attempts: int = Field(default=3, ge=1, le=50, description="Align at most this many views with each picture.")
     least_confidence: float = Field(default=0.5, ge=0, le=1, description="Leave out sightings that are less sure.")
 
@@ -25,7 +24,7 @@ class Dense(Locator):
         rivals, likely = [view for view in views if not view.sites], [view for view in views if view.sites]
         if not likely:
             return []
-        order = most_telling_first(self._patches(picture), [self._patches(v.picture) for v in likely[: self.views]])
+        order = most_telling_first(self._patches(picture), [self._patches(v.picture) for v in likely])
         ranked = [likely[position] for position in order]
         found = self._by_pattern(picture, ranked)
         if not found and len(rivals) >= FEWEST_RIVALS:
