@@ -1,5 +1,6 @@
 """What a hook registers: a name and where to find its code, without importing that code."""
 
+import ast
 import tomllib
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -13,6 +14,15 @@ class Component:
     name: str
     target: str | Path
     summary: str
+
+    def looks_importable(self) -> bool:
+        """Judged from the module's source, since running it may take seconds."""
+        try:
+            spec = find_spec(str(self.target).partition(":")[0])
+            statements = ast.parse(Path(spec.origin).read_bytes()).body if spec and spec.origin else None
+            return statements is not None and all(map(_can_run, statements))
+        except (Exception, SystemExit):
+            return False
 
 
 def components_in(package: str) -> list[Component]:
@@ -36,6 +46,14 @@ def methods_in(package: str) -> list[Component]:
         Component(file.stem, file, tomllib.loads(file.read_text(encoding="utf-8")).get("summary", ""))
         for file in _files(package, "*.toml")
     ]
+
+
+def _can_run(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Import):
+        return all(find_spec(alias.name.partition(".")[0]) for alias in statement.names)
+    if isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+        return find_spec(statement.module.partition(".")[0]) is not None
+    return not isinstance(statement, ast.Raise)
 
 
 def _files(package: str, pattern: str) -> list[Path]:

@@ -78,6 +78,27 @@ def test_a_broken_package_is_reported_and_the_rest_work(install, fault, reason):
     assert "a-broken" not in packages.values()
 
 
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (None, "lazy_kernel"),
+        ("def (", "SyntaxError"),
+        ("import numpy\nfrom absent.library import x", "'absent'"),
+        ("raise ImportError('needs a GPU')", "needs a GPU"),
+    ],
+)
+def test_the_listing_reports_a_component_that_cannot_be_imported(install, tmp_path, code, reason):
+    if code:
+        (tmp_path / "lazy_kernel.py").write_text(code)
+    install("lazy", target="lazy_kernel:Mine")
+    install("sound")
+    listing = evm("plugins", "list")
+    assert "'lazy' (lazy 1.2) cannot be imported" in listing.stderr
+    assert reason in listing.stderr
+    assert "sound" in listing.stdout
+    assert "lazy" not in listing.stdout
+
+
 def test_a_component_that_cannot_be_imported_is_named_when_it_is_used(install):
     install("lazy", target="absent_library.kernel")
     with pytest.raises(PluginError, match=r"'lazy' \(lazy 1.2\) cannot be imported"):
@@ -113,8 +134,10 @@ def test_show_lists_parameters_and_misspellings_get_the_nearest_match(install):
     assert "Did you mean 'side'" in evm("plugins", "check", "sound", "--set", "sid=8").stdout
 
 
-def test_listing_imports_no_heavy_library():
-    code = "import sys; from evm_adapters.cli.main import build_app\n"
+def test_listing_imports_no_heavy_library(install, tmp_path):
+    (tmp_path / "heavy_kernel.py").write_text("import numpy")
+    install("heavy", target="heavy_kernel")
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); from evm_adapters.cli.main import build_app\n"
     code += "build_app()(['plugins', 'list'], standalone_mode=False); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1].split()
     assert "pluggy" in modules

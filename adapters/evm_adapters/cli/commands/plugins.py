@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from evm_adapters.cli.common import installed_host
+from evm_platform.errors import EvmError
 from evm_platform.hooks import KINDS
+from evm_platform.host import OWN_PACKAGE, Registration
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A component's name, or a package's.")]
 KindOption = Annotated[str | None, typer.Option(help="Only components of this kind.")]
@@ -30,7 +32,7 @@ def list_plugins(
     columns = "kind", "name", "package", "version", "summary"
     rows = [
         (each.kind, each.name, each.package, each.version, each.component.summary)
-        for each in installed_host().registrations(kind)
+        for each in filter(_loads, installed_host().registrations(kind))
     ]
     if as_json:
         typer.echo(json.dumps([dict(zip(columns, row, strict=True)) for row in rows], indent=2))
@@ -88,6 +90,20 @@ def check(
         typer.echo(outcome)
         failed |= outcome.failure is not None
     raise typer.Exit(1 if failed else 0)
+
+
+def _loads(found: Registration) -> bool:
+    """Only a component that looks broken is imported, to report its error."""
+    if found.package == OWN_PACKAGE or found.kind == "method" or found.component.looks_importable():
+        return True
+    from evm_platform.parameters import class_of
+
+    try:
+        class_of(found)
+    except EvmError as error:
+        typer.echo(f"evm: {error}", err=True)
+        return False
+    return True
 
 
 def _print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
