@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from evm_platform.atlas.protocols import FittedKernel
+from evm_platform.effects import require_effect
 from evm_platform.errors import EvmError
 from evm_platform.host import Host
 from evm_platform.identity import Record
@@ -97,6 +98,18 @@ class Method(Configurable):
         of_quality = {"quality.kernel": self.quality.kernel} if self.quality.overruled else {}
         return {"recognition.kernel": self.recognition_kernel} | of_locator | of_quality
 
+    def idle(self) -> dict[str, str]:
+        idle = {}
+        if self.recognition.by == "segment":
+            idle["recognition.classifier.candidates"] = "with recognition.by = segment, only the first counts"
+        if self.recognition.rivals and not self.locator.uses_rivals:
+            idle["recognition.rivals"] = "this locator makes no use of rivals"
+        if self.views.tries and not self.views.most:
+            idle["views.tries"] = "views.most is 0"
+        if self.views.most and not self.views.tries:
+            idle["views.most"] = "views.tries is 0"
+        return idle
+
     @model_validator(mode="after")
     def _pairings_work(self) -> Self:
         for stage, kernel, learner in (
@@ -138,22 +151,28 @@ def require_plugins(host: Host, uses: list[PluginUse], what: str) -> None:
 
 def load_method(host: Host, method: str | Path | Method = DEFAULT_METHOD, settings: Settings = ()) -> Method:
     """Build a method from its name or its TOML file. No frame is read, so mistakes show at once."""
+    settings = _parsed(settings)
     recipe = read_recipe(host, method, settings)
     if "retrieval" in recipe:
         raise EvmError(f"'{recipe['name']}' is a method for `evm atlas`. `evm plugins list` shows the others.")
-    return configure(host, Method, recipe)
+    built = configure(host, Method, recipe)
+    require_effect(built, settings)
+    return built
 
 
 def read_recipe(host: Host, method: str | Path | Configurable, settings: Settings = ()) -> dict[str, Any]:
     """A recipe's tables, laid over the recipe that it `extends` and under the settings."""
     recipe = method.recipe() if isinstance(method, Configurable) else _read_file(host, method, ())
-    pairs = settings.items() if isinstance(settings, Mapping) else map(parse_setting, settings)
     # Shorter keys first, so that choosing a plugin does not discard the parameters set for it.
-    for key, value in sorted(pairs, key=lambda pair: pair[0].removesuffix(".name").count(".")):
+    for key, value in sorted(_parsed(settings).items(), key=lambda pair: pair[0].removesuffix(".name").count(".")):
         for part in reversed(key.split(".")):
             value = {part: value}
         recipe = _overlay(recipe, value)
     return recipe
+
+
+def _parsed(settings: Settings) -> Mapping[str, Any]:
+    return settings if isinstance(settings, Mapping) else dict(map(parse_setting, settings))
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

@@ -34,6 +34,10 @@ class Configurable(BaseModel):
         for name, part in self._nested().items():
             yield from part.parts(f"{path}.{name}".lstrip("."))
 
+    def idle(self) -> dict[str, str]:
+        """The parameters that have no effect beside the others' values, each with the reason. They cannot be set."""
+        return {}
+
     def _nested(self) -> dict[str, "Configurable"]:
         values = {name: getattr(self, name) for name in type(self).model_fields}
         return {name: value for name, value in values.items() if isinstance(value, Configurable)}

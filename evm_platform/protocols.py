@@ -135,6 +135,8 @@ class Locator(Plugin):
     """Carries sites from their views into a new picture."""
 
     kind = "locator"
+    uses_rivals: ClassVar[bool] = True
+    """False for a locator that ignores the views without sites."""
 
     @abstractmethod
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:

@@ -41,6 +41,8 @@ class Fit:
 
 
 class Keypoints(Locator):
+    uses_rivals = False
+
     detector: Detector = named("sift", "Finds and describes regions.")
     matcher: Matcher = named("nndr", "Pairs them.")
     views: int = Field(default=3, ge=1, le=100, description="Try this many of the likeliest views.")
