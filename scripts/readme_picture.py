@@ -9,7 +9,7 @@ import numpy as np
 import evm_platform
 from evm_adapters.demo import CASE, PATIENTS
 from evm_adapters.reports.findings import findings
-from evm_adapters.reports.markers import draw_marker
+from evm_adapters.reports.markers import draw_markers
 from evm_adapters.reports.shots import Shot
 from evm_platform.frames import resize
 
@@ -20,7 +20,7 @@ WIDTH = 960
 def tile(shot: Shot, label: str) -> np.ndarray:
     image = shot.frame.picture().rgb.copy()
     if shot.point:
-        draw_marker(image, shot.frame.from_frame(shot.point), label)
+        draw_markers(image, [(shot.frame.from_frame(shot.point), label)])
     return image
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from evm_adapters.reports.encoding import write_video
-from evm_adapters.reports.markers import draw_label, draw_marker, line_height
+from evm_adapters.reports.markers import draw_label, draw_markers, line_height
 from evm_platform.frames import Pixels
 from evm_platform.picture import Placement
 from evm_platform.protocols import Reporter
@@ -31,9 +31,7 @@ def _marked_frames(run: Run) -> Iterator[tuple[float, np.ndarray]]:
         size = size or _video_size(run, frame.pixels.aspect)
         image, placement = _fit(frame.pixels, size)
         sightings = shown.get(frame.moment.number, [])
-        for sighting in sightings:
-            if sighting.point:
-                draw_marker(image, placement.from_frame(sighting.point), labels[sighting.site])
+        draw_markers(image, [(placement.from_frame(each.point), labels[each.site]) for each in sightings if each.point])
         for row, sighting in enumerate(each for each in sightings if not each.point):
             draw_label(image, (size[0] // 2, row * line_height(image)), f"{labels[sighting.site]} (this scene)")
         yield frame.moment.time, image

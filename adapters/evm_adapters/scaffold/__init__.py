@@ -18,7 +18,10 @@ LONGEST_NAME = 64
 def write_package(name: str, kind: str, folder: Path) -> Path:
     """Returns the file that holds the component's code."""
     if not re.fullmatch(NAME, name) or len(name) > LONGEST_NAME:
-        raise EvmError(f"Name a plugin with up to {LONGEST_NAME} lower-case letters, digits and hyphens: my-measure.")
+        raise EvmError(
+            f"A plugin's name starts with a letter and has up to {LONGEST_NAME} lower-case letters, digits and "
+            "hyphens, such as my-measure."
+        )
     if name == OWN_PACKAGE or any(not each.entry_points.select(group=PROJECT) for each in distributions(name=name)):
         raise EvmError(f"Installing a plugin named {name} would replace the package of that name. Choose another.")
     if folder.is_dir() and any(folder.iterdir()):

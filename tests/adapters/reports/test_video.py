@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.font_manager import fontManager
 
-from evm_adapters.reports.markers import draw_label
+from evm_adapters.reports.markers import draw_label, draw_markers
 from evm_platform.examination import ArrayClip, Examination
 from evm_platform.results import FrameResult
 from evm_platform.sightings import Sighting
@@ -36,6 +36,17 @@ def test_stills_of_odd_and_unequal_sizes_keep_their_markers_in_place(run, writte
     for frame, (x, y) in zip(frames, [(50, 100), (300, 200)], strict=True):
         rows, columns = np.nonzero(ink(frame)[: y + 31])
         assert (columns.mean(), rows.mean()) == pytest.approx((x, y), abs=2)
+
+
+def test_the_labels_of_close_sites_do_not_hide_each_other():
+    markers = [((180, 100), "1: proximal lesion"), ((230, 100), "2: distal lesion")]
+
+    def inked(some):
+        image = np.zeros((400, 400, 3), np.uint8)
+        draw_markers(image, some)
+        return ink(image.astype(int))[132:].sum()
+
+    assert inked(markers) == inked(markers[:1]) + inked(markers[1:]) > 0
 
 
 @pytest.mark.parametrize("names", [("άλφα", "βήτα"), ("食道", "胃体"), ("مريء", "معدة")])
