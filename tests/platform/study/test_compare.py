@@ -141,6 +141,7 @@ def test_two_dask_workers_give_the_same_results(study, finished, host, tmp_path)
     ):
         spread = compare(study, tmp_path / "out", dask=cluster.scheduler_address, host=host)
         took_part = client.run(lambda: "evm_platform.study.workers" in __import__("sys").modules)
+    assert not spread.troubles
     assert list(took_part.values()) == [True, True]
     assert timeless(spread) == timeless(finished[0])
     assert spread.protocol_values == finished[0].protocol_values
