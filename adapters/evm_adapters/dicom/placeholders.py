@@ -21,12 +21,16 @@ def derived_uid(*parts: object) -> str:
     return f"2.25.{uuid.uuid5(UID_NAMESPACE, json.dumps(parts)).int}"
 
 
+def accession_study_uid(patient: Patient, accession: str) -> str:
+    return derived_uid(patient.id, patient.issuer, accession)
+
+
 def patient_and_study(identity: Identity, examination: ExaminationInfo) -> tuple[Patient, Study]:
     """Where an examination's objects are filed. A study that is made up here is the same for the same files."""
     patient, study = identity.patient or PLACEHOLDER_PATIENT, identity.study or Study()
     if study.uid:
         return patient, study
     if study.accession:
-        return patient, study.model_copy(update={"uid": derived_uid(patient.id, patient.issuer, study.accession)})
+        return patient, study.model_copy(update={"uid": accession_study_uid(patient, study.accession)})
     uid = derived_uid(patient.id, patient.issuer, [clip.sha256 or new_uid() for clip in examination.clips])
     return patient, study.model_copy(update={"uid": uid, "id": PLACEHOLDER_STUDY_ID})

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from pydicom import Dataset, dcmread
 from pydicom.misc import is_dicom
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from evm_adapters.dicom.objects import reading
 from evm_adapters.pacs.classes import DOCUMENT_CLASSES
+from evm_adapters.video.fragments import DamagedDicomError, open_whole, pixel_spans
 from evm_platform.errors import EvmError
 
 MAX_HEADER_BYTES = 64 << 20
@@ -29,6 +31,17 @@ def read_header(path: Path) -> Dataset:
         if not (header.SOPClassUID and header.SOPInstanceUID and header.StudyInstanceUID):
             raise ValueError("a UID is empty")
     return header
+
+
+def check_whole(path: Path) -> None:
+    """A PACS keeps the first copy of an object, so one whose pixels are cut short would block the sound one."""
+    with reading(path, "DICOM"), open_whole(path) as file:
+        header = dcmread(file, stop_before_pixels=True)
+        if "Rows" in header and header.file_meta.TransferSyntaxUID != DeflatedExplicitVRLittleEndian:
+            try:
+                pixel_spans(file, *header.original_encoding)
+            except DamagedDicomError as error:
+                raise EvmError(f"{path} {error}. Copy or export it again.") from error
 
 
 def is_document(header: Dataset) -> bool:

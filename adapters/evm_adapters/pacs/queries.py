@@ -8,7 +8,7 @@ from evm_adapters.dicom.objects import dataset
 from evm_adapters.pacs.client import Client, UnavailableError, checked_uid
 from evm_adapters.video.dicom_header import identity_of
 from evm_platform.errors import EvmError
-from evm_platform.identity import Identity
+from evm_platform.identity import Identity, Patient
 
 PATIENT_KEYS = ("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "PatientSex")
 ORDER_KEYS = ("StudyInstanceUID", "AccessionNumber", "ReferringPhysicianName")
@@ -60,14 +60,21 @@ def with_known_study(pacs: Client, identity: Identity) -> Identity:
         except UnavailableError:
             continue
         if exact := [each for each in found if each.study and each.study.accession == study.accession]:
-            holders = [each.patient for each in exact if each.patient and not patient.conflict(each.patient)]
+            holders = [each.patient for each in exact if each.patient and not conflict_with(each.patient, patient)]
             if len(holders) < len(exact):
                 raise EvmError(f"Accession number '{study.accession}' belongs to another patient. Check both numbers.")
             # Some servers garble names in their answers to a study query, so the name is not taken from there.
             name = patient.name or (holders[-1].name if search is find_scheduled else "")
-            patient = holders[-1].model_copy(update={"name": name, "typed": patient.typed})
+            patient = holders[-1].model_copy(
+                update={"name": name, "issuer": patient.issuer or holders[-1].issuer, "typed": patient.typed}
+            )
             return Identity(patient=patient, study=exact[-1].study)
     return identity
+
+
+def conflict_with(answered: Patient, ours: Patient) -> str | None:
+    """A PACS may leave the issuer out of its answers, or fill in its own, so only two stated issuers can differ."""
+    return answered.model_copy(update={"typed": not (answered.issuer and ours.issuer)}).conflict(ours)
 
 
 def _scheduled(answer: Dataset) -> Identity:

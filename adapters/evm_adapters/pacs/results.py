@@ -7,11 +7,14 @@ from pathlib import Path
 from pydicom import Dataset
 
 from evm_adapters.dicom.objects import REPORT_FILE, dicom_files, why_unsendable
+from evm_adapters.dicom.placeholders import accession_study_uid
 from evm_adapters.pacs.client import Client, UnavailableError
 from evm_adapters.pacs.files import dicom_files_in, is_document, read_header
-from evm_adapters.pacs.queries import with_known_study
+from evm_adapters.pacs.queries import PATIENT_KEYS, conflict_with, with_known_study
+from evm_adapters.video.dicom_header import identity_of
 from evm_platform.errors import EvmError
 from evm_platform.examination import Examination
+from evm_platform.identity import Identity
 from evm_platform.results import Result
 
 
@@ -50,7 +53,7 @@ def send_results(pacs: Client, folder: Path, sources: Iterable[Path] = ()) -> li
     """Send a results folder's objects, and return their UIDs. Evidence is looked for there and in the sources."""
     check_sendable(folder)
     report = read_header(folder / REPORT_FILE)
-    _check_patient(pacs, report)
+    check_filing(pacs, report)
     own = {file: read_header(file) for file in dicom_files(folder)}
     lacking, evidence = _lacking(pacs, report), {}
     for file in [*own, *dicom_files_in(source for source in sources if source.exists())] if lacking else []:
@@ -68,15 +71,17 @@ def send_results(pacs: Client, folder: Path, sources: Iterable[Path] = ()) -> li
     return [str(header.SOPInstanceUID) for header in files.values()]
 
 
-def _check_patient(pacs: Client, report: Dataset) -> None:
-    """A PACS that has since moved the study to another patient would file the report with that one."""
+def check_filing(pacs: Client, own: Dataset) -> None:
+    """Refuse one of our objects if the PACS has its study, or its typed accession number, under another patient."""
+    identity = identity_of(own)
+    if (patient := identity.patient) is None or (study := identity.study) is None:
+        return
     with suppress(UnavailableError):
-        for study in pacs.find("STUDY", StudyInstanceUID=report.StudyInstanceUID, PatientID=""):
-            if (holder := study.get("PatientID")) and holder != report.PatientID:
-                raise EvmError(
-                    f"The PACS {pacs.name} has this study under patient '{holder}', and the report is for "
-                    f"'{report.PatientID}'. Nothing was sent."
-                )
+        for answer in pacs.find("STUDY", StudyInstanceUID=study.uid, **dict.fromkeys(PATIENT_KEYS, "")):
+            if (holder := identity_of(answer).patient) and (conflict := conflict_with(holder, patient)):
+                raise EvmError(f"The PACS {pacs.name} has this study under another patient ({conflict}). Check both.")
+    if study.uid == accession_study_uid(patient, study.accession):
+        with_known_study(pacs, Identity(patient=patient).with_accession(study.accession))
 
 
 def _lacking(pacs: Client, report: Dataset) -> set[str]:

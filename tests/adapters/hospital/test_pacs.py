@@ -144,16 +144,25 @@ def test_a_plain_video_needs_a_real_patient_and_joins_the_study_of_its_accession
     evm(*command[:-2], "--patient-id", PATIENT.id)
     with pytest.raises(EvmError, match="no real study"):
         evm("pacs", "send", "out", "--to", orthanc.url)
+    evm(*command[:-2], "--patient-id", PATIENT.id, "--accession", "W2")
+    with pytest.raises(EvmError, match="another patient"):
+        evm("pacs", "send", "out", "--to", orthanc.url)
     assert not orthanc.instances()
     evm(*command, "--patient-id", PATIENT.id, "--accession", "W1")
     filed = [(each.Modality, each.PatientName) for each in orthanc.instances(StudyInstanceUID="1.2.3.4")]
     assert sorted(filed) == [("ES", NAME), ("KO", NAME), ("SR", NAME)]
 
 
-def test_no_report_goes_to_a_study_that_the_pacs_has_under_another_patient(orthanc, studies, indexed, evm, tmp_path):
-    orthanc.store(changed(studies.later[0], tmp_path, PatientID="TEST-2"))
-    with pytest.raises(EvmError, match="under patient 'TEST-2'"):
+@pytest.mark.parametrize(
+    "other", [{"PatientID": "TEST-2"}, {"IssuerOfPatientID": "ELSEWHERE"}, {"PatientBirthDate": "19990101"}]
+)
+def test_no_report_goes_to_a_study_that_the_pacs_has_under_another_patient(orthanc, studies, indexed, evm, other):
+    orthanc.store(changed(studies.later[0], Path(), **other))
+    with pytest.raises(EvmError, match="under another patient"):
         evm("retarget", indexed, studies.later[0], "-o", "out", "--send", orthanc.url)
+    for url in (orthanc.url, orthanc.web_url):
+        with pytest.raises(EvmError, match="under another patient"):
+            evm("pacs", "send", "out", "--to", url)
     assert len(orthanc.instances()) == 1
 
 
@@ -270,3 +279,10 @@ def test_mistakes_are_named_before_anything_is_sent(loopback_only, evm, words, m
     shutil.copy(__file__, "a.dcm")
     with pytest.raises(EvmError, match=message):
         evm("pacs", *words)
+
+
+def test_a_video_that_is_cut_short_is_not_sent(loopback_only, studies, evm, tmp_path):
+    Path("cut.dcm").write_bytes(studies.later[0].read_bytes()[:-2000])
+    with storescp(tmp_path / "in", "+xa") as url, pytest.raises(EvmError, match="cut short"):
+        evm("pacs", "send", studies.marks, "cut.dcm", "--to", url)
+    assert not list((tmp_path / "in").iterdir())

@@ -102,14 +102,18 @@ def send(
 ) -> None:
     """Store DICOM files in a PACS, pictures before the reports that refer to them."""
     from evm_adapters.dicom.objects import is_own, why_unsendable
-    from evm_adapters.pacs.files import dicom_files_in, is_document, read_header
+    from evm_adapters.pacs.files import check_whole, dicom_files_in, is_document, read_header
+    from evm_adapters.pacs.results import check_filing
 
     client, headers = _connect(pacs, config), {file: read_header(file) for file in dicom_files_in(paths)}
     if not headers:
         raise EvmError("There is no DICOM file to send. Check the path.")
     for file, header in headers.items():
+        check_whole(file)
         if is_own(header) and (reason := why_unsendable(header)):
             raise EvmError(f"{file} cannot go to a PACS. {reason}")
+    for header in {(each.PatientID, each.StudyInstanceUID): each for each in headers.values() if is_own(each)}.values():
+        check_filing(client, header)
     client.send(sorted(headers, key=lambda file: is_document(headers[file])))
     client.audit("sent", uids=[header.SOPInstanceUID for header in headers.values()])
     typer.echo(f"{client.name} has stored {len(headers)} {'object' if len(headers) == 1 else 'objects'}.")
