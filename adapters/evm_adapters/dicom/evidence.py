@@ -9,12 +9,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
+from pydicom import Dataset, dcmread
 from pydicom.uid import VideoEndoscopicImageStorage, VLEndoscopicImageStorage
 
 from evm_adapters.dicom.images import image_header, write_image
 from evm_adapters.dicom.objects import EVIDENCE_NAME
 from evm_adapters.dicom.placeholders import derived_uid, new_uid, patient_and_study
 from evm_adapters.dicom.wrapping import wrapped_pixels
+from evm_adapters.video.dicom_header import identity_of, object_of
 from evm_platform.errors import EvmError
 from evm_platform.examination import ClipInfo, DicomObject, Examination, ExaminationInfo
 from evm_platform.identity import Identity, Patient, Study
@@ -80,13 +82,29 @@ def image_uids(still: bool, study_uid: str, *content: object) -> DicomObject:
     )
 
 
-def gather_evidence(examination: Examination, identity: Identity, folder: Path, name: str = EVIDENCE_NAME) -> Evidence:
-    """An examination's evidence. Each clip that is not DICOM is wrapped, as NAME-NUMBER.dcm in the folder."""
+def gather_evidence(
+    examination: Examination, identity: Identity, folder: Path, name: str = EVIDENCE_NAME, reuse: Path | None = None
+) -> Evidence:
+    """An examination's evidence. Each clip that is not DICOM is wrapped, as NAME-NUMBER.dcm in the folder.
+
+    If the folder `reuse`, on the same disk, holds that very object already, the two folders share the file.
+    """
     evidence = Evidence.of(examination.info, identity)
     clips = zip(examination.clips, examination.info.clips, evidence.objects, strict=False)
     for number, (clip, info, uids) in enumerate(clips, 1):
-        if info.dicom is None:
+        if info.dicom:
+            continue
+        header, path = image_header(evidence.patient, evidence.study, uids, number), folder / f"{name}-{number:06}.dcm"
+        if reuse and _holds(reuse / path.name, header):
+            path.hardlink_to(reuse / path.name)
+        else:
             with wrapped_pixels(clip, info, folder) as pixels:
-                header = image_header(evidence.patient, evidence.study, uids, number)
-                write_image(header, pixels, folder / f"{name}-{number:06}.dcm")
+                write_image(header, pixels, path)
     return evidence
+
+
+def _holds(path: Path, header: Dataset) -> bool:
+    if not path.is_file():
+        return False
+    stored = dcmread(path, stop_before_pixels=True)
+    return (object_of(stored), identity_of(stored)) == (object_of(header), identity_of(header))

@@ -18,9 +18,9 @@ from evm_platform.results import Result, Run, SiteResult
 from evm_platform.sites import Spot
 
 
-def write_report(run: Run, folder: Path, predecessor: Path | None = None) -> None:
+def write_report(run: Run, folder: Path, predecessor: Path | None = None, reuse: Path | None = None) -> None:
     result = run.result
-    now = gather_evidence(run.examination, run.identity, folder)
+    now = gather_evidence(run.examination, run.identity, folder, reuse=reuse)
     then = Evidence.of(run.baseline.reported.examination, run.baseline.reported.identity)
     groups = [group for site in result.sites for group in (*_prior(site, run, then), *_current(site, run, now))]
     plugins = ", ".join(f"{each.kind} {each.name} ({each.package} {each.version})" for each in result.plugins)

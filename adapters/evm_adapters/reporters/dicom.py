@@ -10,8 +10,9 @@ from evm_platform.results import Run
 
 class DicomReporter(Reporter):
     predecessor: Path | None = Field(default=None, description="An earlier report.dcm that this report replaces.")
+    reuse: Path | None = Field(default=None, description="Earlier results on the same disk, to share evidence with.")
 
     def write(self, run: Run, folder: Path) -> None:
         from evm_adapters.dicom.report import write_report
 
-        write_report(run, folder, self.predecessor)
+        write_report(run, folder, self.predecessor, self.reuse)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evm_adapters.workspace.database import flush
 from evm_adapters.workspace.part import Part
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError
+from evm_platform.sites import Site
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,22 @@ class Baselines(Part):
             self._audit.record(by, "linked", first_run, earlier=link.earlier, pairs=link.pairs)
 
     def to_retarget(self, examination: int) -> Baseline:
-        """What to look for sites with: the linked baseline of a linked first run, and otherwise its own."""
+        """What to look for sites with: the linked baseline of a linked first run, and otherwise its own.
+
+        Older sites that were not confirmed in it come along without marks, so that reports say "not looked for".
+        """
         if self.link(examination):
-            return Baseline.load(self._linked_path(examination), self._workspace.host)
-        return self.load(examination)
+            baseline = Baseline.load(self._linked_path(examination), self._workspace.host)
+        else:
+            baseline = self.load(examination)
+        run = self._workspace.runs.get(examination)
+        held = {key for site in baseline.sites for key in (site.name, site.tracking_uid)}
+        lost = [
+            Site(name=site.name, tracking_uid=site.tracking_uid, marks=[])
+            for site in (run.result.sites if run else [])
+            if not {site.name, site.tracking_uid} & held
+        ]
+        return replace(baseline, sites=baseline.sites + lost)
 
     def drop_links(self, examination: int) -> None:
         """A link holds segment numbers and sites, so it ends when either side's change."""

@@ -92,6 +92,8 @@ class Runs(Part):
             self._jobs.request(examination, "report")
             if any(visit.accepted for site in (last.result.sites if last else []) for visit in site.visits):
                 self._jobs.request(examination, "mark")
+            for later in self._workspace.examinations.later(examination):
+                self.bring_up_to_date(later)
 
     def review(self, examination: int, tracking_uid: str, first_frame: int, accepted: bool | None, by: str) -> None:
         """Accept or reject the visit that starts at a frame; None takes the verdict back."""

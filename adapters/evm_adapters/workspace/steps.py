@@ -95,7 +95,11 @@ def report(workspace: Workspace, job: Job, progress: Progress) -> None:
     if predecessor and predecessor.inputs == inputs:
         workspace.reports.drop_draft(number)
     elif not reports or reports[-1].inputs != inputs:
-        dicom = {"name": "dicom", "predecessor": predecessor and predecessor.folder / REPORT_FILE}
+        dicom = {
+            "name": "dicom",
+            "predecessor": predecessor and predecessor.folder / REPORT_FILE,
+            "reuse": reports[-1].folder if reports else None,
+        }
         specs: list[Spec] = [dicom if name == "dicom" else name for name in STANDARD_REPORTERS]
         folder = parent / uuid.uuid4().hex
         write_reports(workspace.runs.load(run), folder, [create(workspace.host, Reporter, s) for s in specs], progress)

@@ -17,6 +17,7 @@ from evm_platform import EvmError
 from evm_platform.identity import Identity
 from evm_platform.sites import Mark
 from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed, deliver
+from tests.dicom_checks import items
 
 EARLIER, LATER, THIRD = 1, 2, 3
 
@@ -87,13 +88,18 @@ def test_accepted_visits_and_new_marks_make_the_next_baseline(marked, studies, t
     assert {site.name: site.tracking_uid for site in third.result.sites} == {
         first.name: studies.sites[first.name],
         "new": new.tracking_uid,
+        second.name: studies.sites[second.name],
     }
+    (status,) = items(items(report_of(marked, THIRD), "Measurement Group")[-1], "Site status")
+    assert status.ConceptCodeSequence[0].CodeValue == "NOT-SOUGHT"
+    assert "older site was not confirmed" in (marked.reports.all(THIRD)[-1].folder / "report.html").read_text()
 
     # Other marks on the earlier examination give a new run, in which the verdicts still hold.
     marked.marks.set(EARLIER, [*marked.marks.get(EARLIER), Mark(site="extra", frame=3)], "tester")
     settle(marked)
     verdicts = {site.name: {visit.accepted for visit in site.visits} for site in marked.runs.get(LATER).result.sites}
     assert "extra" in verdicts
+    assert "extra" in [site.name for site in marked.runs.get(THIRD).result.sites]
     assert True in verdicts[first.name]
     assert verdicts[second.name] == {False}
 
@@ -259,6 +265,15 @@ def test_a_file_added_by_hand_is_retargeted_once_it_has_its_patient(marked, stud
     settle(marked)
     assert report_of(marked, number).PatientID == PATIENT.id
     assert studies.later_video.exists()
+    (wrapped,) = (path.stat() for path in marked.reports.all(number)[-1].folder.glob("evidence-*"))
+    site = marked.runs.get(number).result.sites[0]
+    marked.runs.review(number, site.tracking_uid, site.visits[0].first_frame, True, "tester")
+    settle(marked)
+    assert "ACCEPTED" in str(report_of(marked, number))
+    assert (marked.reports.all(number)[-1].folder / "evidence-000001.dcm").stat().st_mtime_ns == wrapped.st_mtime_ns
+    marked.examinations.identify(number, Identity(patient=PATIENT).with_accession("A1"), "tester")
+    settle(marked)
+    assert pydicom.dcmread(marked.reports.all(number)[-1].folder / "evidence-000001.dcm").AccessionNumber == "A1"
     with pytest.raises(EvmError, match="stays"):
         marked.examinations.identify(number, Identity().with_patient_id("TEST-2"), "tester")
 
