@@ -20,12 +20,16 @@ SAME_SHAPE, OTHER_LAYOUT = 0.025, 0.1
 SAME_BOX = 0.02
 
 
+def survey_size(pixels: Pixels) -> tuple[int, int]:
+    shrink = max(1.0, max(pixels.width, pixels.height) / SURVEY_SIDE)
+    return max(1, round(pixels.width / shrink)), max(1, round(pixels.height / shrink))
+
+
 class FieldFinder:
     """Serves one unbroken run of frames of one size."""
 
     def __init__(self, pixels: Pixels) -> None:
-        shrink = max(1.0, max(pixels.width, pixels.height) / SURVEY_SIDE)
-        self._size = max(1, round(pixels.width / shrink)), max(1, round(pixels.height / shrink))
+        self._size = survey_size(pixels)
         self._recent: deque[np.ndarray] = deque(maxlen=MEMORY)
         self._trust = 0
         self._field = self._covered = np.zeros(self._size[::-1], np.uint8)

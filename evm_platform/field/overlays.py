@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from evm_platform.field.outline import brightest_channel, contours, square
+from evm_platform.frames import resize
 
 STROKE_CONTRAST = 50
 WIDEST_STROKE = 7
 LINE_HEIGHTS = range(5, 33)
 FEWEST_STROKES = 4
 MARGIN = 3
+SMALLEST_COPY = 160
 CONFIRMED, MOST_EVIDENCE = 8, 24
 """A line of text gains half of CONFIRMED each time it is seen, and loses one each time it is not."""
 SCENES_UNTIL_FIXED = 8
@@ -50,6 +52,18 @@ class Overlays:
         fixed = cv2.erode(field, square(2 * WIDEST_STROKE))
         fixed[self._scenes_survived < SCENES_UNTIL_FIXED] = 0
         return cv2.dilate(fixed, square(4 * MARGIN))
+
+
+def text_in(rgb: np.ndarray) -> np.ndarray:
+    """The lines of text that one image shows by itself. Large letters are found in smaller copies of it."""
+    text, small = np.zeros(rgb.shape[:2], np.uint8), rgb
+    while max(small.shape) >= SMALLEST_COPY:
+        strokes = _strokes(small)
+        any_stroke, whole = np.bitwise_or.reduce(strokes), np.ones_like(strokes[0])
+        lines = np.bitwise_or.reduce([_text_lines(kind, any_stroke, whole) for kind in strokes])
+        text |= cv2.resize(lines, text.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        small = resize(small, (max(1, small.shape[1] // 2), max(1, small.shape[0] // 2)))
+    return text
 
 
 def _strokes(rgb: np.ndarray) -> list[np.ndarray]:

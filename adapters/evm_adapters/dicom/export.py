@@ -17,7 +17,8 @@ from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset, product_
 from evm_adapters.dicom.pseudonyms import Pseudonyms
 from evm_platform.errors import EvmError
 from evm_platform.examination import Clip, Examination
-from evm_platform.field.finder import FieldFinder
+from evm_platform.field.finder import FieldFinder, survey_size
+from evm_platform.field.overlays import text_in
 from evm_platform.files import staged_folder
 from evm_platform.frames import ArrayPixels, Pixels
 from evm_platform.identity import Patient
@@ -80,13 +81,20 @@ def _declarations() -> Dataset:
 
 
 def _blanked(clip: Clip) -> Iterator[tuple[float, Pixels]]:
-    """Each frame, black wherever it or one of the next few frames is not field."""
+    """Each frame, black wherever it or one of the next few frames is not field, and wherever it shows text."""
     ahead = enumerate(_outside_the_field(clip), 1)
     last_outside = np.zeros((1, 1), np.int32)
     for number, (time, pixels) in enumerate(clip.read(), 1):
         for later, outside in islice(ahead, FRAMES_AHEAD if number == 1 else 1):
             last_outside = np.where(outside, np.int32(later), last_outside)
-        yield time, ArrayPixels(cv2.copyTo(pixels.rgb(), (last_outside < number).view(np.uint8)), pixels.aspect)
+        shown = (last_outside < number) & ~_text(pixels)
+        yield time, ArrayPixels(cv2.copyTo(pixels.rgb(), shown.view(np.uint8)), pixels.aspect)
+
+
+def _text(pixels: Pixels) -> np.ndarray:
+    """The field finder waits for a second sight of a line, and passes over large letters."""
+    survey = pixels.scaled((0, 0, pixels.width, pixels.height), survey_size(pixels))
+    return cv2.resize(text_in(survey), (pixels.width, pixels.height), interpolation=cv2.INTER_NEAREST) > 0
 
 
 def _outside_the_field(clip: Clip) -> Iterator[np.ndarray]:

@@ -64,6 +64,14 @@ def test_nothing_of_the_patient_is_left(tmp_path, export):
     assert max(after[CAPTION].max() for after in decoded(path, tmp_path)[8:12]) < BRIGHTEST_TISSUE
 
 
+@pytest.mark.parametrize(("scale", "thickness"), [(0.5, 1), (1.8, 4)])
+def test_text_of_any_size_is_blanked_even_in_a_single_frame(tmp_path, export, scale, thickness):
+    images = screens(6)
+    cv2.putText(images[3], "TEST PATIENT", (215, 200), cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), thickness)
+    (path,) = export(write_dicom(tmp_path / "a.dcm", images))
+    assert decoded(path, tmp_path)[3].max() < BRIGHTEST_TISSUE
+
+
 def test_stills(tmp_path, export):
     (folder := tmp_path / "Test Patient").mkdir()
     images = screens(2, caption_in=[2])
