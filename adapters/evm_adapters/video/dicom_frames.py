@@ -1,10 +1,13 @@
 """A DICOM object whose frames are stored one by one: uncompressed, RLE or any kind of JPEG."""
 
+import io
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
@@ -40,7 +43,12 @@ class DicomFramesClip(Clip):
     def __init__(self, path: Path, header: Dataset, syntax: uid.UID, spans: list[Span]) -> None:
         check_size(header.Columns, header.Rows, path)
         self.path, self._header, self._syntax = path, header, syntax
-        self._frames = _compressed_frames(path, syntax, spans) if syntax.is_encapsulated else _frames(header, *spans)
+        if not syntax.is_encapsulated:
+            self._frames = _frames(header, *spans)
+        elif syntax == uid.RLELossless or header.get("NumberOfFrames") == len(spans) > 1:
+            self._frames = [[fragment] for fragment in spans]
+        else:
+            self._frames = _joined_fragments(path, spans)
         if not self._frames:
             raise DamagedDicomError("holds no whole frame")
         self._times, self._aspect = frame_times(header, self.count()), aspect_of(header)
@@ -65,6 +73,8 @@ class DicomFramesClip(Clip):
         options = as_pixel_options(header, number_of_frames=1, extended_offsets=None, pixel_keyword="PixelData")
         options["pixel_vr"] = "OB" if header.BitsAllocated <= 8 else "OW"
         plugin = FRAME_SYNTAXES[self._syntax]
+        if plugin == "pillow":
+            _check_size(stored, header)
         source = encapsulate([stored]) if self._syntax.is_encapsulated else stored
         decode = partial(get_decoder(self._syntax).as_array, source, decoding_plugin=plugin, **options)
         if plugin == "gdcm":
@@ -78,6 +88,16 @@ class DicomFramesClip(Clip):
         return 255 - levels if header.PhotometricInterpretation == "MONOCHROME1" else levels
 
 
+def _check_size(stored: bytes, header: Dataset) -> None:
+    """A few damaged bytes can claim a picture that would take gigabytes to decode."""
+    with (
+        warnings.catch_warnings(action="ignore"),
+        Image.open(io.BytesIO(stored), formats=("JPEG", "JPEG2000")) as image,
+    ):
+        if image.size != (header.Columns, header.Rows):
+            raise DamagedDicomError("has a frame of another size than it states")
+
+
 def _frames(header: Dataset, pixel_data: Span) -> list[list[Span]]:
     start, length = pixel_data
     samples = 2 if header.PhotometricInterpretation == "YBR_FULL_422" else header.SamplesPerPixel
@@ -89,13 +109,13 @@ def _frames(header: Dataset, pixel_data: Span) -> list[list[Span]]:
     return [[(start + index * size, size)] for index in range(length // size)]
 
 
-def _compressed_frames(path: Path, syntax: uid.UID, fragments: list[Span]) -> list[list[Span]]:
+def _joined_fragments(path: Path, fragments: list[Span]) -> list[list[Span]]:
     """Offset tables are often empty or wrong, so a frame is known by how its first fragment begins."""
     frames: list[list[Span]] = []
     with path.open("rb") as file:
         for fragment in fragments:
             file.seek(fragment[0])
-            if not frames or syntax == uid.RLELossless or file.read(8).startswith(JPEG_STARTS):
+            if not frames or file.read(8).startswith(JPEG_STARTS):
                 frames.append([])
             frames[-1].append(fragment)
     return frames

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
-from pydicom.encaps import encapsulate
+from pydicom.encaps import encapsulate, generate_frames
 
 from evm_adapters.video.fragments import open_spans
 from evm_platform import EvmError
@@ -168,6 +168,21 @@ def test_a_file_cut_anywhere_is_refused_even_in_a_folder(make, tmp_path, host):
         (tmp_path / "IM2").write_bytes(whole[:length])
         with pytest.raises(EvmError, match="IM2"):
             open_examination(tmp_path, host)
+
+
+@pytest.mark.parametrize(("marker", "offset", "damage"), [(b"\xff\xd8", 0, b"\0\0"), (b"\xff\xc0", 5, b"\x20\0\x20\0")])
+def test_a_damaged_jpeg_frame_neither_shifts_the_others_nor_is_unpacked(marker, offset, damage, tmp_path, host):
+    made = jpeg_frames()
+    frames = [bytearray(frame) for frame in generate_frames(made.PixelData, number_of_frames=3)]
+    start = frames[1].index(marker) + offset
+    frames[1][start : start + len(damage)] = damage
+    made.PixelData = encapsulate(list(map(bytes, frames)), has_bot=False)
+    tracemalloc.start()
+    with pytest.raises(EvmError, match="Frame 2"):
+        folder_numbers(saved(made, tmp_path / "a.dcm"), host)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 20e6
 
 
 def test_a_deflated_file_is_not_unpacked(tmp_path, host):
