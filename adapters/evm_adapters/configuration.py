@@ -31,6 +31,8 @@ WEB_SCHEMES = ("http", "https")
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    if any(character < " " for character in str(path)):
+        raise ValueError("a backslash has become a control character. Put Windows paths in 'single quotes'")
     return ((info.context or Path()) / path.expanduser()).absolute()
 
 
@@ -82,7 +84,7 @@ class Pacs(Section):
     @field_validator("url")
     @classmethod
     def _usable(cls, url: str) -> str:
-        parts = urlsplit(url)
+        parts = urlsplit(url := url.strip())
         if parts.password is not None or (parts.scheme in WEB_SCHEMES and parts.username):
             raise ValueError("a URL holds no credentials. Name them with secret_env or secret_file")
         if parts.scheme in DIMSE_SCHEMES and parts.username and parts.hostname and parts.port:

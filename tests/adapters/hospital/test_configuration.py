@@ -38,6 +38,7 @@ def test_paths_start_at_the_file_however_it_was_saved(tmp_path, monkeypatch, enc
         ("node.quiet_second = 5", "Did you mean 'quiet_seconds'"),
         ("node.send_to = 'main'", "names no"),
         ("node.port = 70000", "node.port"),
+        (r'workspace = "C:\temp"', "single quotes"),
         ("node.callers = [{ae_title = 'A', address = 'pacs.example'}]", "callers.0.address"),
         ("node.tls.authority = 'ca.pem'", "needs the node's certificate"),
         ("ae_title = 'A TITLE THAT IS TOO LONG'", "1 to 16"),
