@@ -8,6 +8,7 @@ from fastapi import Response
 
 from evm_adapters.reports.findings import marked_shot
 from evm_platform.baseline import Baseline
+from evm_platform.errors import EvmError
 from evm_platform.frames import Moment, Pixels
 from evm_platform.key_frames import KeyFrame
 from evm_platform.picture import SIDE, Picture, Point
@@ -38,8 +39,8 @@ def field_response(frame: KeyFrame, point: Point | None = None) -> PictureRespon
 
 def site_response(baseline: Baseline, site: str) -> PictureResponse:
     """A site as it was marked in the earlier examination."""
-    shot = marked_shot(baseline.reported, site)
-    assert shot
+    if (shot := marked_shot(baseline.reported, site)) is None:
+        raise EvmError("This site was not looked for, so it has no earlier view.")
     return field_response(shot.frame, shot.point)
 
 

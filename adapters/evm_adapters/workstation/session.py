@@ -33,6 +33,10 @@ class Search:
     earlier: StoredExamination
     baseline: Baseline
 
+    @property
+    def looked_for(self) -> list[str]:
+        return [site.name for site in self.baseline.sites if site.marks]
+
 
 class LiveSession:
     def __init__(self, workspace: Workspace, feed: Examination, identity: Identity, search: Search | None, by: str):

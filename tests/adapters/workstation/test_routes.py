@@ -10,7 +10,7 @@ from evm_adapters.workspace.adding import add_examination
 from evm_adapters.workspace.worker import Worker
 from evm_platform.frames import ArrayPixels
 from evm_platform.identity import Identity, Patient
-from evm_platform.sites import read_marks
+from evm_platform.sites import Mark, read_marks
 from evm_platform.study.truth import read_labelled_frames, read_truth
 from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed
 from tests.adapters.workstation.rig import unpack
@@ -108,6 +108,15 @@ def test_a_chosen_baseline_must_be_the_same_patients(client, workspace, earlier,
         number = upload(client, easy_studies.later_video, patient_id=patient_id).json()
         assert client.post(f"/examinations/{number}/retarget", json={"baseline": earlier}).status_code == status
     assert "accession number" in client.post(f"/examinations/{number}/send", json={"pacs": "main"}).text
+
+
+def test_live_lists_a_site_that_it_cannot_look_for(client, workspace, earlier, easy_studies):
+    later = add_examination(workspace, easy_studies.later[0].parent, "test")
+    workspace.marks.set(later, [Mark(site="new", frame=1)], "test")
+    Worker(workspace).drain()
+    live = client.post("/live", json={"feed": "Test scope", "baseline": later, "patient_id": PATIENT.id}).json()
+    assert (live["sites"], live["not_looked_for"]) == (["new"], ["site-1", "site-2"])
+    assert [client.get(f"/live/{live['examination']}/views/{index}").status_code for index in (0, 1)] == [200, 400]
 
 
 def test_live_waits_for_the_latest_marks(client, earlier):

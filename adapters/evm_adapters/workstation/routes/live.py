@@ -52,7 +52,7 @@ def start(request: Start, station: Here, by: By) -> dict[str, Any]:
         earlier = workspace.examinations.get(request.baseline)
         station.check_settled(earlier)
         search = Search(earlier, workspace.baselines.to_retarget(earlier.id))
-        same_patient(search.baseline.identity, identity)
+        search.baseline.admit(identity)
         station.note_read(by, earlier.id)
     station.start_live(lambda: LiveSession(workspace, feed, identity, search, by))
     return describe(station, by)
@@ -68,17 +68,17 @@ def describe(station: Here, by: By) -> dict[str, Any]:
         "patient": session.identity.patient,
         "accession": study and study.accession,
         "earlier": session.search and brief(session.search.earlier),
-        "sites": [site.name for site in sites],
-        "unlinked": [site.name for site in sites if not site.marks],
+        "sites": session.search.looked_for if session.search else [],
+        "not_looked_for": [site.name for site in sites if not site.marks],
     }
 
 
 @router.get("/{examination}/views/{index}")
 def earlier_view(examination: int, index: int, station: Here) -> PictureResponse:
     search = station.running(examination).search
-    if search is None or not 0 <= index < len(search.baseline.sites):
+    if search is None or not 0 <= index < len(search.looked_for):
         raise EvmError("There is no such site. Reload the page.")
-    return site_response(search.baseline, search.baseline.sites[index].name)
+    return site_response(search.baseline, search.looked_for[index])
 
 
 @router.post("/{examination}/marks")

@@ -11,7 +11,7 @@ from evm_adapters.workstation.summaries import brief
 from evm_platform import api
 from evm_platform.baseline import Baseline, QualityCluster, spread
 from evm_platform.errors import EvmError
-from evm_platform.identity import Record, same_patient
+from evm_platform.identity import Record
 from evm_platform.linking import propose, sites_by_segment
 
 POINTS_PLOTTED = 5000
@@ -68,7 +68,7 @@ def proposals(stored: Opened, station: Here, by: By) -> dict[str, Any]:
         return {"earlier": None}
     station.note_read(by, other.id)
     earlier, first_run = station.baseline(other.id), station.baseline(stored.id)
-    same_patient(other.identity, stored.identity)
+    earlier.admit(stored.identity)
     _check_comparable(earlier, first_run)
     proposed = propose(earlier, first_run)
     segments = [
@@ -93,10 +93,10 @@ def confirm(stored: Opened, chosen: Pairs, station: Here, by: By) -> None:
     if not chosen.pairs:
         raise EvmError("No pair is chosen. Choose at least one.")
     earlier = workspace.examinations.get(chosen.earlier)
-    same_patient(earlier.identity, stored.identity)
     station.check_settled(earlier)
     station.check_settled(stored)
     baselines = workspace.baselines.load(earlier.id), workspace.baselines.load(stored.id)
+    baselines[0].admit(stored.identity)
     linked = api.link(*baselines, pairs=chosen.pairs, host=workspace.host)
     workspace.baselines.save_link(stored.id, Link(earlier.id, chosen.pairs), linked, by)
 

@@ -5,7 +5,7 @@ import { date } from "../words.js";
 import { picture } from "./stage.js";
 
 /** The earlier view follows the site in view, and otherwise stays on the last one chosen. */
-export function sitePanel({ examination, sites, unlinked, earlier }) {
+export function sitePanel({ examination, sites, not_looked_for, earlier }) {
   const views = sites.map((site, index) => picture(`live/${examination}/views/${index}`, `Earlier view of ${site}`));
   const [view, list, count, trouble] = [h("figure.earlier"), h("ul.checklist"), h("span.muted"), h("div")];
   let state = { shown: 0, inView: [], seen: [], marked: [] };
@@ -18,13 +18,13 @@ export function sitePanel({ examination, sites, unlinked, earlier }) {
       h(`li.${kind}`, { "aria-current": site === sites[shown] }, h("i", sign), h("bdi", site), h("span", words));
     function known(site) {
       if (inView.includes(site)) return item(site, "in-view", "◉", "In view");
-      if (seen.includes(site)) return item(site, "seen", "✓", "Seen");
-      return unlinked.includes(site) ? item(site, "unseen", "–", "Not linked") : item(site, "unseen", "○", "Not seen");
+      return seen.includes(site) ? item(site, "seen", "✓", "Seen") : item(site, "unseen", "○", "Not seen");
     }
     fill(
       list,
       sites.map(known),
       marked.map((site) => item(site, "new", "+", "New")),
+      not_looked_for.map((site) => item(site, "unseen", "–", "Not looked for")),
     );
     list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
     count.textContent = sites.length ? `${seen.length} of ${sites.length} seen` : "M marks one";

@@ -101,7 +101,7 @@ async function askToSend(path, station) {
 
 function siteSection(path, site) {
   const state = !site.looked_for
-    ? "Not linked, so not looked for"
+    ? "Not looked for"
     : site.visits.length
       ? counted(site.visits.length, "visit")
       : "Not seen";
