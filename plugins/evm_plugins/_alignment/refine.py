@@ -17,6 +17,9 @@ FEWEST_VOTES = 4.2
 REACH = 24
 EDGE_DISCOUNT = 0.6
 """A straight edge may be a fold, which helps to align, or a probe, which misleads."""
+SETTLE_WIDTH = 29
+SETTLE_RADIUS = 8
+SETTLE_CORRELATION = 0.5
 GRAIN = 5
 """Neighbouring pixels of the detail image are alike over about this width, so they are not separate evidence."""
 
@@ -39,6 +42,21 @@ class Alignment:
     def evidence_around(self, point: np.ndarray, width: float) -> float:
         across, down = np.exp(-0.5 * ((np.arange(SIDE) - point[:, None]) / width) ** 2).astype(np.float32)
         return self.evidence(np.outer(down, across))
+
+    def settle(self, point: np.ndarray, distinctive: np.ndarray) -> np.ndarray:
+        """Where a point lies in the second image, corrected by the pattern right there if that is clear.
+
+        Parallax can shift the tissue at a point against its surroundings, which no smooth warp follows.
+        """
+        centre = float(point[0]), float(point[1])
+        pattern = cv2.getRectSubPix(self.first, (SETTLE_WIDTH,) * 2, centre)
+        area = cv2.getRectSubPix(self.second, (SETTLE_WIDTH + 2 * SETTLE_RADIUS,) * 2, centre)
+        _, peak, _, at = cv2.minMaxLoc(cv2.matchTemplate(area, pattern, cv2.TM_CCORR_NORMED))
+        shift = np.subtract(at, SETTLE_RADIUS)
+        uncovered = cv2.getRectSubPix(distinctive, (SETTLE_WIDTH,) * 2, centre).mean() >= 0.7
+        if uncovered and peak >= SETTLE_CORRELATION and np.abs(shift).max() > 1:
+            return self.warp((point + shift)[None])[0]
+        return self.warp.carry(point)
 
 
 def refine(view: Picture, picture: Picture, rough: Warp) -> Alignment | None:

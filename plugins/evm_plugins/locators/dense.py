@@ -55,7 +55,7 @@ class Dense(Locator):
                 sightings.append(Sighting(site, None, place, view))
                 continue
             here = to_detail(view.picture, point)
-            there = alignment.warp.carry(here)
+            there = alignment.settle(here, distinctive(view.picture))
             confidence = place * site_confirmed(
                 alignment.evidence_around(here, SITE_WIDTH), lighting_at(picture, there)
             )
