@@ -5,6 +5,7 @@ import numpy as np
 from evm_platform.baseline import Baseline
 from evm_platform.picture import Picture
 from evm_platform.progress import Progress, silent
+from evm_platform.sightings import Candidate
 from evm_platform.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, State, stack
 from evm_platform.threads import one_blas_thread
 
@@ -64,11 +65,11 @@ class References:
         if not self.keys:
             return []
         found = self._classifier.classify(self._state, self.space, picture.describe(self._kernel))
-        if not isinstance(found, list) or not all(0 <= c.index < len(self.keys) and 0 <= c.score <= 1 for c in found):
-            raise self._classifier.fault(
-                "must return a list of candidates: a reference's index, and a score of 0 to 1."
-            )
-        return [(self.keys[candidate.index], float(candidate.score)) for candidate in found]
+        if not isinstance(found, list) or not all(
+            isinstance(each, Candidate) and 0 <= each.index < len(self.keys) and 0 <= each.score <= 1 for each in found
+        ):
+            raise self._classifier.fault("must return a list of Candidate(a reference's index, a score of 0 to 1).")
+        return [(self.keys[candidate.index], candidate.score) for candidate in found]
 
 
 def _space(baseline: Baseline, keys: list[Key]) -> Space:

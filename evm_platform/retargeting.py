@@ -36,6 +36,8 @@ class Retargeter:
         if self._tracking is None or not picture.moment.follows or picture.placement != self._placement:
             self._tracking, self._placement = tracker.start(), picture.placement
             self._segment = self._turn = None
+            if not callable(self._tracking):
+                raise tracker.fault("must return a function from start().")
 
         def look() -> list[Sighting]:
             self._segment = self._recogniser.segment(picture)
@@ -47,7 +49,7 @@ class Retargeter:
         informative = self._recogniser.informative(picture)
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         in_frame = [
-            Sighting(each.site, each.point and picture.placement.to_frame(each.point), float(each.confidence))
+            Sighting(each.site, each.point and picture.placement.to_frame(each.point), each.confidence)
             for each in sorted(followed, key=lambda each: each.site)
         ]
         segment = self._segment if informative else None

@@ -1,6 +1,7 @@
 """What passes between the classifier, the locator and the tracker."""
 
 import math
+import operator
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -15,6 +16,10 @@ class Candidate:
     index: int
     score: float
     """From 0 to 1; larger is likelier."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "index", operator.index(self.index))
+        object.__setattr__(self, "score", float(self.score))
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,13 @@ class Sighting:
     """The view that a locator found it from. The next looks favour views that are turned like it."""
     zoom: float = 1
     """The size of the tissue at the site, as a multiple of that in the view, in its most shrunken direction."""
+
+    def __post_init__(self) -> None:
+        # NumPy values become plain ones. Anything else raises here, inside the plugin, so that the error names it.
+        if self.point is not None:
+            x, y = self.point
+            object.__setattr__(self, "point", (float(x), float(y)))
+        object.__setattr__(self, "confidence", float(self.confidence))
 
 
 def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:

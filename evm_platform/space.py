@@ -18,6 +18,9 @@ State = dict[str, np.ndarray]
 FEWEST_TO_EMBED = 4
 """Fewer frames than this are compared as they are, without a learner."""
 
+LARGEST_VALUE = 1e18
+"""Of a kernel. Distances are squared in single precision."""
+
 BLOCK = 256
 """Queries are compared this many at a time, which bounds memory."""
 
@@ -82,8 +85,8 @@ class Space:
         values = self.kernel.compare(first, second)
         if not isinstance(values, np.ndarray) or values.shape != (len(first), len(second)):
             raise self.kernel.fault("must return an array of len(first) x len(second) from compare().")
-        if not np.isfinite(values).all():
-            raise self.kernel.fault("returned values that are not finite from compare().")
+        if values.dtype.kind not in "biuf" or not np.abs(values).max(initial=0) <= LARGEST_VALUE:
+            raise self.kernel.fault(f"returned values that are not finite, real and within {LARGEST_VALUE:g}.")
         return values.astype(np.float32, copy=False)
 
 
@@ -97,14 +100,20 @@ class EmbeddedSpace(Space):
 
     @classmethod
     def fit(cls, original: Space, learner: "Learner", frames: np.ndarray) -> "EmbeddedSpace":
-        return cls(original, learner, *learner.fit(original, frames))
+        fitted = learner.fit(original, frames)
+        if not isinstance(fitted, tuple) or len(fitted) != 2:
+            raise learner.fault("must return the coordinates and a state from fit().")
+        return cls(original, learner, *fitted)
 
     @property
     def original(self) -> Space:
         return self._original
 
     def place(self, queries: Descriptions) -> np.ndarray:
-        return self._checked(self.learner.place(self.state, self._original, queries), len(queries))
+        placed = self._checked(self.learner.place(self.state, self._original, queries), len(queries))
+        if placed.shape[1] != self.points.shape[1]:
+            raise self.learner.fault("must give as many coordinates from place() as from fit().")
+        return placed
 
     def distances(self, queries: Descriptions) -> np.ndarray:
         return euclidean(self.place(queries), self.points)
