@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from evm_platform.archive import check_replaceable
 from evm_platform.baseline import Baseline
 from evm_platform.errors import EvmError
 from evm_platform.examination import Examination, SourceLike, open_examination
@@ -68,7 +69,7 @@ def index(
     recipe, marks = load_method(host, method, settings), None if sites is None else mark_reader(sites)
     examination = open_examination(source, host, fps)
     identity = examination.identity.with_patient_id(patient_id).with_accession(accession)
-    _prepare_output(output, examination)
+    prepare_output(output, examination)
     baseline = _index(examination, identity, recipe, progress)
     if marks is not None:
         baseline = apply_marks(baseline, marks(baseline), lambda: examination, progress)
@@ -123,7 +124,7 @@ def link(
             raise EvmError(f"The first run was indexed with another method. Use '{earlier.method.name}' for both.")
     else:
         source = open_examination(first_run, host, fps)
-        _prepare_output(output, source)
+        prepare_output(output, source)
         method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
         first = _index(source, earlier.admit(source.identity, patient_id), method, progress)
     marks = read_marks(first)
@@ -183,11 +184,10 @@ def _saved(baseline: Baseline, output: PathLike | None) -> Baseline:
     return baseline
 
 
-def _prepare_output(output: PathLike | None, examination: Examination) -> None:
+def prepare_output(output: PathLike | None, examination: Examination) -> None:
+    """Before any long work: refuse a baseline's path that cannot be written, and record a live feed beside it."""
     if output:
-        check_writable(Path(output), folder=False)
-        if Path(output).resolve() in {clip.path.resolve() for clip in examination.clips if clip.path}:
-            raise EvmError(f"{output} is the examination itself. Name another file to write.")
+        check_replaceable(Path(output))
         examination.record_into(Path(output).parent)
 
 

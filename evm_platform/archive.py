@@ -16,7 +16,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from evm_platform.errors import EvmError
-from evm_platform.files import atomic_file
+from evm_platform.files import atomic_file, check_writable
 from evm_platform.space import stack
 
 MANIFEST = "manifest.json"
@@ -35,6 +35,15 @@ class Archive:
     blobs: dict[str, bytes]
 
 
+def check_replaceable(path: Path) -> None:
+    """An archive takes the place of another, sound or damaged, and never of a video or a table."""
+    check_writable(path, folder=False)
+    if path.suffix.lower() == ".evm" or not path.is_file() or not path.stat().st_size:
+        return
+    if not (zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists()):
+        raise EvmError(f"{path} exists, and is no baseline or atlas. Name another file to write.")
+
+
 def write_archive(
     path: Path,
     kind: str,
@@ -44,6 +53,7 @@ def write_archive(
     blobs: Mapping[str, bytes],
 ) -> None:
     """An array may be ragged, as `stack` makes it."""
+    check_replaceable(path)
     with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         header = {"kind": kind, "format": version, "content": manifest.model_dump(mode="json")}
         archive.writestr(MANIFEST, json.dumps(header, ensure_ascii=False), zipfile.ZIP_DEFLATED)

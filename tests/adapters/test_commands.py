@@ -53,6 +53,15 @@ def test_link_proposes_and_then_accepts(evm):
     assert evm("link", "baseline.evm", "first.evm", "--accept", "-o", "linked.evm").count("marked in frame") == 2
 
 
+def test_a_baseline_never_replaces_an_input(evm, tmp_path):
+    evm("index", "diagnostic.mp4", "-o", "a.baseline", "--method", "evm", "--set", "views.most=0")
+    evm("mark", "a.baseline", "--sites", "sites.csv")
+    for words in ("link", "a.baseline", "surveillance.mp4"), ("mark", "a.baseline", "--sites", "sites.csv"):
+        before = (tmp_path / words[-1]).read_bytes()
+        assert "Name another file" in evm(*words, "-o", words[-1], fails=True)
+        assert (tmp_path / words[-1]).read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

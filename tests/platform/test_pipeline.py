@@ -76,7 +76,7 @@ def test_marking_refuses_a_source_that_is_not_the_baselines(unmarked, case):
 
 def test_the_output_never_replaces_the_examination(case, tmp_path):
     video = shutil.copy(case / "diagnostic.mp4", tmp_path)
-    with pytest.raises(EvmError, match="examination itself"):
+    with pytest.raises(EvmError, match="Name another file"):
         evm_platform.index(video, output=video)
 
 

@@ -32,15 +32,17 @@ def link(
     Without --sites, --pair or --accept, it lists its proposals and ties nothing.
     """
     from evm_platform import Baseline, api
+    from evm_platform.examination import open_examination
     from evm_platform.linking import propose
 
     host, pairs = installed_host(), dict(map(_parse_pair, pair or []))
     earlier, marks = Baseline.load(baseline, host), sites and marks_in(sites)
-    first = Baseline.load(first_run, host) if first_run.lower().endswith(".evm") else first_run
+    is_baseline = first_run.lower().endswith(".evm")
+    first = Baseline.load(first_run, host) if is_baseline else open_examination(first_run, host, fps)
+    if not isinstance(first, Baseline):
+        api.prepare_output(output, first)
     with showing_progress() as progress:
-        linked = api.link(
-            earlier, first, marks, pairs=pairs, fps=fps, patient_id=patient_id, host=host, progress=progress
-        )
+        linked = api.link(earlier, first, marks, pairs=pairs, patient_id=patient_id, host=host, progress=progress)
         proposals = propose(earlier.reported, linked) if accept or not (sites or pairs) else []
         if accept:
             pairs = {each.earlier: each.first_run for each in reversed(proposals)} | pairs
