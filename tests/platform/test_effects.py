@@ -7,6 +7,7 @@ from evm_platform.method import load_method
 @pytest.mark.parametrize(
     ("method", "setting", "remedy"),
     [
+        ("evm", "segments.learner.heat=2", "segments.learner.weights=heat"),
         ("evm", "recognition.rivals=8", "locator=dense"),
         ("evm", "recognition.classifier.candidates=9", "recognition.by=view"),
         ("evm", "recognition.classifier={candidates=9}", "recognition.by=view"),
@@ -23,6 +24,11 @@ def test_views_are_neither_tried_nor_kept_if_either_number_is_zero(host):
         with pytest.raises(EvmError, match="would have no effect"):
             load_method(host, "default", settings)
     assert load_method(host, "default", ["views.tries=0", "views.most=0"]).views.most == 0
+
+
+def test_significance_is_idle_beside_given_dimensions(host):
+    with pytest.raises(EvmError, match="the dimensions are given"):
+        load_method(host, "pca", ["segments.learner.dimensions=3", "segments.learner.significance=0.1"])
 
 
 def test_what_a_setting_leaves_idle_in_the_recipe_is_no_mistake(host):

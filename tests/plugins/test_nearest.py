@@ -35,3 +35,21 @@ def test_a_stranger_gets_none_even_where_the_embedding_puts_it_on_a_reference(ho
     stranger = REFERENCES[5] + 2 * (NOISE - axes @ (axes.T @ NOISE))
     assert space.distances(stranger[None])[0, 5] < 0.01
     assert classify(host, space, stranger) == []
+
+
+class SortedValues(Kernel):
+    """The earth mover's distance, to which the order within a description means nothing."""
+
+    larger_is_closer = False
+
+    def describe(self, picture):
+        return picture.thumbnail(8).ravel()
+
+    def compare(self, first, second):
+        return cdist(np.sort(first), np.sort(second), "cityblock")
+
+
+def test_a_kernel_that_ignores_order_still_recognises_and_refuses(host):
+    space = Space(SortedValues(), REFERENCES + np.arange(40)[:, None])
+    assert classify(host, space, NOISE + 7)[0].index == 7
+    assert classify(host, space, NOISE + 70) == []

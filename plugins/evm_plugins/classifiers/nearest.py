@@ -3,12 +3,18 @@
 import numpy as np
 
 from evm_platform.sdk import Candidate, Classifier, Field, Space, State, stack
+from evm_plugins._pixels import PixelKernel
+
+USUAL_REACH = 0.6
 
 
 class Nearest(Classifier):
     candidates: int = Field(default=5, ge=1, le=100, description="The most references to name.")
     reach: float = Field(
-        default=0.6, gt=0, le=10, description="The farthest match, as a share of the distance between unrelated frames."
+        default=USUAL_REACH,
+        gt=0,
+        le=10,
+        description="The farthest match, as a share of the distance between unrelated frames.",
     )
 
     def fit(self, space: Space, frames: np.ndarray) -> State:
@@ -32,4 +38,10 @@ def _distance_by_chance(space: Space) -> float:
     chosen = np.arange(0, len(space), len(space) // 32 + 1)
     random = np.random.default_rng(0)
     shuffled = stack([random.permutation(space.descriptions[index], axis=-1) for index in chosen])
-    return float(np.median(space.distances(shuffled)[np.arange(len(chosen)), chosen]))
+    themselves = chosen[:, None] == np.arange(len(space))
+    distance = float(np.median(space.distances(shuffled)[themselves]))
+    if isinstance(space.kernel, PixelKernel) or len(space) == 1:
+        return distance
+    # Shuffling may leave another kind of description as it was. Its usual reach covers the closest quarter of pairs.
+    between = space.distances(space.descriptions[chosen])[~themselves]
+    return max(distance, float(np.quantile(between, 0.25)) / USUAL_REACH)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from evm_platform.sdk import Descriptions, Field, Kernel, Picture, euclidean
+from evm_platform.sdk import Descriptions, Picture, euclidean
+from evm_plugins._pixels import PixelKernel
 
 
-class Euclidean(Kernel):
+class Euclidean(PixelKernel):
     larger_is_closer = False
-
-    side: int = Field(default=64, ge=8, le=256, description="Pictures are scaled to a square of this side.")
 
     def describe(self, picture: Picture) -> np.ndarray:
         # Values near zero keep the rounding error of single-precision distances small.

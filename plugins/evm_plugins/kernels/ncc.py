@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from evm_platform.sdk import Descriptions, Field, Kernel, Picture
+from evm_platform.sdk import Descriptions, Picture
+from evm_plugins._pixels import PixelKernel
 
 FLAT = 1e-5
 """Below this contrast there is only rounding error, which must not be scaled up."""
 
 
-class Ncc(Kernel):
-    side: int = Field(default=64, ge=8, le=256, description="Pictures are scaled to a square of this side.")
-
+class Ncc(PixelKernel):
     def describe(self, picture: Picture) -> np.ndarray:
         grey = picture.thumbnail(self.side).ravel()
         centred = grey - grey.mean()

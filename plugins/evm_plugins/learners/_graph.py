@@ -36,6 +36,9 @@ class LaplacianLearner(NeighbourLearner):
     weights: Literal["binary", "heat"] = Field(default="binary", description="Whether nearer neighbours count more.")
     heat: float = Field(default=1, ge=0.01, le=100, description="The heat kernel's t, in mean squared edge lengths.")
 
+    def idle(self) -> dict[str, str]:
+        return {"heat": "the weights are binary"} if self.weights == "binary" else {}
+
     def adjacency(self, space: Space, frames: np.ndarray) -> "csr_array":
         from scipy.sparse import csr_array
 

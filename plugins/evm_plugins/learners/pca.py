@@ -17,6 +17,9 @@ class Pca(Learner):
         default=0.05, gt=0, le=1, description="Keep components with at least this share of the first one's variance."
     )
 
+    def idle(self) -> dict[str, str]:
+        return {"significance": "the dimensions are given"} if self.dimensions else {}
+
     def fit(self, space: Space, frames: np.ndarray) -> tuple[np.ndarray, State]:
         vectors = space.descriptions.astype(np.float32, copy=False)
         mean = vectors.mean(axis=0)
