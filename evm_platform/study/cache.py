@@ -1,9 +1,9 @@
 """Finished work, filed under a hash of all that it depends on. This is also how a study resumes."""
 
 import hashlib
-import inspect
 import io
 import json
+import sys
 import uuid
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
@@ -37,13 +38,17 @@ def file_digest(path: Path) -> str:
 
 
 def fingerprint(subject: Configurable) -> str:
-    """Changes with any parameter, any package's version, and the file that defines any plugin."""
+    """Changes with any parameter, and with the version or the source of any plugin's package."""
     plugins = [part for _, part in subject.parts() if isinstance(part, Plugin)]
-    code = [
-        (each.registration and each.registration.version, file_digest(Path(inspect.getfile(type(each)))))
-        for each in plugins
-    ]
-    return digest(version(OWN_PACKAGE), subject.recipe() | {"name": "", "summary": ""}, code)
+    classes = [(each.key, each.registration and each.registration.version) for each in plugins]
+    packages = sorted({type(each).__module__.partition(".")[0] for each in plugins})
+    code = [file_digest(path) for name in packages for path in _source_files(sys.modules[name])]
+    return digest(version(OWN_PACKAGE), subject.recipe() | {"name": "", "summary": ""}, classes, code)
+
+
+def _source_files(module: ModuleType) -> list[Path]:
+    files = sorted(path for folder in getattr(module, "__path__", ()) for path in Path(folder).rglob("*.py"))
+    return files or [Path(str(module.__file__))]
 
 
 @dataclass(frozen=True)

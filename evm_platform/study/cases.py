@@ -1,7 +1,8 @@
 """A study's cases: their files found, read and checked before any work starts."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -61,19 +62,34 @@ class Case:
 
 
 def load_cases(study: Study, base: Path, host: Host, progress: Progress) -> list[Case]:
+    entries = [CaseEntry(folder=given) if isinstance(given, str) else given for given in study.cases]
     cases: list[Case] = []
-    patients: dict[object, str] = {}
-    for number, given in enumerate(study.cases, 1):
-        progress("Checking the cases", number - 1, len(study.cases))
-        entry = CaseEntry(folder=given) if isinstance(given, str) else given
-        case = _load_case(entry, _paths(entry, base, number), number, study, host, patients)
-        for other in cases:
+    for number, entry in enumerate(entries, 1):
+        progress("Checking the cases", number - 1, len(entries))
+        cases.append(_load_case(entry, _paths(entry, base, number), number, study, host))
+    cases = [replace(case, patient=patient) for case, patient in zip(cases, _patients(entries, cases), strict=True)]
+    for number, case in enumerate(cases, 1):
+        for other in cases[: number - 1]:
             if other.name == case.name:
                 raise EvmError(f"Two cases are named '{case.name}'. Give each its own name.")
             if (other.hashes, other.patient) == (case.hashes, case.patient):
                 raise EvmError(f"Case {number} has the same files as '{other.name}'. List each case once.")
-        cases.append(case)
     return cases
+
+
+def _patients(entries: list[CaseEntry], cases: list[Case]) -> list[str]:
+    """A case that names no patient belongs with any that has the same DICOM patient ID, or one of its videos."""
+    owners: dict[str, str] = {}
+    found: dict[int, str] = {}
+    for position in sorted(range(len(cases)), key=lambda each: entries[each].patient is None):
+        case, given = cases[position], entries[position].patient
+        videos = [video for video in (case.diagnostic, case.first_run, case.surveillance) if video]
+        clues = [each.patient.id.casefold() for each in videos if each.patient] + [each.content for each in videos]
+        known = next((owners[clue] for clue in clues if clue in owners), clues[0])
+        found[position] = known if given is None else str(given).strip().casefold()
+        owners = dict.fromkeys(clues, found[position]) | owners
+    numbers: dict[str, int] = {}
+    return [f"patient-{numbers.setdefault(found[position], len(numbers) + 1)}" for position in range(len(cases))]
 
 
 def strangers_of(case: Case, cases: list[Case], most: int) -> list[Case]:
@@ -85,9 +101,7 @@ def strangers_of(case: Case, cases: list[Case], most: int) -> list[Case]:
     return [other for other in following if other.patient != case.patient and other.surveillance][:most]
 
 
-def _load_case(
-    entry: CaseEntry, paths: dict[str, Path], number: int, study: Study, host: Host, patients: dict[object, str]
-) -> Case:
+def _load_case(entry: CaseEntry, paths: dict[str, Path], number: int, study: Study, host: Host) -> Case:
     def table(role: str, read: Callable[[Path], T]) -> T | None:
         return read(paths[role]) if role in paths else None
 
@@ -103,11 +117,10 @@ def _load_case(
     if conflicts := [conflict for other in named[1:] if (conflict := named[0].conflict(other))]:
         raise EvmError(f"The examinations of case {number} belong to different patients ({conflicts[0]}).")
 
-    who = (named[0].id if named else diagnostic.content) if entry.patient is None else str(entry.patient)
     hashes = {role: videos[role].hashes if role in videos else [file_digest(path)] for role, path in paths.items()}
     return Case(
         name=entry.name or f"case-{number}",
-        patient=patients.setdefault(who.strip().casefold(), f"patient-{len(patients) + 1}"),
+        patient="",
         diagnostic=diagnostic,
         first_run=videos.get("first_run"),
         surveillance=videos.get("surveillance"),
@@ -157,11 +170,14 @@ def _resolve(base: Path, given: str) -> Path:
 
 def _find(folder: Path, role: str) -> Path | None:
     """A table is role.csv; an examination is a folder, or a file of any other extension."""
-    found = [
-        path
-        for path in sorted(folder.iterdir())
-        if path.stem.lower().replace("-", "_") == role and (path.suffix.lower() == ".csv") == (role in TABLES)
-    ]
+    namesakes = [path for path in sorted(folder.iterdir()) if _role_of(path) == role]
+    found = [path for path in namesakes if (path.suffix.lower() == ".csv") == (role in TABLES)]
     if len(found) > 1:
         raise EvmError(f"{folder} holds both {found[0].name} and {found[1].name}. Set `{role}` to the one that counts.")
+    if role in TABLES and namesakes and not found:
+        raise EvmError(f"{namesakes[0]} is not a CSV file. Save it as {namesakes[0].stem}.csv.")
     return found[0] if found else None
+
+
+def _role_of(path: Path) -> str:
+    return re.sub(r"[- ]", "_", path.stem.lower()).replace("labeled", "labelled")

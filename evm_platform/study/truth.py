@@ -8,7 +8,7 @@ from evm_platform.errors import EvmError
 from evm_platform.picture import Point
 from evm_platform.tables import Row, read_table
 
-YES, NO = {"1", "true", "yes", ""}, {"0", "false", "no"}
+YES, NO = {"1", "1.0", "1,0", "true", "yes", ""}, {"0", "0.0", "0,0", "false", "no"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,10 @@ def read_labelled_frames(path: Path) -> frozenset[int]:
 
 def read_quality(path: Path) -> dict[int, bool]:
     """Whether each labelled frame is informative. Any label but "informative" names a fault."""
-    return {_frame(row): _informative(row) for row in read_table(path, ["frame", "label"]) if row.text("label")}
+    labels = {_frame(row): _informative(row) for row in read_table(path, ["frame", "label"]) if row.text("label")}
+    if not any(labels.values()):
+        raise EvmError(f"{path} labels no frame as informative. Write that word for the clear frames.")
+    return labels
 
 
 def _informative(row: Row) -> bool:
