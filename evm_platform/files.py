@@ -48,4 +48,5 @@ def staged_folder(path: Path) -> Iterator[Path]:
         for entry in Path(scratch).iterdir():
             if entry.is_dir() and (path / entry.name).is_dir():
                 shutil.rmtree(path / entry.name)
+            entry.chmod(entry.stat().st_mode & 0o700)  # The folder may be an old one that others can read.
             entry.replace(path / entry.name)
