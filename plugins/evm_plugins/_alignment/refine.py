@@ -8,7 +8,7 @@ import numpy as np
 from evm_platform.sdk import Picture
 from evm_plugins._alignment.blocks import CENTRES, STRIDE, best_shifts, spectra
 from evm_plugins._alignment.detail import SIDE, detail, distinctive
-from evm_plugins._alignment.warp import IDENTITY, Warp
+from evm_plugins._alignment.warp import CLOSE_REACH, IDENTITY, Warp
 
 SEARCH_RADII = (9, 9, 5)
 LEAST_CORRELATION = 0.2
@@ -20,6 +20,9 @@ EDGE_DISCOUNT = 0.6
 SETTLE_WIDTH = 29
 SETTLE_RADIUS = 8
 SETTLE_CORRELATION = 0.5
+UNCOVERED = 0.85
+"""The distinctive share of the tissue at a point, below which a probe may lie on it."""
+FAINT_EVIDENCE = 1.5
 GRAIN = 5
 """Neighbouring pixels of the detail image are alike over about this width, so they are not separate evidence."""
 
@@ -43,20 +46,23 @@ class Alignment:
         across, down = np.exp(-0.5 * ((np.arange(SIDE) - point[:, None]) / width) ** 2).astype(np.float32)
         return self.evidence(np.outer(down, across))
 
-    def settle(self, point: np.ndarray, distinctive: np.ndarray) -> np.ndarray:
-        """Where a point lies in the second image, corrected by the pattern right there if that is clear.
+    def settle(self, point: np.ndarray, distinctive: np.ndarray) -> tuple[np.ndarray, bool]:
+        """Where a point lies in the second image, and whether the pattern right at it speaks against that.
 
         Parallax can shift the tissue at a point against its surroundings, which no smooth warp follows.
         """
-        centre = float(point[0]), float(point[1])
-        pattern = cv2.getRectSubPix(self.first, (SETTLE_WIDTH,) * 2, centre)
-        area = cv2.getRectSubPix(self.second, (SETTLE_WIDTH + 2 * SETTLE_RADIUS,) * 2, centre)
-        _, peak, _, at = cv2.minMaxLoc(cv2.matchTemplate(area, pattern, cv2.TM_CCORR_NORMED))
+
+        def around(image: np.ndarray, margin: int = 0) -> np.ndarray:
+            return cv2.getRectSubPix(image, (SETTLE_WIDTH + 2 * margin,) * 2, point.tolist())
+
+        fits = cv2.matchTemplate(around(self.second, SETTLE_RADIUS), around(self.first), cv2.TM_CCORR_NORMED)
+        _, peak, _, at = cv2.minMaxLoc(fits)
         shift = np.subtract(at, SETTLE_RADIUS)
-        uncovered = cv2.getRectSubPix(distinctive, (SETTLE_WIDTH,) * 2, centre).mean() >= 0.7
-        if uncovered and peak >= SETTLE_CORRELATION and np.abs(shift).max() > 1:
-            return self.warp((point + shift)[None])[0]
-        return self.warp.carry(point)
+        if around(distinctive).mean() < UNCOVERED or np.abs(shift).max() <= 1:
+            return self.warp.carry(point), False
+        if peak >= SETTLE_CORRELATION:
+            return self.warp((point + shift)[None])[0], False
+        return self.warp.carry(point), self.evidence_around(point, CLOSE_REACH) < FAINT_EVIDENCE
 
 
 def refine(view: Picture, picture: Picture, rough: Warp) -> Alignment | None:
