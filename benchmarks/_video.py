@@ -8,6 +8,8 @@ import av
 import cv2
 import numpy as np
 
+HALF_HOUR = 45_000
+
 
 def write_video(path: Path, images: Iterable[np.ndarray], size: tuple[int, int], gop: int) -> Path:
     with av.open(path, "w") as container:

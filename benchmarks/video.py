@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from _video import repeated, write_video
+from _video import HALF_HOUR, repeated, write_video
 
 from evm_adapters.phantom import Phantom
 from evm_platform import Host
@@ -15,7 +15,6 @@ from evm_platform.field import FieldCutter
 from evm_platform.reading import read_pictures
 
 HOST = Host.installed()
-HALF_HOUR = 45_000
 
 
 def timed(work) -> tuple[float, float]:

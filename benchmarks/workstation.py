@@ -12,8 +12,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import psutil
+from _video import HALF_HOUR, repeated
 from playwright.sync_api import Page, sync_playwright
-from video import HALF_HOUR, repeated
 
 from evm_adapters.configuration import Configuration, Workstation
 from evm_adapters.phantom import Phantom

@@ -14,9 +14,9 @@ def same_place(evidence: float) -> float:
     return _rising(evidence, 7, 0.5)
 
 
-def site_confirmed(evidence: float, doubted: bool, lighting: float) -> float:
-    """Given the place, whether the alignment holds around the site. It is never SURE where the site itself differs."""
-    return _rising(evidence, 2.7, 0.5) * (0.7 if doubted else 1) * _rising(lighting, DIMMEST, 0.02)
+def site_confirmed(evidence: float, lighting: float) -> float:
+    """Given the place, whether the alignment holds around the site."""
+    return _rising(evidence, 2.7, 0.5) * _rising(lighting, DIMMEST, 0.02)
 
 
 def by_look(landmark: Landmark, still: bool) -> float:

@@ -46,8 +46,8 @@ class Alignment:
         across, down = np.exp(-0.5 * ((np.arange(SIDE) - point[:, None]) / width) ** 2).astype(np.float32)
         return self.evidence(np.outer(down, across))
 
-    def settle(self, point: np.ndarray, distinctive: np.ndarray) -> tuple[np.ndarray, bool]:
-        """Where a point lies in the second image, and whether the pattern right at it speaks against that.
+    def settle(self, point: np.ndarray, distinctive: np.ndarray) -> np.ndarray | None:
+        """Where a point lies in the second image, or None if the pattern right at it speaks against that.
 
         Parallax can shift the tissue at a point against its surroundings, which no smooth warp follows.
         """
@@ -59,10 +59,10 @@ class Alignment:
         _, peak, _, at = cv2.minMaxLoc(fits)
         shift = np.subtract(at, SETTLE_RADIUS)
         if around(distinctive).mean() < UNCOVERED or np.abs(shift).max() <= 1:
-            return self.warp.carry(point), False
+            return self.warp.carry(point)
         if peak >= SETTLE_CORRELATION:
-            return self.warp((point + shift)[None])[0], False
-        return self.warp.carry(point), self.evidence_around(point, CLOSE_REACH) < FAINT_EVIDENCE
+            return self.warp((point + shift)[None])[0]
+        return self.warp.carry(point) if self.evidence_around(point, CLOSE_REACH) >= FAINT_EVIDENCE else None
 
 
 def refine(view: Picture, picture: Picture, rough: Warp) -> Alignment | None:

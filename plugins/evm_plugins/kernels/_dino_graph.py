@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
-from safetensors.numpy import load_file
+from safetensors import safe_open
 
 HEADS = 6
 WIDTH = 384
@@ -17,15 +17,14 @@ LARGEST_WEIGHT = 63
 
 def build_graph(weights_file: Path, layers: int, quantised: bool, grid: int) -> bytes:
     """From grid x grid flattened patches to the class token and patch tokens after `layers` blocks."""
-    weights, graph = load_file(weights_file), _Graph(quantised)
+    weights, graph = _read(weights_file, ""), _Graph(quantised)
     positions = weights["embeddings.position_embeddings"][0]
     stem = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1).reshape(WIDTH, -1)
     offsets = weights["embeddings.patch_embeddings.projection.bias"] + _resampled(positions[1:], grid)
     patches = graph.node("Add", graph.node("MatMul", "patches", stem.T), offsets)
     tokens = graph.node("Concat", weights["embeddings.cls_token"] + positions[0], patches, axis=1)
     for layer in range(layers):
-        prefix = f"encoder.layer.{layer}."
-        tokens = _block(graph, tokens, {name.removeprefix(prefix): array for name, array in weights.items()})
+        tokens = _block(graph, tokens, _read(weights_file, f"encoder.layer.{layer}."))
     tokens = graph.normalised(tokens, weights["layernorm.weight"], weights["layernorm.bias"])
     model = helper.make_model(
         helper.make_graph(
@@ -39,6 +38,17 @@ def build_graph(weights_file: Path, layers: int, quantised: bool, grid: int) -> 
         ir_version=9,
     )
     return model.SerializeToString()
+
+
+def _read(weights_file: Path, block: str) -> dict[str, np.ndarray]:
+    """One block's weights, or with "" those outside the blocks. Reading all at once would triple the memory."""
+    with safe_open(weights_file, "numpy") as file:
+        names = {name.removeprefix(block): name for name in file.keys()}  # noqa: SIM118
+        return {
+            short: file.get_tensor(name)
+            for short, name in names.items()
+            if name.startswith(block) and not short.startswith("encoder.")
+        }
 
 
 class _Graph:

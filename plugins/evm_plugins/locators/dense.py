@@ -55,9 +55,10 @@ class Dense(Locator):
                 sightings.append(Sighting(site, None, place, view))
                 continue
             here = to_detail(view.picture, point)
-            there, doubted = alignment.settle(here, distinctive(view.picture))
+            if (there := alignment.settle(here, distinctive(view.picture))) is None:
+                continue
             confidence = place * site_confirmed(
-                alignment.evidence_around(here, SITE_WIDTH), doubted, lighting_at(picture, there)
+                alignment.evidence_around(here, SITE_WIDTH), lighting_at(picture, there)
             )
             sightings.append(Sighting(site, from_detail(picture, there), confidence, view, alignment.warp.zoom(here)))
         return sightings
