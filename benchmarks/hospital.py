@@ -1,5 +1,6 @@
-"""Peak memory while a 1 GB video passes into the node, and to and from Orthanc. Needs Linux, and 5 GB of disk."""
+"""Peak memory while a 1 GB video passes through the node, and to and from Orthanc. Needs Linux, and 5 GB of disk."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -7,20 +8,24 @@ from contextlib import closing
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from pydicom.uid import MPEG4HP41
 
 from evm_adapters.configuration import load_configuration
 from evm_adapters.dicom.evidence import image_uids
 from evm_adapters.dicom.images import PixelData, image_header, write_image
+from evm_adapters.phantom import Phantom
 from evm_adapters.workspace import Workspace
 from evm_platform.identity import Patient, Study
+from evm_platform.sites import Mark
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.orthanc import Orthanc, listening, network_of_loopback_only, wait_for
 
 VIDEO_BYTES = 10**9
 GOAL_MB = 400
+REPEATS = 5
 WIDTH, HEIGHT, STUDY = 1280, 720, "2.25.1"
 # A child's ru_maxrss starts at its parent's size, so each process reads its own high-water mark.
 MEASURED_EVM = """
@@ -31,22 +36,21 @@ main()
 """
 
 
-def write_video(path: Path) -> int:
-    """One frame of noise, which is costly to store, again and again."""
-    noise = np.random.default_rng(0).integers(60, 200, (HEIGHT, WIDTH, 3), np.uint8)
+def write_video(path: Path, images: list[np.ndarray], study: Study, padding: int = 0) -> None:
+    """Filler, which H.264 allows and decoders skip, makes a video large without making it long."""
+    filler = b"\0\0\1\x0c" + b"\xff" * (padding // len(images)) + b"\x80"
     with tempfile.TemporaryFile(dir=path.parent) as file:
         with av.open(file, "w", format="mpegts") as container:
-            stream = container.add_stream("libx264", 25, {"preset": "ultrafast", "qp": "1"}, width=WIDTH, height=HEIGHT)
-            (coded,) = [*stream.encode(av.VideoFrame.from_ndarray(noise)), *stream.encode()]
-            frames = -(-VIDEO_BYTES // coded.size)
-            for number in range(frames):
-                packet = av.Packet(bytes(coded))
-                packet.stream, packet.time_base, packet.is_keyframe = stream, coded.time_base, True
-                packet.pts = packet.dts = number
+            options = {"preset": "ultrafast", "tune": "zerolatency"}
+            stream = container.add_stream("libx264", 25, options, width=WIDTH, height=HEIGHT)
+            for image in images:
+                (coded,) = stream.encode(av.VideoFrame.from_ndarray(image))
+                packet = av.Packet(bytes(coded) + filler)
+                packet.stream, packet.time_base, packet.is_keyframe = stream, coded.time_base, coded.is_keyframe
+                packet.pts = packet.dts = coded.pts
                 container.mux(packet)
-        header = image_header(Patient(id="TEST-1"), Study(uid=STUDY), image_uids(False, STUDY), 1)
-        write_image(header, PixelData(MPEG4HP41, file, [file.tell()], WIDTH, HEIGHT, frames, 25), path)
-    return frames
+        header = image_header(Patient(id="TEST-1"), study, image_uids(False, study.uid), 1)
+        write_image(header, PixelData(MPEG4HP41, file, [file.tell()], WIDTH, HEIGHT, len(images), 25), path)
 
 
 def peak_mb(status: str) -> int:
@@ -60,11 +64,13 @@ def main() -> None:
         closing(Orthanc(Path(scratch, "orthanc"))) as orthanc,
     ):
         folder, command = Path(scratch), [sys.executable, "-c", MEASURED_EVM]
-        frames = write_video(folder / "video.dcm")
+        film = Phantom(seed=4, frames=100, sites=2, size=(WIDTH // 2, HEIGHT // 2)).diagnostic
+        images = [cv2.resize(film[number], (WIDTH, HEIGHT)) for number in range(100)]
+        write_video(folder / "earlier.dcm", images, Study(uid="2.25.2", date="20250101"))
+        write_video(folder / "video.dcm", images * REPEATS, Study(uid=STUDY, date="20260101"), VIDEO_BYTES)
         size = (folder / "video.dcm").stat().st_size / 10**9
         (folder / "evm.toml").write_text(f"""
-            method = "evm"
-            node = {{ port = {orthanc.node_port}, quiet_seconds = 3600 }}
+            node = {{ port = {orthanc.node_port}, quiet_seconds = 0, send_to = "get" }}
             pacs.node.url = "dicom://EVM@127.0.0.1:{orthanc.node_port}"
             pacs.get.url = "{orthanc.url}"
             pacs.move = {{ url = "{orthanc.url}", retrieve = "move", move_port = {orthanc.move_port} }}
@@ -72,32 +78,33 @@ def main() -> None:
         """)
 
         def show(what: str, status: str) -> None:
-            method = f"peak resident memory; {size:.2f} GB of H.264, {frames} frames of {WIDTH} x {HEIGHT}"
-            print(f"| {what} | {peak_mb(status)} MB | {GOAL_MB} MB | {method} |", flush=True)
+            video = f"{size:.2f} GB of padded H.264, {len(images) * REPEATS} frames of {WIDTH} x {HEIGHT}"
+            print(f"| {what} | {peak_mb(status)} MB | {GOAL_MB} MB | peak resident memory; {video} |", flush=True)
 
         def measure(what: str, words: str) -> None:
             show(what, subprocess.check_output([*command, "pacs", *words.split()], cwd=folder, text=True))
 
+        orthanc.start()
         print("| Figure | Measured | Goal | Method |\n|---|---|---|---|")
         with subprocess.Popen([*command, "node"], cwd=folder, stderr=subprocess.DEVNULL) as node:
             try:
                 wait_for(lambda: listening(orthanc.node_port))
-                measure("C-STORE to the node", "send video.dcm --to node")
-                show("the node, receiving", Path(f"/proc/{node.pid}/status").read_text())
                 workspace = Workspace(load_configuration(folder / "evm.toml"))
-                workspace.jobs.request(1, "index")
-                wait_for(lambda: workspace.examinations.get(1).state in ("ready", "failed"), 1200)
-                assert workspace.examinations.get(1).indexed, workspace.examinations.get(1).problems
-                show("the node, indexing with the method evm", Path(f"/proc/{node.pid}/status").read_text())
+                subprocess.check_output([*command, "pacs", "send", "earlier.dcm", "--to", "node"], cwd=folder)
+                marks = [Mark(site=m.site, frame=m.frame, x=2 * m.x, y=2 * m.y) for m in film.marks if m.x and m.y]
+                workspace.marks.set(1, marks, "benchmark")
+                measure("C-STORE to the node", "send video.dcm --to node")
+                wait_for(lambda: not (later := workspace.examinations.get(2)).jobs or later.problems, 1200)
+                assert workspace.reports.all(2)[-1].sent, workspace.examinations.get(2).problems
+                status = Path(f"/proc/{node.pid}/status").read_text()
+                show("the node: receive, index, re-target, and send report and video", status)
             finally:
                 node.kill()
-        orthanc.start()
         measure("STOW-RS to Orthanc", "send video.dcm --to web")
         for name, pacs in (("C-GET", "get"), ("C-MOVE", "move"), ("WADO-RS", "web")):
             measure(f"{name} from Orthanc", f"get {STUDY} -o fetched --from {pacs}")
-            (fetched,) = (folder / "fetched").iterdir()
-            assert fetched.stat().st_size > VIDEO_BYTES
-            fetched.unlink()
+            assert sum(file.stat().st_size for file in (folder / "fetched").iterdir()) > VIDEO_BYTES
+            shutil.rmtree(folder / "fetched")
 
 
 if __name__ == "__main__":

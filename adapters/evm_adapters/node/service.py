@@ -1,8 +1,10 @@
 """Receives examinations and works through the queue, until it is told to stop."""
 
+import ctypes
 import logging
 import shutil
 import sqlite3
+import sys
 import threading
 import time
 from functools import partial
@@ -25,6 +27,7 @@ from evm_platform.method import load_method
 
 MEGABYTE = 10**6
 HOUSEKEEPING_SECONDS = 3600
+M_ARENA_MAX = -8
 
 log = logging.getLogger("evm")
 
@@ -33,6 +36,9 @@ def run_node(workspace: Workspace, stop: threading.Event) -> None:
     """Serve until `stop` is set."""
     configuration, settings = workspace.configuration, workspace.configuration.node
     method = load_method(workspace.host, configuration.method)
+    if sys.platform == "linux":
+        # With a heap for each thread, memory that one job has freed is of no use to the next.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     try:
         lock = node_lock(workspace).acquire(timeout=1)
     except Timeout:
