@@ -13,7 +13,7 @@ from evm_adapters.workspace.jobs import Job, Kind
 from evm_adapters.workspace.part import Part
 from evm_platform.errors import EvmError
 from evm_platform.examination import Clip, Examination, ExaminationInfo, open_examination
-from evm_platform.identity import Identity, Study, same_patient
+from evm_platform.identity import Identity, Patient, Study, same_patient
 
 Origin = Literal["received", "added", "live"]
 
@@ -137,20 +137,18 @@ class Examinations(Part):
         namesakes = self._stored(self._database.rows(f"{_SELECT} WHERE patient_id = ?", patient.id))
         return [each for each in namesakes if each.identity.patient and not patient.conflict(each.identity.patient)]
 
-    def earlier_for(self, identity: Identity, before: StoredExamination | None = None) -> StoredExamination | None:
-        """The patient's latest other study of the same body region that has sites."""
-        study = identity.study or Study()
-        for other in reversed(self.of_patient(identity)):
-            in_time = before is None or (other.when, other.id) < (before.when, before.id)
-            comparable = (not study.uid or other.study.uid != study.uid) and _same_region(study, other.study)
-            if in_time and comparable and self._workspace.marks.with_visits(other.id):
+    def earlier(self, examination: int) -> StoredExamination | None:
+        """Whose sites are looked for in it: a user's choice, or the latest study of its region that has sites."""
+        own = self.get(examination)
+        if own.chosen_earlier:
+            return self.get(own.chosen_earlier)
+        for other in reversed(self._surely_of_patient(own.identity)):
+            in_time = (other.when, other.id) < (own.when, own.id)
+            same_study = own.study.uid and own.study.uid == other.study.uid
+            comparable = in_time and not same_study and _same_region(own.study, other.study)
+            if comparable and self._workspace.marks.with_visits(other.id):
                 return other
         return None
-
-    def earlier(self, examination: int) -> StoredExamination | None:
-        """The one whose sites are looked for in it: a user's choice, or else the latest that fits."""
-        own = self.get(examination)
-        return self.get(own.chosen_earlier) if own.chosen_earlier else self.earlier_for(own.identity, before=own)
 
     def later(self, examination: int) -> list[int]:
         """Those whose runs may depend on its sites."""
@@ -158,6 +156,16 @@ class Examinations(Part):
         chose_it = self._database.rows("SELECT id FROM examinations WHERE chosen_earlier = ?", examination)
         following = [each.id for each in self.of_patient(own.identity) if (each.when, each.id) > (own.when, own.id)]
         return sorted({*following, *(row["id"] for row in chose_it)})
+
+    def _surely_of_patient(self, identity: Identity) -> list[StoredExamination]:
+        """A typed ID fits every issuer. Once two issuers use that ID, only a person can say whose it is."""
+        if (patient := identity.patient) is None:
+            return []
+        namesakes = self.of_patient(Identity(patient=Patient(id=patient.id, typed=True)))
+        patients = {each.id: each.identity.patient for each in namesakes if each.identity.patient}
+        if len({each.issuer for each in patients.values() if not each.typed}) < 2:
+            return self.of_patient(identity)
+        return [each for each in namesakes if patients[each.id].issuer == patient.issuer]
 
     def _stored(self, rows: list[sqlite3.Row]) -> list[StoredExamination]:
         stored = []

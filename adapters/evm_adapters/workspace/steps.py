@@ -33,7 +33,8 @@ def index(workspace: Workspace, job: Job, progress: Progress) -> None:
     workspace.objects.place_pictures(number)
     examination, known = workspace.examinations.open(number), workspace.examinations.info(number)
     old = workspace.baselines.load(number) if known else None
-    grown = old is None or len(old.examination.clips) != len(examination.clips)
+    # The database says what is done: after a crash, the baseline's file may be ahead of it.
+    grown = known is None or len(known.clips) != len(examination.clips)
     if old and grown:
         # More frames make other clusters, which the reviewer has not seen.
         workspace.baselines.forget_review(number)

@@ -59,12 +59,14 @@ def test_fifty_kills_lose_nothing_and_duplicate_nothing(orthanc, studies, evm):
         """A job that five kills in a row have hit is a visible failure, which the administrator retries."""
         jobs = workspace.jobs.unfinished()
         for job in jobs:
-            if job.state == "failed":
+            only_marks_so_far = modality.waiting and "no readable picture yet" in job.problem
+            if job.state == "failed" and not only_marks_so_far:
                 assert "died" in job.problem, job
                 workspace.jobs.retry(job.examination)
         if modality.waiting:
             modality.send_one()
-        return not jobs and not modality.waiting
+            return False
+        return not jobs
 
     with doomed_nodes() as nodes:
 

@@ -124,6 +124,17 @@ def test_only_an_earlier_study_of_the_same_patient_is_a_baseline(marked, studies
     assert marked.runs.get(LATER) is None
 
 
+def test_a_typed_id_that_two_issuers_use_is_not_guessed(workspace, studies, tmp_path):
+    deliver(workspace, studies.earlier[0])
+    typed = add_examination(workspace, studies.later_video, "tester", Identity().with_patient_id(PATIENT.id))
+    for number in (EARLIER, typed):
+        workspace.marks.set(number, [Mark(site="a", frame=1)], "tester")
+    assert workspace.examinations.earlier(typed).id == EARLIER
+    deliver(workspace, changed(studies.later[0], tmp_path, IssuerOfPatientID="ELSEWHERE", StudyDate="29990101"))
+    assert workspace.examinations.earlier(typed) is None
+    assert workspace.examinations.earlier(THIRD) is None
+
+
 def test_another_body_region_is_passed_over(workspace, studies, tmp_path):
     for salt, date, part in (
         ("a", "20230101", "ESOPHAGUS"),
@@ -294,7 +305,7 @@ def test_a_live_recording_is_indexed_afterwards_and_keeps_its_run(marked, studie
         recording.write_bytes(studies.later_video.read_bytes())
         settle(marked)
         assert not marked.examinations.get(number).indexed
-        baseline = marked.baselines.to_retarget(marked.examinations.earlier_for(identity).id)
+        baseline = marked.baselines.to_retarget(marked.examinations.earlier(number).id)
         marked.runs.add(number, EARLIER, evm_platform.retarget(baseline, marked.examinations.open(number)), "tester")
     marked.marks.set(EARLIER, marked.marks.get(EARLIER)[:1], "tester")
     settle(marked)
@@ -346,3 +357,13 @@ def test_a_newer_damaged_or_foreign_folder_is_refused(workspace, tmp_path):
     (folder / "workspace.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(EvmError, match="cannot be opened"):
         Workspace(Configuration(workspace=folder))
+
+
+def test_an_index_cut_off_between_its_file_and_the_database_is_finished(workspace, studies):
+    settle(workspace, studies.earlier[0])
+    before = workspace.examinations.info(EARLIER)
+    settle(workspace, studies.earlier[1])
+    workspace.database.rows("UPDATE examinations SET info = ?", before.model_dump_json())
+    workspace.jobs.request(EARLIER, "index")
+    settle(workspace)
+    assert len(workspace.examinations.info(EARLIER).clips) == 2
