@@ -61,7 +61,7 @@ def text_in(rgb: np.ndarray) -> np.ndarray:
         strokes = _strokes(small)
         any_stroke, whole = np.bitwise_or.reduce(strokes), np.ones_like(strokes[0])
         lines = np.bitwise_or.reduce([_text_lines(kind, any_stroke, whole) for kind in strokes])
-        text |= cv2.resize(lines, text.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        text[cv2.resize(lines, text.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0] = 1
         small = resize(small, (max(1, small.shape[1] // 2), max(1, small.shape[0] // 2)))
     return text
 

@@ -71,7 +71,7 @@ def export_deidentified(
 
 def _declarations() -> Dataset:
     return dataset(
-        Manufacturer="",  # Not our name, which would make a node pass over it.
+        Manufacturer="",  # Our name marks an object as a result, and this is an examination.
         PatientIdentityRemoved="YES",
         DeidentificationMethod=f"{PRODUCT} export",
         DeidentificationMethodCodeSequence=[item for method in METHODS for item in code_sequence(method)],
