@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,17 +14,18 @@ from evm_adapters.phantom import Phantom
 from evm_platform.tables import write_table
 
 EVM = Path(sys.executable).with_name("evm")
+PEAK_OF_CHILD = (
+    "import resource as r, subprocess, sys; subprocess.check_output(sys.argv[1:]); print(r.getrusage(-1)[2])"
+)
+"""A small go-between, since a process inherits the peak memory of the one that starts it."""
 FULL_HD = (1920, 1080)
 
 
 def evm(*words: object) -> tuple[float, float]:
     """Seconds, and peak memory in MB."""
     started = time.perf_counter()
-    process = subprocess.Popen([EVM, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"evm {words} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    peak = subprocess.check_output([sys.executable, "-c", PEAK_OF_CHILD, EVM, *map(str, words)])
+    return time.perf_counter() - started, int(peak) / 1024
 
 
 def row(measure: str, figure: str, goal: str, method: str) -> None:

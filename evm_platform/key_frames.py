@@ -116,6 +116,7 @@ def _decode_mask(data: bytes, turn: float) -> np.ndarray:
     return _turned(_decode(data, cv2.IMREAD_GRAYSCALE), turn) > 250
 
 
+@lru_cache(maxsize=32)
 def _decode(data: bytes, mode: int) -> np.ndarray:
     # Pillow reads the size without unpacking anything; OpenCV unpacks faster.
     with suppress(OSError, ValueError, Image.DecompressionBombError):

@@ -1,9 +1,13 @@
 """Reads an examination's pictures, decoding on a second core while the caller works."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+
+import numpy as np
 
 from evm_platform.examination import Examination
 from evm_platform.field import FieldCutter
@@ -15,6 +19,8 @@ BATCHES_AHEAD = 4
 
 
 def read_pictures(examination: Examination, task: str = "Reading", progress: Progress = silent) -> Iterator[Picture]:
+    # Freeing one large block makes glibc keep a frame's scratch memory, instead of faulting it in for every frame.
+    np.empty(16 << 20, np.uint8)
     cutter = FieldCutter()
     pictures = (cutter.cut(frame) for frame in examination.frames())
     total = examination.expected_frames
@@ -28,8 +34,14 @@ def _read_ahead(pictures: Iterator[Picture]) -> Iterator[Picture]:
     def next_batch() -> list[Picture]:
         return list(islice(pictures, BATCH))
 
-    with ThreadPoolExecutor(1) as reader:
+    with ThreadPoolExecutor(1, initializer=_give_way) as reader:
         pending = deque(reader.submit(next_batch) for _ in range(BATCHES_AHEAD))
         while batch := pending.popleft().result():
             pending.append(reader.submit(next_batch))
             yield from batch
+
+
+def _give_way() -> None:
+    """Decoding ahead can wait while a frame is analysed. Only on Linux does this touch one thread and its children."""
+    if sys.platform == "linux":
+        os.nice(8)

@@ -27,9 +27,9 @@ class Landmark:
 def find_landmark(
     match: PatchMatch, site: np.ndarray | None, ordinary: np.ndarray, distinctive: np.ndarray
 ) -> Landmark:
-    """`site` is a point of the view's detail image, or None for the whole scene."""
+    """`site` is a point of the view's detail image, or None for the whole scene. `ordinary` is for each match."""
     cells = round(len(match.centres) ** 0.5)
-    excess = np.maximum(match.likeness - ordinary[match.in_picture], 0)
+    excess = np.maximum(match.likeness - ordinary, 0)
     excess *= cv2.resize(distinctive, (cells, cells), interpolation=cv2.INTER_AREA).ravel()[match.in_view]
     total, share = float(excess.sum()), float(excess.sum() / (match.likeness.sum() + 1e-6))
     if site is None:

@@ -1,5 +1,6 @@
 """A smooth map between two pictures: at each point, the affine map that fits the matches around it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -27,13 +28,7 @@ class Warp:
     overall: np.ndarray
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        design = np.column_stack([np.ones(len(self.source)), self.source / self.reach])
-        residuals = self.target - self._affine(self.source)
-        influence = (self.nearness(points) + FAR_WEIGHT) * self.weights
-        normal = (influence @ (design[:, :, None] * design[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
-        moments = (influence @ (design[:, :, None] * residuals[:, None]).reshape(-1, 6)).reshape(-1, 3, 2)
-        fits = np.linalg.solve(normal + STIFFNESS, moments)
-        return self._affine(points) + fits[:, 0] + np.einsum("ni,nij->nj", points / self.reach, fits[:, 1:])
+        return self._fitter(points)(self.weights)
 
     def carry(self, point: np.ndarray) -> np.ndarray:
         """Where one point goes. Once outliers are out, only the closest matches count: a wide fit flattens curves."""
@@ -52,8 +47,9 @@ class Warp:
 
     def robust(self, trust: np.ndarray, tolerance: float) -> "Warp":
         """The same matches, weighted down to nothing where they disagree with their trusted neighbours."""
+        fit = self._fitter(self.source)
         for _ in range(3):
-            errors = np.linalg.norm(replace(self, weights=self.weights * trust)(self.source) - self.target, axis=1)
+            errors = np.linalg.norm(fit(self.weights * trust) - self.target, axis=1)
             trust = np.maximum(1 - (errors / tolerance) ** 2, 0) ** 2
         return replace(self, weights=self.weights * trust)
 
@@ -63,6 +59,20 @@ class Warp:
         padded = np.pad(nodes, ((1, 1), (1, 1), (0, 0)), mode="reflect", reflect_type="odd")
         margin = SIDE // NODES
         return np.ascontiguousarray(cv2.resize(padded, (SIDE + 2 * margin,) * 2)[margin:-margin, margin:-margin])
+
+    def _fitter(self, points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """Where the points go, as a function of the matches' weights."""
+        design = np.column_stack([np.ones(len(self.source)), self.source / self.reach])
+        columns = np.column_stack([design, self.target - self._affine(self.source)])
+        products = (design[:, :, None] * columns[:, None]).reshape(len(design), -1)
+        influence = self.nearness(points).astype(float) + FAR_WEIGHT
+
+        def fit(weights: np.ndarray) -> np.ndarray:
+            sums = (influence @ (products * weights[:, None])).reshape(-1, 3, 5)
+            local = np.linalg.solve(sums[:, :, :3] + STIFFNESS, sums[:, :, 3:])
+            return self._affine(points) + local[:, 0] + np.einsum("ni,nij->nj", points / self.reach, local[:, 1:])
+
+        return fit
 
     def _affine(self, points: np.ndarray) -> np.ndarray:
         return points @ self.overall[:, :2].T + self.overall[:, 2]

@@ -64,8 +64,9 @@ class Dense(Locator):
         return sightings
 
     def _by_look(self, picture: Picture, view: View, rivals: list[View]) -> list[Sighting]:
-        ordinary = ordinary_likeness(self._patches(picture), [self._patches(rival.picture) for rival in rivals])
         match, sightings = self._match(picture, view), []
+        matched = self._patches(picture)[match.in_picture]
+        ordinary = ordinary_likeness(matched, [self._patches(rival.picture) for rival in rivals])
         for site, point in view.sites.items():
             here = to_detail(view.picture, point) if point else None
             landmark = find_landmark(match, here, ordinary, distinctive(view.picture))
