@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
-import numpy as np
-
 from evm_platform.examination import Examination
 from evm_platform.field import FieldCutter
 from evm_platform.picture import Picture
@@ -19,8 +17,6 @@ BATCHES_AHEAD = 4
 
 
 def read_pictures(examination: Examination, task: str = "Reading", progress: Progress = silent) -> Iterator[Picture]:
-    # Freeing one large block makes glibc keep a frame's scratch memory, instead of faulting it in for every frame.
-    np.empty(16 << 20, np.uint8)
     cutter = FieldCutter()
     pictures = (cutter.cut(frame) for frame in examination.frames())
     total = examination.expected_frames
