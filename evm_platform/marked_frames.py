@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from evm_platform.baseline import Baseline
+from evm_platform.errors import EvmError
 from evm_platform.examination import Examination
 from evm_platform.field import FieldCutter
 from evm_platform.frames import Frame, Moment
@@ -36,6 +37,8 @@ def missing_key_frames(
         picker.add(picture, picture.clarity(method.quality.judge))
         if picture.moment.number == marked:
             found[marked] = KeyFrame.of(picture)
+    if not found:
+        raise EvmError(f"The source has no frame {marked}, so it is not what this baseline was made from.")
     return {number: frame for number, frame in (picker.finish() | found).items() if number not in present}
 
 
