@@ -128,8 +128,9 @@ def link(
         method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
         first = _index(source, earlier.admit(source.identity, patient_id), method, progress)
     marks = read_marks(first)
-    by_hand = {each.site for each in marks}
-    marks = marks + [each for each in marks_from_pairs(earlier, first, pairs or {}) if each.site not in by_hand]
+    if pairs:
+        by_hand = {each.site for each in marks}
+        marks = marks + [each for each in marks_from_pairs(earlier, first, pairs) if each.site not in by_hand]
     linked = apply_marks(replace(first, original=earlier), marks, lambda: _reopen(first, source, host), progress)
     return _saved(linked, output)
 
