@@ -1,6 +1,5 @@
 """The *.evm file."""
 
-import hashlib
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from pydantic import Field
 from evm_platform.archive import Archive, read_archive, write_archive
 from evm_platform.baseline import Baseline, FrameTable, QualityCluster
 from evm_platform.examination import ExaminationInfo
+from evm_platform.files import sha256_of
 from evm_platform.frames import Moment
 from evm_platform.host import Host
 from evm_platform.identity import Identity, Record
@@ -54,8 +54,7 @@ def save_baseline(baseline: Baseline, path: Path) -> None:
 def load_baseline(path: Path, host: Host) -> Baseline:
     with read_archive(path, KIND, FORMAT) as archive:
         baseline = _unpack(BaselineManifest.model_validate(archive.manifest), "", archive, host)
-    with path.open("rb") as file:
-        return replace(baseline, sha256=hashlib.file_digest(file, "sha256").hexdigest())
+    return replace(baseline, sha256=sha256_of(path))
 
 
 def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs: dict[str, bytes]) -> BaselineManifest:

@@ -1,6 +1,5 @@
 """One patient's clips and stills from one procedure, numbered through."""
 
-import hashlib
 import os
 import re
 from abc import ABC, abstractmethod
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from evm_platform.errors import EvmError
+from evm_platform.files import sha256_of
 from evm_platform.frames import ArrayPixels, Frame, Moment, Pixels
 from evm_platform.host import Host
 from evm_platform.identity import Identity, Record, one_identity
@@ -64,10 +64,7 @@ class Clip(ABC):
         return 1 if self.still else sum(1 for _ in self.read())
 
     def sha256(self) -> str:
-        if self.path is None:
-            return ""
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256_of(self.path) if self.path else ""
 
 
 class ArrayClip(Clip):

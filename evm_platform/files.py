@@ -1,5 +1,6 @@
 """Output that appears whole or not at all, readable by its owner only."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -9,6 +10,11 @@ from pathlib import Path
 from typing import IO
 
 from evm_platform.errors import EvmError
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_writable(path: Path, *, folder: bool) -> None:

@@ -1,6 +1,5 @@
 """Model weights: the only thing that is ever downloaded, at a pinned revision and checked by hash."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Callable
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evm_platform.errors import EvmError
-from evm_platform.files import atomic_file
+from evm_platform.files import atomic_file, sha256_of
 
 FOLDER_VARIABLE = "EVM_MODELS"
 
@@ -46,7 +45,7 @@ class ModelFile:
     def fetch(self, folder: Path) -> Path:
         """Put the file into a model folder, unless it is there and sound."""
         path = self._within(folder)
-        if path.is_file() and _sha256(path) == self.sha256:
+        if path.is_file() and sha256_of(path) == self.sha256:
             return path
         from huggingface_hub import hf_hub_download
 
@@ -78,14 +77,9 @@ class ModelFile:
         return folder / self.repository / self.filename
 
     def _check(self, path: Path) -> None:
-        if _sha256(path) != self.sha256:
+        if sha256_of(path) != self.sha256:
             raise EvmError(f"{path} is not the expected file: its hash differs. Delete it and run `evm models fetch`.")
 
 
 def model_folder() -> Path:
     return Path(os.environ.get(FOLDER_VARIABLE) or cache_folder() / "models")
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from evm_platform.archive import DAMAGE
 from evm_platform.errors import EvmError
-from evm_platform.files import atomic_file
+from evm_platform.files import atomic_file, sha256_of
 from evm_platform.host import OWN_PACKAGE
 from evm_platform.plugin import Configurable, Plugin
 from evm_platform.protocols import Judge, Kernel
@@ -32,17 +32,12 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def fingerprint(subject: Configurable) -> str:
     """Changes with any parameter, and with the version or the source of any plugin's package."""
     plugins = [part for _, part in subject.parts() if isinstance(part, Plugin)]
     classes = [(each.key, each.registration and each.registration.version) for each in plugins]
     packages = sorted({type(each).__module__.partition(".")[0] for each in plugins})
-    code = [file_digest(path) for name in packages for path in _source_files(sys.modules[name])]
+    code = [sha256_of(path) for name in packages for path in _source_files(sys.modules[name])]
     return digest(version(OWN_PACKAGE), subject.recipe() | {"name": "", "summary": ""}, classes, code)
 
 

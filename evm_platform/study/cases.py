@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from evm_platform.errors import EvmError, suggest
 from evm_platform.examination import open_examination
+from evm_platform.files import sha256_of
 from evm_platform.host import Host
 from evm_platform.identity import Patient
 from evm_platform.progress import Progress
 from evm_platform.sites import Mark, read_marks
-from evm_platform.study.cache import digest, file_digest
+from evm_platform.study.cache import digest
 from evm_platform.study.design import CaseEntry, Study
 from evm_platform.study.truth import Truth, read_labelled_frames, read_quality, read_truth
 
@@ -117,7 +118,7 @@ def _load_case(entry: CaseEntry, paths: dict[str, Path], number: int, study: Stu
     if conflicts := [conflict for other in named[1:] if (conflict := named[0].conflict(other))]:
         raise EvmError(f"The examinations of case {number} belong to different patients ({conflicts[0]}).")
 
-    hashes = {role: videos[role].hashes if role in videos else [file_digest(path)] for role, path in paths.items()}
+    hashes = {role: videos[role].hashes if role in videos else [sha256_of(path)] for role, path in paths.items()}
     return Case(
         name=entry.name or f"case-{number}",
         patient="",
