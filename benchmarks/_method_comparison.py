@@ -7,11 +7,11 @@ from typing import Any
 
 from evm_adapters.cli.common import showing_progress
 from evm_platform import compare
+from evm_platform.base.tables import write_table
 from evm_platform.study.cluster_curves import CLUSTER_MEASURES
 from evm_platform.study.comparison import Comparison
 from evm_platform.study.matcher_curves import TABLE_PRECISION
 from evm_platform.study.measures import MEASURES
-from evm_platform.tables import write_table
 
 METHODS = ["default", "retrieve-verify", "image-space", "pca", "evm-ed", "evm", "vtevm-ed", "vtevm", "two-run"]
 SCORED_FRAMES = {

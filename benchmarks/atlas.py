@@ -17,8 +17,8 @@ from evm_platform.atlas.manifest import Case
 from evm_platform.atlas.method import load_atlas_method
 from evm_platform.atlas.probe import find_field
 from evm_platform.atlas.search import Search
+from evm_platform.base.tables import write_table
 from evm_platform.sdk import Micrograph
-from evm_platform.tables import write_table
 
 FIELD = 500
 PROBE_FPS = 12

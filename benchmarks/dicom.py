@@ -14,9 +14,9 @@ from evm_adapters.dicom.export import export_deidentified
 from evm_adapters.dicom.pseudonyms import Pseudonyms
 from evm_adapters.dicom.report import write_report
 from evm_adapters.phantom import Phantom
-from evm_adapters.reports.encoding import write_video
+from evm_adapters.video.encoding import write_video
 from evm_platform.examination import open_examination
-from evm_platform.results import Visit
+from evm_platform.pipeline.retarget.results import Visit
 
 FRAMES = 50
 VISIT = Visit(

@@ -15,10 +15,10 @@ from pydicom.uid import MPEG4HP41
 from evm_adapters.configuration import load_configuration
 from evm_adapters.dicom.evidence import image_uids
 from evm_adapters.dicom.images import PixelData, image_header, write_image
+from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.phantom import Phantom
-from evm_adapters.workspace import Workspace
-from evm_platform.identity import Patient, Study
-from evm_platform.sites import Mark
+from evm_platform.examination.identity import Patient, Study
+from evm_platform.pipeline.mark.marks import Mark
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.orthanc import Orthanc, listening, network_of_loopback_only, wait_for

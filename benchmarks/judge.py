@@ -10,9 +10,9 @@ from pathlib import Path
 from evm_adapters.phantom import Phantom
 from evm_platform import Host
 from evm_platform.examination import SourceLike, open_examination
-from evm_platform.plugin import create
-from evm_platform.protocols import Judge
 from evm_platform.reading import read_pictures
+from evm_platform.registry.plugin import create
+from evm_platform.stages.protocols import Judge
 
 HOST = Host.installed()
 JUDGE = create(HOST, Judge, "spoilage")

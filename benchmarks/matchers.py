@@ -15,12 +15,12 @@ import numpy as np
 from evm_adapters.phantom import Phantom
 from evm_platform import Host
 from evm_platform.examination import SourceLike, open_examination
+from evm_platform.examination.picture import Picture
 from evm_platform.matching.evaluation import THESIS_MATCHERS, correspondences, curve, curves
 from evm_platform.matching.pairs import Pair, projective, warped_pairs
-from evm_platform.picture import Picture
-from evm_platform.plugin import create
-from evm_platform.protocols import Detector, Matcher
 from evm_platform.reading import read_pictures
+from evm_platform.registry.plugin import create
+from evm_platform.stages.protocols import Detector, Matcher
 
 HOST = Host.installed()
 DETECTOR = create(HOST, Detector, "hessian-affine")

@@ -11,7 +11,7 @@ from pathlib import Path
 from _video import decode, repeated, write_video
 
 from evm_adapters.phantom import Phantom
-from evm_platform.tables import write_table
+from evm_platform.base.tables import write_table
 
 EVM = Path(sys.executable).with_name("evm")
 PEAK_OF_CHILD = (

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import evm_platform
 from evm_adapters.phantom import Phantom
-from evm_platform.frames import Moment
-from evm_platform.plugin import create
-from evm_platform.protocols import Reporter
-from evm_platform.reporting import write_reports
-from evm_platform.results import Run
+from evm_platform.examination.frames import Moment
+from evm_platform.pipeline.reporting import write_reports
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
+from evm_platform.registry.plugin import create
 
 FPS = 25
 

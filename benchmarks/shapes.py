@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from evm_platform import Host
-from evm_platform.plugin import create
+from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel, Picture, Space, stack
 
 SIDE = 256

@@ -11,7 +11,7 @@ from _video import HALF_HOUR, repeated, write_video
 from evm_adapters.phantom import Phantom
 from evm_platform import Host
 from evm_platform.examination import open_examination
-from evm_platform.field import FieldCutter
+from evm_platform.examination.field import FieldCutter
 from evm_platform.reading import read_pictures
 
 HOST = Host.installed()

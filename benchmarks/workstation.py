@@ -16,14 +16,14 @@ from _video import HALF_HOUR, repeated
 from playwright.sync_api import Page, sync_playwright
 
 from evm_adapters.configuration import Configuration, Workstation
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workstation.server import prepare
+from evm_adapters.hospital.workstation.station import Station
 from evm_adapters.phantom import Phantom
-from evm_adapters.reports.encoding import write_video
-from evm_adapters.workspace import Workspace
-from evm_adapters.workspace.adding import add_examination
-from evm_adapters.workspace.worker import Worker
-from evm_adapters.workstation.server import prepare
-from evm_adapters.workstation.station import Station
-from evm_platform.identity import Identity
+from evm_adapters.video.encoding import write_video
+from evm_platform.examination.identity import Identity
 
 FPS, SECONDS, WARM_UP, JUMPS = 25, 12, 3, 30
 SIZES = {"720p": (1280, 720), "1080p": (1920, 1080)}

@@ -3,16 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from evm_platform.components import Component, components_in, methods_in
-from evm_platform.errors import EvmError, PluginError
-from evm_platform.hooks import API_VERSION, hookimpl
+from evm_platform.base.errors import EvmError, PluginError
+from evm_platform.registry.components import Component, components_in, methods_in
+from evm_platform.registry.hooks import API_VERSION, hookimpl
 
 if TYPE_CHECKING:
     from evm_platform.api import index, info, link, mark, retarget
-    from evm_platform.baseline import Baseline
-    from evm_platform.host import Host
+    from evm_platform.baseline.model import Baseline
     from evm_platform.matching import match
-    from evm_platform.retargeting import Retargeter
+    from evm_platform.pipeline.retarget.retargeter import Retargeter
+    from evm_platform.registry.host import Host
     from evm_platform.study import compare
 
 # Loaded on first use, so that listing plugins imports no heavy library.
@@ -24,9 +24,9 @@ _LAZY = {
     "retarget": "api",
     "match": "matching",
     "compare": "study",
-    "Baseline": "baseline",
-    "Host": "host",
-    "Retargeter": "retargeting",
+    "Baseline": "baseline.model",
+    "Host": "registry.host",
+    "Retargeter": "pipeline.retarget.retargeter",
 }
 
 __all__ = [

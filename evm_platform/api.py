@@ -7,28 +7,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evm_platform.archive import check_replaceable
-from evm_platform.baseline import Baseline
-from evm_platform.errors import EvmError
-from evm_platform.examination import Examination, SourceLike, open_examination
-from evm_platform.files import check_writable
-from evm_platform.host import Host
-from evm_platform.identity import Identity
-from evm_platform.indexing import Indexer
-from evm_platform.linking import marks_from_pairs
-from evm_platform.marking import apply_marks
-from evm_platform.method import DEFAULT_METHOD, Method, Settings, load_method
-from evm_platform.plugin import Spec, blaming_plugins, create
-from evm_platform.progress import Progress, silent
-from evm_platform.protocols import Reporter
+from evm_platform.base.archive import check_replaceable
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import PathLike, check_writable
+from evm_platform.base.progress import Progress, silent
+from evm_platform.baseline.model import Baseline
+from evm_platform.examination import SourceLike, open_examination
+from evm_platform.examination.clips import Examination
+from evm_platform.examination.identity import Identity
+from evm_platform.pipeline.index.indexer import Indexer
+from evm_platform.pipeline.mark.linking import marks_from_pairs
+from evm_platform.pipeline.mark.marking import apply_marks
+from evm_platform.pipeline.mark.marks import Marks, mark_reader
+from evm_platform.pipeline.reporting import STANDARD_REPORTERS, write_reports
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
+from evm_platform.pipeline.retarget.retargeter import Retargeter
+from evm_platform.pipeline.retarget.visits import VisitGatherer
 from evm_platform.reading import read_pictures
-from evm_platform.recording import Recorder
-from evm_platform.reporting import STANDARD_REPORTERS, write_reports
-from evm_platform.results import Run
-from evm_platform.retargeting import Retargeter
-from evm_platform.sites import Marks, mark_reader
-
-PathLike = str | os.PathLike[str]
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import Spec, blaming_plugins, create
+from evm_platform.stages.method import DEFAULT_METHOD, Method, Settings, load_method
 
 
 @blaming_plugins()
@@ -120,7 +119,7 @@ def link(
     source: SourceLike | None = None
     if isinstance(first_run, Baseline):
         first = replace(first_run, identity=earlier.admit(first_run.identity, patient_id))
-        if first.method.recognition_kernel.key != earlier.method.recognition_kernel.key:
+        if not first.method.comparable_with(earlier.method):
             raise EvmError(f"The first run was indexed with another method. Use '{earlier.method.name}' for both.")
     else:
         source = open_examination(first_run, host, fps)
@@ -154,13 +153,13 @@ def retarget(
     examination = open_examination(source, host, fps)
     identity = earlier.admit(examination.identity, patient_id).with_accession(accession)
     writers = [create(host, Reporter, spec) for spec in reporters] if output else []
-    retargeter, recorder = Retargeter(earlier), Recorder(earlier)
+    retargeter, visits = Retargeter(earlier), VisitGatherer(earlier)
     if output:
         check_writable(Path(output), folder=True)
         examination.record_into(Path(output))
     for picture in read_pictures(examination, "Looking for the sites", progress):
-        recorder.add(retargeter.step(picture), picture)
-    run = recorder.finish(examination, identity)
+        visits.add(retargeter.step(picture), picture)
+    run = visits.finish(examination, identity)
     if output:
         write_reports(run, Path(output), writers, progress)
     return run

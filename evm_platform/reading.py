@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
-from evm_platform.examination import Examination
-from evm_platform.field import FieldCutter
-from evm_platform.picture import Picture
-from evm_platform.progress import Progress, silent
+from evm_platform.base.progress import Progress, silent
+from evm_platform.examination.clips import Examination
+from evm_platform.examination.field import FieldCutter
+from evm_platform.examination.picture import Picture
 
 BATCH = 4
 BATCHES_AHEAD = 4

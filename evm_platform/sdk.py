@@ -3,8 +3,6 @@
 from pydantic import Field
 
 from evm_platform.atlas.protocols import (
-    Features,
-    FittedKernel,
     Micrograph,
     Mosaic,
     Mosaicker,
@@ -14,32 +12,35 @@ from evm_platform.atlas.protocols import (
     microns_per_pixel,
 )
 from evm_platform.atlas.results import Query
-from evm_platform.errors import EvmError
-from evm_platform.examination import Clip, DicomObject
-from evm_platform.frames import ArrayPixels, Moment, Pixels, resize
-from evm_platform.identity import Code, Identity, Patient, Study
-from evm_platform.models import ModelFile
-from evm_platform.picture import Picture, Point
-from evm_platform.plugin import named
-from evm_platform.protocols import (
+from evm_platform.base.arrays import Descriptions, stack
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import Clip, DicomObject
+from evm_platform.examination.frames import ArrayPixels, Moment, Pixels, resize
+from evm_platform.examination.identity import Code, Identity, Patient, Study
+from evm_platform.examination.picture import Picture, Point
+from evm_platform.examination.source import Source
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
+from evm_platform.registry.models import ModelFile
+from evm_platform.registry.plugin import named
+from evm_platform.stages.protocols import (
     Classifier,
     Clusterer,
     Detector,
+    Features,
+    FittedKernel,
     Judge,
     Kernel,
     Learner,
     Locator,
     Look,
     Matcher,
-    Reporter,
-    Source,
     Tracker,
     Tracking,
 )
-from evm_platform.regions import Matches, Regions
-from evm_platform.results import Run
-from evm_platform.sightings import Candidate, Sighting, View
-from evm_platform.space import Descriptions, Space, State, euclidean, stack
+from evm_platform.stages.regions import Matches, Regions
+from evm_platform.stages.sightings import Candidate, Sighting, View
+from evm_platform.stages.space import Space, State, euclidean
 
 __all__ = [
     "ArrayPixels",

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 import evm_platform
-from evm_adapters.demo import CASE, PATIENTS
-from evm_adapters.reports.findings import findings
-from evm_adapters.reports.markers import draw_markers
-from evm_adapters.reports.shots import Shot
-from evm_platform.frames import resize
+from evm_adapters.cli.demo import CASE, PATIENTS
+from evm_adapters.reporters.common.findings import findings
+from evm_adapters.reporters.common.markers import draw_markers
+from evm_adapters.reporters.common.shots import Shot
+from evm_platform.examination.frames import resize
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "then-and-now.jpg"
 WIDTH = 960

@@ -8,15 +8,16 @@ from pydantic import BaseModel, create_model
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from evm_adapters.configuration import Configuration
-from evm_platform import Host, baseline_file
+from evm_platform import Host
 from evm_platform.atlas import atlas_file
 from evm_platform.atlas.manifest import ManifestRow
 from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.results import QueryResult
-from evm_platform.method import Method
-from evm_platform.plugin import Configurable, Plugin, load_class, nested_model
-from evm_platform.results import Result
-from evm_platform.sites import Mark
+from evm_platform.baseline import file as baseline_file
+from evm_platform.pipeline.mark.marks import Mark
+from evm_platform.pipeline.retarget.results import Result
+from evm_platform.registry.plugin import Configurable, Plugin, load_class, nested_model
+from evm_platform.stages.method import Method
 from evm_platform.study.design import Study
 
 FOLDER = Path(__file__).parents[1] / "schemas"

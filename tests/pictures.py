@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from evm_adapters.phantom import Phantom
-from evm_platform.field import FieldCutter
-from evm_platform.frames import ArrayPixels, Frame, Moment
+from evm_platform.examination.field import FieldCutter
+from evm_platform.examination.frames import ArrayPixels, Frame, Moment
 from evm_platform.sdk import Picture, Regions
 
 

@@ -10,7 +10,7 @@ from jsonschema import ValidationError, validate
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from evm_platform.tables import read_toml
+from evm_platform.base.tables import read_toml
 from scripts.schemas import FOLDER, schema_files
 
 ROOT = Path(__file__).parents[1]

@@ -21,8 +21,8 @@ from pydantic import (
     model_validator,
 )
 
-from evm_platform.errors import EvmError, explain, suggest
-from evm_platform.tables import read_toml
+from evm_platform.base.errors import EvmError, explain, suggest
+from evm_platform.base.tables import read_toml
 
 CONFIG_VARIABLE = "EVM_CONFIG"
 DEFAULT_FILE = Path("evm.toml")
@@ -150,6 +150,10 @@ class Configuration(Section):
     pacs: dict[str, Pacs] = Field(default={}, description="Each PACS by name.")
     node: Node = Node()
     workstation: Workstation = Workstation()
+
+    @property
+    def database(self) -> Path:
+        return self.workspace / "workspace.sqlite"
 
     @field_validator("method")
     @classmethod

@@ -9,7 +9,6 @@ from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
-from evm_platform.api import PathLike
 from evm_platform.atlas.atlas import Atlas
 from evm_platform.atlas.atlas_file import read_atlas, save_atlas
 from evm_platform.atlas.manifest import NOTHING_TO_TAKE, read_manifest
@@ -19,14 +18,15 @@ from evm_platform.atlas.protocols import Mosaic, Mosaicker, QueryReporter
 from evm_platform.atlas.reading import read_images, read_mosaics
 from evm_platform.atlas.results import Query, QueryResult
 from evm_platform.atlas.search import tally
-from evm_platform.errors import EvmError
-from evm_platform.examination import DEFAULT_FPS, SourceLike, open_examination
-from evm_platform.files import check_writable
-from evm_platform.host import OWN_PACKAGE, Host
-from evm_platform.method import Settings, plugins_of
-from evm_platform.plugin import Spec, blaming_plugins, create
-from evm_platform.progress import Progress, silent
-from evm_platform.reporting import write_reports
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import PathLike, check_writable
+from evm_platform.base.progress import Progress, silent
+from evm_platform.examination import SourceLike, open_examination
+from evm_platform.examination.clips import DEFAULT_FPS
+from evm_platform.pipeline.reporting import write_reports
+from evm_platform.registry.host import OWN_PACKAGE, Host
+from evm_platform.registry.plugin import Spec, blaming_plugins, create
+from evm_platform.stages.method import Settings, plugins_of
 
 STANDARD_REPORTERS = ("atlas-json", "atlas-html", "atlas-dicom")
 MAX_QUERY_IMAGES = 100

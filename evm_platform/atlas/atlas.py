@@ -10,8 +10,8 @@ from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.results import Answer, Illustration
 from evm_platform.atlas.search import Search, vote
 from evm_platform.atlas.signatures import FIT_IMAGES, Describer, Extract, Signature, spread
-from evm_platform.errors import EvmError
-from evm_platform.progress import Progress, silent
+from evm_platform.base.errors import EvmError
+from evm_platform.base.progress import Progress, silent
 
 
 @dataclass(frozen=True)

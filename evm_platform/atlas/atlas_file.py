@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from evm_platform.archive import read_archive, write_archive
 from evm_platform.atlas.atlas import Atlas
 from evm_platform.atlas.images import Image
 from evm_platform.atlas.manifest import MAX_IMAGES, Case, Entry
 from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.search import Search
 from evm_platform.atlas.signatures import Describer, Signature
-from evm_platform.host import Host
-from evm_platform.identity import Record
-from evm_platform.method import PluginUse, plugins_of, require_plugins
-from evm_platform.plugin import configure
-from evm_platform.space import State, stack
+from evm_platform.base.archive import read_archive, write_archive
+from evm_platform.base.arrays import stack
+from evm_platform.base.records import Record
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import configure
+from evm_platform.stages.method import PluginUse, plugins_of, require_plugins
+from evm_platform.stages.space import State
 
 KIND = "atlas"
 FORMAT = 1

@@ -8,17 +8,17 @@ from typing import Literal
 
 import numpy as np
 
-from evm_platform.api import PathLike
 from evm_platform.atlas.manifest import Case, Entry, read_manifest
 from evm_platform.atlas.method import DEFAULT_ATLAS_METHOD, AtlasMethod, load_atlas_method
 from evm_platform.atlas.results import Neighbour
 from evm_platform.atlas.search import Search, vote
 from evm_platform.atlas.signatures import Describer, Extract
-from evm_platform.errors import EvmError
-from evm_platform.host import Host
-from evm_platform.method import Settings
-from evm_platform.plugin import blaming_plugins
-from evm_platform.progress import Progress, silent
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import PathLike
+from evm_platform.base.progress import Progress, silent
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import blaming_plugins
+from evm_platform.stages.method import Settings
 from evm_platform.study.comparison import Difference
 from evm_platform.study.statistics import Estimate, estimate, holm, paired_p_value
 

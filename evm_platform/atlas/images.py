@@ -9,9 +9,9 @@ import PIL.Image
 
 from evm_platform.atlas.probe import RIM_TOLERANCE
 from evm_platform.atlas.protocols import Micrograph
-from evm_platform.errors import EvmError
-from evm_platform.frames import MAX_SIDE, resize
-from evm_platform.picture import SIDE
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.frames import MAX_SIDE, resize
+from evm_platform.examination.picture import SIDE
 
 JPEG_QUALITY = 92
 SMALLEST_SIDE = 64

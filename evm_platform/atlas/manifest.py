@@ -11,12 +11,12 @@ from pydantic import Field, ValidationError
 from evm_platform.atlas.images import Image
 from evm_platform.atlas.method import Images
 from evm_platform.atlas.reading import read_images
-from evm_platform.errors import EvmError, explain
+from evm_platform.base.errors import EvmError, explain
+from evm_platform.base.progress import Progress, silent
+from evm_platform.base.records import Record
+from evm_platform.base.tables import Row, read_table
 from evm_platform.examination import open_examination
-from evm_platform.host import Host
-from evm_platform.identity import Record
-from evm_platform.progress import Progress, silent
-from evm_platform.tables import Row, read_table
+from evm_platform.registry.host import Host
 
 COLUMNS = ("path", "label", "patient")
 MAX_IMAGES = 50_000

@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from evm_platform.atlas.protocols import FIELD_OF_VIEW, FittedKernel, Mosaicker, WordKernel
-from evm_platform.errors import EvmError
-from evm_platform.host import Host
-from evm_platform.method import Settings, read_recipe
-from evm_platform.picture import SIDE
-from evm_platform.plugin import Configurable, configure
-from evm_platform.protocols import Classifier, Kernel
+from evm_platform.atlas.protocols import FIELD_OF_VIEW, Mosaicker, WordKernel
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.picture import SIDE
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import Configurable, configure
+from evm_platform.stages.method import Settings, read_recipe
+from evm_platform.stages.protocols import Classifier, FittedKernel, Kernel
 
 DEFAULT_ATLAS_METHOD = "atlas"
 

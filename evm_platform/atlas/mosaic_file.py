@@ -9,9 +9,9 @@ from PIL.PngImagePlugin import PngInfo
 
 from evm_platform.atlas.probe import ProbeField
 from evm_platform.atlas.protocols import Mosaic
-from evm_platform.files import staged_folder
-from evm_platform.frames import MAX_SIDE
-from evm_platform.tables import write_table
+from evm_platform.base.files import staged_folder
+from evm_platform.base.tables import write_table
+from evm_platform.examination.frames import MAX_SIDE
 
 FIELD_WIDTH = "evm mosaic: field width in pixels"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from evm_platform.frames import Pixels
+from evm_platform.examination.frames import Pixels
 
 ABOVE_SURROUND = 4
 """Grey levels by which a lit pixel differs from the surround."""

@@ -1,7 +1,7 @@
 """What the atlas adds to the plugin protocols. Each docstring is a contract."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,20 +9,17 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from evm_platform.frames import Moment
-from evm_platform.picture import SIDE, Picture
-from evm_platform.plugin import Plugin
-from evm_platform.protocols import Kernel
-from evm_platform.space import State
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.picture import SIDE, Picture
+from evm_platform.registry.plugin import Plugin
+from evm_platform.stages.protocols import Features, FittedKernel
+from evm_platform.stages.space import State
 
 if TYPE_CHECKING:
     from evm_platform.atlas.results import Query
 
 FIELD_OF_VIEW = 240.0
 """Micrometres across the field, where nothing else is stated."""
-
-Features = dict[str, np.ndarray]
-"""What a fitted kernel takes from one picture before anything is fitted: named numeric arrays."""
 
 
 class Micrograph(Picture):
@@ -38,28 +35,6 @@ class Micrograph(Picture):
 def microns_per_pixel(picture: Picture) -> float:
     """Any picture but a micrograph counts as one field of the usual size."""
     return picture.microns if isinstance(picture, Micrograph) else FIELD_OF_VIEW / SIDE
-
-
-class FittedKernel(Kernel):
-    """A kernel that first learns from the atlas's pictures, such as a vocabulary. `compare` gets what `encode` gives.
-
-    It is given whole mosaics, where a plain kernel is given one field at a time.
-    """
-
-    @abstractmethod
-    def extract(self, picture: Picture) -> Features:
-        """Finite features of a picture of any size, also of a flat or black one."""
-
-    @abstractmethod
-    def fit(self, features: Sequence[Features]) -> State:
-        """What `encode` needs, learnt from one or more pictures."""
-
-    @abstractmethod
-    def encode(self, state: State, features: Features) -> np.ndarray:
-        """The picture's description."""
-
-    def describe(self, picture: Picture) -> np.ndarray:
-        raise self.fault("must first be fitted to an atlas, so only `evm atlas` can use it. Choose another kernel.")
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from evm_platform.atlas.method import Images
 from evm_platform.atlas.mosaic_file import mosaic_field_width
 from evm_platform.atlas.probe import ProbeField, find_field, grey_of
 from evm_platform.atlas.protocols import FIELD_OF_VIEW, Micrograph, Mosaic, Mosaicker
-from evm_platform.errors import EvmError
-from evm_platform.examination import Examination
-from evm_platform.frames import Frame, Moment
-from evm_platform.progress import Progress
+from evm_platform.base.errors import EvmError
+from evm_platform.base.progress import Progress
+from evm_platform.examination.clips import Examination
+from evm_platform.examination.frames import Frame, Moment
 
 FRAMES_FOR_FIELD = 48
 LEAST_CONTRAST = 1.0

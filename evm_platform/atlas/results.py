@@ -8,9 +8,10 @@ from typing import Any
 from pydantic import Field
 
 from evm_platform.atlas.protocols import WordMap
-from evm_platform.examination import Examination, ExaminationInfo
-from evm_platform.identity import Identity, Record
-from evm_platform.method import PluginUse
+from evm_platform.base.records import Record
+from evm_platform.examination.clips import Examination, ExaminationInfo
+from evm_platform.examination.identity import Identity
+from evm_platform.stages.method import PluginUse
 
 ALL_REJECTED = "Nothing in the atlas is similar: spatial verification rejected the nearest images"
 

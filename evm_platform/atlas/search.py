@@ -10,8 +10,9 @@ from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.results import Neighbour, Vote
 from evm_platform.atlas.signatures import Signature, spread
 from evm_platform.atlas.verification import discriminants
-from evm_platform.errors import EvmError
-from evm_platform.space import Space, State, stack
+from evm_platform.base.arrays import stack
+from evm_platform.base.errors import EvmError
+from evm_platform.stages.space import Space, State
 
 CALIBRATION_IMAGES = 200
 USUAL_SHARE = 0.95

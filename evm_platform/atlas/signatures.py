@@ -8,9 +8,10 @@ import numpy as np
 
 from evm_platform.atlas.images import Image, fields_of
 from evm_platform.atlas.method import AtlasMethod
-from evm_platform.atlas.protocols import Features, FittedKernel, WordMap
+from evm_platform.atlas.protocols import WordMap
 from evm_platform.atlas.verification import cooccurrence
-from evm_platform.space import State
+from evm_platform.stages.protocols import Features, FittedKernel
+from evm_platform.stages.space import State
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from evm_platform.checks import appearance, geometry, learning, outside
 from evm_platform.checks.trial import Outcome, Trial
-from evm_platform.host import Host, Registration
+from evm_platform.registry.host import Host, Registration
 
 __all__ = ["Outcome", "assert_conforms", "check"]
 

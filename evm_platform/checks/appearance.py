@@ -6,13 +6,13 @@ from functools import partial
 import cv2
 import numpy as np
 
-from evm_platform.atlas.protocols import Features, FittedKernel, WordKernel
+from evm_platform.atlas.protocols import WordKernel
+from evm_platform.base.arrays import Descriptions, stack
 from evm_platform.checks import samples
 from evm_platform.checks.trial import Trial, require, require_saving, same, saved
-from evm_platform.frames import Moment
-from evm_platform.picture import Picture
-from evm_platform.protocols import Kernel
-from evm_platform.space import Descriptions, stack
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.picture import Picture
+from evm_platform.stages.protocols import Features, FittedKernel, Kernel
 
 SCENES = range(3)
 REFERENCES = 200

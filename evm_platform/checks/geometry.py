@@ -8,11 +8,11 @@ import numpy as np
 from evm_platform.atlas.protocols import Mosaic
 from evm_platform.checks import samples
 from evm_platform.checks.trial import Trial, require
-from evm_platform.picture import SIDE, Picture, Point
-from evm_platform.plugin import create
-from evm_platform.protocols import Detector
-from evm_platform.regions import Matches, Regions
-from evm_platform.sightings import Sighting, View, checked
+from evm_platform.examination.picture import SIDE, Picture, Point
+from evm_platform.registry.plugin import create
+from evm_platform.stages.protocols import Detector
+from evm_platform.stages.regions import Matches, Regions
+from evm_platform.stages.sightings import Sighting, View, checked
 
 SITE, POINT = "site", (260.0, 200.0)
 STEPS = 6

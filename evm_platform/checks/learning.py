@@ -4,11 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from evm_platform.base.arrays import Descriptions, stack
 from evm_platform.checks import samples
 from evm_platform.checks.trial import Trial, require, require_saving, saved
-from evm_platform.protocols import Kernel
-from evm_platform.sightings import Candidate
-from evm_platform.space import FEWEST_TO_EMBED, Descriptions, EmbeddedSpace, Space, State, euclidean, stack
+from evm_platform.stages.protocols import Kernel
+from evm_platform.stages.sightings import Candidate
+from evm_platform.stages.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, State, euclidean
 
 STEPS = 48
 NEARBY = 3

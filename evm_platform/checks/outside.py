@@ -12,18 +12,19 @@ from PIL import Image
 
 from evm_platform import api
 from evm_platform.atlas.protocols import QueryReporter
+from evm_platform.base.tables import write_table
 from evm_platform.checks import samples
 from evm_platform.checks.trial import Trial, require, same
-from evm_platform.examination import Clip, open_examination
-from evm_platform.host import Host
-from evm_platform.method import load_method, read_recipe
+from evm_platform.examination import open_examination
+from evm_platform.examination.clips import Clip
+from evm_platform.pipeline.mark.marks import Mark
+from evm_platform.pipeline.retarget.results import FrameResult
+from evm_platform.pipeline.retarget.visits import VisitGatherer
 from evm_platform.reading import read_pictures
-from evm_platform.recording import Recorder
-from evm_platform.results import FrameResult
-from evm_platform.sightings import Sighting
-from evm_platform.sites import Mark
+from evm_platform.registry.host import Host
+from evm_platform.stages.method import load_method, read_recipe
+from evm_platform.stages.sightings import Sighting
 from evm_platform.study.protocols import StudyReporter
-from evm_platform.tables import write_table
 
 FRAMES = 8
 MARKS = [Mark(site="point", frame=3, x=260, y=200), Mark(site="scene", frame=7)]
@@ -106,7 +107,7 @@ def _runs(host: Host, folder: Path) -> Iterator[tuple[str, Any]]:
     baseline = api.index(_frames(), MARKS, method="evm", settings={"views.tries": 0}, host=host)
     seen = Sighting("point", (250.0, 190.0), 0.9), Sighting("scene", None, 0.4)
     for title, sightings in ("a run with visits", seen), ("a run in which nothing was seen", ()):
-        examination, recorder = open_examination(_frames(), host), Recorder(baseline)
+        examination, recorder = open_examination(_frames(), host), VisitGatherer(baseline)
         for picture in read_pictures(examination):
             recorder.add(FrameResult(picture.moment, True, None, sightings), picture)
         yield title, recorder.finish(examination, examination.identity)

@@ -5,10 +5,11 @@ from functools import cache
 import cv2
 import numpy as np
 
-from evm_platform.frames import Moment
-from evm_platform.picture import SIDE, Picture, Point
-from evm_platform.protocols import Kernel
-from evm_platform.space import Descriptions, euclidean
+from evm_platform.base.arrays import Descriptions
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.picture import SIDE, Picture, Point
+from evm_platform.stages.protocols import Kernel
+from evm_platform.stages.space import euclidean
 
 STEP = np.array([4, 2])
 """Pixels by which the camera moves across and down from one frame to the next."""

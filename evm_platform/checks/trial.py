@@ -15,14 +15,14 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from evm_platform.archive import read_archive, write_archive
+from evm_platform.base.archive import read_archive, write_archive
+from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
 from evm_platform.checks.samples import Sample
-from evm_platform.errors import EvmError
-from evm_platform.host import Host, Registration
-from evm_platform.identity import Record
-from evm_platform.parameters import class_of, parameters_of
-from evm_platform.plugin import create
-from evm_platform.space import Space, State
+from evm_platform.registry.host import Host, Registration
+from evm_platform.registry.parameters import class_of, parameters_of
+from evm_platform.registry.plugin import create
+from evm_platform.stages.space import Space, State
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from evm_platform.picture import Picture
-from evm_platform.regions import Regions
+from evm_platform.examination.picture import Picture
+from evm_platform.stages.regions import Regions
 
 ZOOM = 2
 MOST_LINES = 25

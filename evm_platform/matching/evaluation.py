@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evm_platform.host import Host
 from evm_platform.matching.pairs import Map, Pair
-from evm_platform.plugin import Spec, create
-from evm_platform.protocols import Detector, Matcher
-from evm_platform.regions import Matches, Regions
-from evm_platform.space import euclidean
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import Spec, create
+from evm_platform.stages.protocols import Detector, Matcher
+from evm_platform.stages.regions import Matches, Regions
+from evm_platform.stages.space import euclidean
 
 MOST_DISTANCE = 0.01
 """Between the centres of corresponding regions, over the first picture's side."""

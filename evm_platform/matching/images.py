@@ -9,17 +9,18 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from evm_platform.errors import EvmError
-from evm_platform.examination import Examination, open_examination
-from evm_platform.field import FieldCutter
-from evm_platform.files import atomic_file, check_writable
-from evm_platform.host import Host
-from evm_platform.identity import same_patient
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import atomic_file, check_writable
+from evm_platform.examination import open_examination
+from evm_platform.examination.clips import Examination
+from evm_platform.examination.field import FieldCutter
+from evm_platform.examination.identity import same_patient
+from evm_platform.examination.picture import Picture
 from evm_platform.matching.drawing import draw_matches
-from evm_platform.method import Settings, read_recipe
-from evm_platform.picture import Picture
-from evm_platform.plugin import Configurable, Spec, blaming_plugins, configure
-from evm_platform.protocols import Detector, Matcher
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import Configurable, Spec, blaming_plugins, configure
+from evm_platform.stages.method import Settings, read_recipe
+from evm_platform.stages.protocols import Detector, Matcher
 
 Image = str | os.PathLike[str] | np.ndarray
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from evm_platform.picture import Picture
+from evm_platform.examination.picture import Picture
 
 Map = Callable[[np.ndarray], np.ndarray]
 """Takes n x 2 points to n x 2 points."""

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evm_platform.errors import EvmError
-from evm_platform.files import check_writable
-from evm_platform.host import Host
-from evm_platform.plugin import blaming_plugins, create
-from evm_platform.progress import Progress, silent
-from evm_platform.reporting import write_reports
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import check_writable
+from evm_platform.base.progress import Progress, silent
+from evm_platform.pipeline.reporting import write_reports
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import blaming_plugins, create
 from evm_platform.study.analysis import Analysis
 from evm_platform.study.arms import Arms, load_arms
 from evm_platform.study.cache import Cache

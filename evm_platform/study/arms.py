@@ -6,9 +6,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from evm_platform.errors import EvmError
-from evm_platform.host import Host
-from evm_platform.method import Method, load_method
+from evm_platform.base.errors import EvmError
+from evm_platform.registry.host import Host
+from evm_platform.stages.method import Method, load_method
 from evm_platform.study.cache import fingerprint
 from evm_platform.study.design import MethodEntry, Study
 from evm_platform.study.measures import MEASURES

@@ -17,12 +17,12 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from evm_platform.archive import DAMAGE
-from evm_platform.errors import EvmError
-from evm_platform.files import atomic_file, sha256_of
-from evm_platform.host import OWN_PACKAGE
-from evm_platform.plugin import Configurable, Plugin
-from evm_platform.protocols import Judge, Kernel
+from evm_platform.base.archive import DAMAGE
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import atomic_file, sha256_of
+from evm_platform.registry.host import OWN_PACKAGE
+from evm_platform.registry.plugin import Configurable, Plugin
+from evm_platform.stages.protocols import Judge, Kernel
 from evm_platform.study.sharing import Shared
 
 R = TypeVar("R", bound=BaseModel)

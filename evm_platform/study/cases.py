@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from evm_platform.errors import EvmError, suggest
+from evm_platform.base.errors import EvmError, suggest
+from evm_platform.base.files import sha256_of
+from evm_platform.base.progress import Progress
 from evm_platform.examination import open_examination
-from evm_platform.files import sha256_of
-from evm_platform.host import Host
-from evm_platform.identity import Patient
-from evm_platform.progress import Progress
-from evm_platform.sites import Mark, read_marks
+from evm_platform.examination.identity import Patient
+from evm_platform.pipeline.mark.marks import Mark, read_marks
+from evm_platform.registry.host import Host
 from evm_platform.study.cache import digest
 from evm_platform.study.design import CaseEntry, Study
 from evm_platform.study.truth import Truth, read_labelled_frames, read_quality, read_truth

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from evm_platform.baseline import spread
-from evm_platform.identity import Record
-from evm_platform.method import Method
-from evm_platform.plugin import create
-from evm_platform.protocols import Clusterer
-from evm_platform.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, euclidean, stack
+from evm_platform.base.arrays import spread, stack
+from evm_platform.base.records import Record
+from evm_platform.registry.plugin import create
+from evm_platform.stages.method import Method
+from evm_platform.stages.protocols import Clusterer
+from evm_platform.stages.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, euclidean
 from evm_platform.study.arms import Variant
 from evm_platform.study.cache import digest
 from evm_platform.study.cases import Case

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Field, Tag, ValidationError, field_validator
 
-from evm_platform.errors import EvmError, explain, suggest
-from evm_platform.identity import Record
+from evm_platform.base.errors import EvmError, explain, suggest
+from evm_platform.base.records import Record
+from evm_platform.base.tables import read_toml
 from evm_platform.study.measures import MEASURES
-from evm_platform.tables import read_toml
 
 MAX_CASES = 2000
 Label = Annotated[str, Field(min_length=1, max_length=64)]

@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 from evm_platform.api import link, mark
-from evm_platform.baseline import Baseline
-from evm_platform.examination import ExaminationInfo, open_examination
-from evm_platform.identity import Identity, Record
-from evm_platform.indexing import Indexer
-from evm_platform.key_frames import KeyFrame
-from evm_platform.method import Method, load_method
-from evm_platform.picture import Picture
-from evm_platform.sites import Mark
+from evm_platform.base.records import Record
+from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.model import Baseline
+from evm_platform.examination import open_examination
+from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.identity import Identity
+from evm_platform.examination.picture import Picture
+from evm_platform.pipeline.index.indexer import Indexer
+from evm_platform.pipeline.mark.marks import Mark
+from evm_platform.stages.method import Method, load_method
 from evm_platform.study.cases import Case, Video
 from evm_platform.study.plan import Failures, Plan, baseline_key
 from evm_platform.study.sharing import KeyFramePool, Meter, SharedPicture

@@ -4,13 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from evm_platform.baseline import Baseline, spread
-from evm_platform.host import Host
-from evm_platform.identity import Record
+from evm_platform.base.arrays import spread
+from evm_platform.base.records import Record
+from evm_platform.baseline.model import Baseline
 from evm_platform.matching.evaluation import curves
 from evm_platform.matching.pairs import Pair, warped_pairs
-from evm_platform.plugin import create
-from evm_platform.protocols import Detector, Matcher
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import create
+from evm_platform.stages.protocols import Detector, Matcher
 from evm_platform.study.cache import digest, fingerprint
 from evm_platform.study.cases import Case
 from evm_platform.study.design import Study

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from evm_platform.errors import EvmError
-from evm_platform.examination import DEFAULT_FPS
-from evm_platform.frames import Moment
-from evm_platform.results import FrameResult
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import DEFAULT_FPS
+from evm_platform.examination.frames import Moment
+from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.study.arms import Variant
 from evm_platform.study.cache import Cache
 from evm_platform.study.cases import Case

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from evm_platform.errors import EvmError
-from evm_platform.examination import Examination
-from evm_platform.field import FieldCutter
-from evm_platform.host import Host
-from evm_platform.picture import Picture
-from evm_platform.plugin import blaming_plugins
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import Examination
+from evm_platform.examination.field import FieldCutter
+from evm_platform.examination.picture import Picture
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import blaming_plugins
 from evm_platform.study.arms import Variant
 from evm_platform.study.cache import Cache, digest
 from evm_platform.study.cases import Case, Video

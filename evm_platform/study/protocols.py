@@ -4,7 +4,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evm_platform.plugin import Plugin
+from evm_platform.registry.plugin import Plugin
 
 if TYPE_CHECKING:
     from evm_platform.study.comparison import Comparison

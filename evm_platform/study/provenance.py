@@ -4,8 +4,8 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from evm_platform.host import OWN_PACKAGE
-from evm_platform.method import plugins_of
+from evm_platform.registry.host import OWN_PACKAGE
+from evm_platform.stages.method import plugins_of
 from evm_platform.study.arms import Arms
 from evm_platform.study.cases import Case
 from evm_platform.study.design import Study

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from evm_platform.results import FrameResult
-from evm_platform.sightings import Sighting
+from evm_platform.pipeline.retarget.results import FrameResult
+from evm_platform.stages.sightings import Sighting
 from evm_platform.study.truth import Truth
 
 VISIT_GAP = 1.0

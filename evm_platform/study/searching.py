@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from evm_platform.baseline import Baseline
+from evm_platform.base.records import Record
+from evm_platform.baseline.model import Baseline
 from evm_platform.examination import open_examination
-from evm_platform.frames import Moment
-from evm_platform.identity import Record
-from evm_platform.picture import Picture, Point
-from evm_platform.results import FrameResult
-from evm_platform.retargeting import Retargeter
-from evm_platform.sightings import Sighting
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.picture import Picture, Point
+from evm_platform.pipeline.retarget.results import FrameResult
+from evm_platform.pipeline.retarget.retargeter import Retargeter
+from evm_platform.stages.sightings import Sighting
 from evm_platform.study.cache import digest
 from evm_platform.study.cases import Case
 from evm_platform.study.plan import Failures, Plan

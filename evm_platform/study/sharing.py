@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-from evm_platform.baseline import Baseline
-from evm_platform.key_frames import KeyFrame
-from evm_platform.picture import Picture
+from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.model import Baseline
+from evm_platform.examination.picture import Picture
 
 T = TypeVar("T")
 SHARED_KEY_FRAMES = 256

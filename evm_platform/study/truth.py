@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from evm_platform.errors import EvmError
-from evm_platform.picture import Point
-from evm_platform.tables import Row, read_table
+from evm_platform.base.errors import EvmError
+from evm_platform.base.tables import Row, read_table
+from evm_platform.examination.picture import Point
 
 YES, NO = {"1", "1.0", "1,0", "true", "yes", ""}, {"0", "0.0", "0,0", "false", "no"}
 

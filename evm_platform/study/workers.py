@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from evm_platform.errors import EvmError
-from evm_platform.progress import Progress
+from evm_platform.base.errors import EvmError
+from evm_platform.base.progress import Progress
 from evm_platform.study.plan import Failures
 
 Task = Callable[[], Failures]

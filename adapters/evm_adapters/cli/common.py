@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evm_platform.host import Host
-from evm_platform.progress import Progress
+from evm_platform.base.progress import Progress
+from evm_platform.registry.host import Host
 
 if TYPE_CHECKING:
-    from evm_platform.sites import Marks
+    from evm_platform.pipeline.mark.marks import Marks
 
 SECONDS_BETWEEN_LOG_LINES = 10
 

@@ -1,6 +1,6 @@
 """The coded concepts that our objects use."""
 
-from evm_platform.identity import Code
+from evm_platform.examination.identity import Code
 
 PRIVATE_SCHEME = "99EVM"
 

@@ -8,10 +8,10 @@ from pydicom import Dataset
 from evm_adapters.dicom import codes
 from evm_adapters.dicom.evidence import FrameReference
 from evm_adapters.dicom.objects import code_sequence, dataset
-from evm_platform.errors import EvmError
-from evm_platform.examination import DicomObject
-from evm_platform.identity import Code
-from evm_platform.picture import Point
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import DicomObject
+from evm_platform.examination.identity import Code
+from evm_platform.examination.picture import Point
 
 CONTAINS, CONTEXT, MODIFIER = "CONTAINS", "HAS OBS CONTEXT", "HAS CONCEPT MOD"
 

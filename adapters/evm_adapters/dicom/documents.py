@@ -11,8 +11,8 @@ from evm_adapters.dicom import codes, content
 from evm_adapters.dicom.evidence import Evidence
 from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset, new_object
 from evm_adapters.dicom.placeholders import derived_uid, new_uid
-from evm_platform.examination import DicomObject
-from evm_platform.identity import Code
+from evm_platform.examination.clips import DicomObject
+from evm_platform.examination.identity import Code
 
 REPORT_SERIES, KEY_OBJECT_SERIES = 901, 902
 

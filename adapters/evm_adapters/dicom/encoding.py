@@ -14,8 +14,8 @@ from PIL import Image
 from pydicom import uid
 
 from evm_adapters.dicom.images import PixelData
-from evm_platform.errors import EvmError
-from evm_platform.frames import Pixels
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.frames import Pixels
 
 JPEG_QUALITY = 90
 TICK = Fraction(1, 90000)

@@ -12,14 +12,14 @@ from typing import Self
 from pydicom import Dataset, dcmread
 from pydicom.uid import VideoEndoscopicImageStorage, VLEndoscopicImageStorage
 
+from evm_adapters.dicom.header import identity_of, object_of
 from evm_adapters.dicom.images import image_header, write_image
 from evm_adapters.dicom.objects import EVIDENCE_NAME
 from evm_adapters.dicom.placeholders import derived_uid, new_uid, patient_and_study
 from evm_adapters.dicom.wrapping import wrapped_pixels
-from evm_adapters.video.dicom_header import identity_of, object_of
-from evm_platform.errors import EvmError
-from evm_platform.examination import ClipInfo, DicomObject, Examination, ExaminationInfo
-from evm_platform.identity import Identity, Patient, Study
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import ClipInfo, DicomObject, Examination, ExaminationInfo
+from evm_platform.examination.identity import Identity, Patient, Study
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from evm_adapters.dicom.evidence import Evidence, image_uids
 from evm_adapters.dicom.images import image_header, write_image
 from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset, product_version
 from evm_adapters.dicom.pseudonyms import Pseudonyms
-from evm_platform.errors import EvmError
-from evm_platform.examination import Clip, Examination
-from evm_platform.field.finder import FieldFinder, survey_size
-from evm_platform.field.overlays import text_in
-from evm_platform.files import staged_folder
-from evm_platform.frames import ArrayPixels, Pixels
-from evm_platform.identity import Patient
-from evm_platform.progress import Progress, silent
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import staged_folder
+from evm_platform.base.progress import Progress, silent
+from evm_platform.examination.clips import Clip, Examination
+from evm_platform.examination.field.finder import FieldFinder, survey_size
+from evm_platform.examination.field.overlays import text_in
+from evm_platform.examination.frames import ArrayPixels, Pixels
+from evm_platform.examination.identity import Patient
 
 FRAMES_AHEAD = 50
 """The field finder takes some frames to be sure of new text or a new border, so blanking starts this much earlier."""

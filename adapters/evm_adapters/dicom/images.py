@@ -9,9 +9,9 @@ from pydicom import Dataset, uid
 
 from evm_adapters.dicom import codes
 from evm_adapters.dicom.objects import code_sequence, dataset, new_object, write
-from evm_platform.examination import DicomObject
-from evm_platform.files import atomic_file
-from evm_platform.identity import Patient, Study
+from evm_platform.base.files import atomic_file
+from evm_platform.examination.clips import DicomObject
+from evm_platform.examination.identity import Patient, Study
 
 PIECE = 1 << 20
 UNDEFINED_LENGTH = 0xFFFFFFFF

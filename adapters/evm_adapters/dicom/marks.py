@@ -12,17 +12,19 @@ from pydicom.misc import is_dicom
 from evm_adapters.dicom import codes, content
 from evm_adapters.dicom.documents import measurement_report
 from evm_adapters.dicom.evidence import Evidence, gather_evidence
+from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.images import UNDEFINED_LENGTH
 from evm_adapters.dicom.objects import is_own, reading, save
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT
-from evm_adapters.video.dicom_header import identity_of
-from evm_platform.baseline import Baseline
-from evm_platform.errors import EvmError, explain
-from evm_platform.examination import ExaminationInfo, open_examination
-from evm_platform.host import Host
-from evm_platform.identity import Code, Identity, Patient, Study
-from evm_platform.results import SiteResult
-from evm_platform.sites import Mark, Site
+from evm_platform.base.errors import EvmError, explain
+from evm_platform.baseline.model import Baseline
+from evm_platform.baseline.sites import Site
+from evm_platform.examination import open_examination
+from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.identity import Code, Identity, Patient, Study
+from evm_platform.pipeline.mark.marks import Mark
+from evm_platform.pipeline.retarget.results import SiteResult
+from evm_platform.registry.host import Host
 
 MAX_REPORT_BYTES = 20_000_000
 POINTS_TO_CENTRE = {"POINT": 1, "CIRCLE": 1, "ELLIPSE": 4}

@@ -16,10 +16,10 @@ from pydicom.tag import Tag
 from pydicom.uid import UID, ExplicitVRLittleEndian
 
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT, PLACEHOLDER_STUDY_ID
-from evm_platform.errors import EvmError
-from evm_platform.examination import DicomObject
-from evm_platform.files import atomic_file
-from evm_platform.identity import Code, Patient, Study
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import atomic_file
+from evm_platform.examination.clips import DicomObject
+from evm_platform.examination.identity import Code, Patient, Study
 
 PRODUCT = "evm-platform"
 REPORT_FILE, KEY_OBJECTS_FILE, EVIDENCE_NAME = "report.dcm", "key-objects.dcm", "evidence"

@@ -3,8 +3,8 @@
 import json
 import uuid
 
-from evm_platform.examination import ExaminationInfo
-from evm_platform.identity import Identity, Patient, Study
+from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.identity import Identity, Patient, Study
 
 PLACEHOLDER_PATIENT = Patient(id="UNIDENTIFIED", name="UNIDENTIFIED^PLACEHOLDER")
 PLACEHOLDER_STUDY_ID = "PLACEHOLDER"

@@ -15,8 +15,8 @@ from pydicom.sr.codedict import codes as dictionary
 from pydicom.sr.coding import Code as DictionaryCode
 
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT, PLACEHOLDER_STUDY_ID, derived_uid
-from evm_platform.errors import EvmError
-from evm_platform.identity import Code, Patient, Study
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.identity import Code, Patient, Study
 
 SHORTEST_KEY = 32
 DAYS_EARLIER = range(30, 3650)

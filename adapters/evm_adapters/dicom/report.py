@@ -12,10 +12,10 @@ from evm_adapters.dicom.documents import key_object_selection, measurement_repor
 from evm_adapters.dicom.evidence import Evidence, gather_evidence
 from evm_adapters.dicom.marks import check_patient, site_group
 from evm_adapters.dicom.objects import KEY_OBJECTS_FILE, PRODUCT, REPORT_FILE, reading, save
-from evm_platform.baseline import NO_SEGMENT, Baseline
-from evm_platform.examination import DicomObject
-from evm_platform.results import Result, Run, SiteResult
-from evm_platform.sites import Spot
+from evm_platform.baseline.model import NO_SEGMENT, Baseline
+from evm_platform.baseline.sites import Spot
+from evm_platform.examination.clips import DicomObject
+from evm_platform.pipeline.retarget.results import Result, Run, SiteResult
 
 
 def write_report(run: Run, folder: Path, predecessor: Path | None = None, reuse: Path | None = None) -> None:

@@ -13,11 +13,10 @@ from pydicom import uid
 
 from evm_adapters.dicom.encoding import encode_still, encode_video
 from evm_adapters.dicom.images import PixelData
-from evm_adapters.video.clip import VideoClip
+from evm_adapters.video.clips import ImageClip, StreamClip
 from evm_adapters.video.container import open_video
-from evm_adapters.video.still import StillClip
-from evm_platform.errors import EvmError
-from evm_platform.examination import Clip, ClipInfo
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import Clip, ClipInfo
 
 H264_PROFILES = ("Constrained Baseline", "Main", "High")
 """A High Profile decoder must read all three."""
@@ -40,17 +39,14 @@ SUBSAMPLED = (1, 2)
 @contextmanager
 def wrapped_pixels(clip: Clip, info: ClipInfo, scratch: Path) -> Iterator[PixelData]:
     """Pixel data whose frame N is the clip's frame N. A video waits in a nameless file in the `scratch` folder."""
-    if clip.live:
-        if clip.path is None:
-            raise EvmError("The live feed was not recorded, so a report would have no image to reference.")
-        clip = VideoClip(clip.path)
+    clip = clip.stored()
     if clip.still:
         yield _wrap_still(clip, info)
         return
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=scratch) as file:
         pixels = None
-        if isinstance(clip, VideoClip):
+        if isinstance(clip, StreamClip):
             with suppress(av.FFmpegError):
                 pixels = _copy_stream(clip, info, file)
         if pixels is None:
@@ -64,7 +60,7 @@ def wrapped_pixels(clip: Clip, info: ClipInfo, scratch: Path) -> Iterator[PixelD
 
 def _wrap_still(clip: Clip, info: ClipInfo) -> PixelData:
     lossy = False
-    if isinstance(clip, StillClip):
+    if isinstance(clip, ImageClip):
         with Image.open(clip.path) as image:
             lossy = isinstance(image, JpegImagePlugin.JpegImageFile)
             if isinstance(image, JpegImagePlugin.JpegImageFile) and _is_plain_baseline(image):
@@ -83,7 +79,7 @@ def _is_plain_baseline(image: JpegImagePlugin.JpegImageFile) -> bool:
     )
 
 
-def _copy_stream(clip: VideoClip, info: ClipInfo, file: IO[bytes]) -> PixelData | None:
+def _copy_stream(clip: StreamClip, info: ClipInfo, file: IO[bytes]) -> PixelData | None:
     """Moves the video's packets into an MP4, leaving sound and metadata behind.
 
     Gives None unless each packet is one frame as it was read. After an edit list or a cut in mid-GOP it is not,

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from evm_adapters.configuration import WEB_SCHEMES, Configuration, Pacs
 from evm_adapters.pacs.client import Client
-from evm_platform.errors import EvmError, explain, suggest
+from evm_platform.base.errors import EvmError, explain, suggest
 
 
 def connect(configuration: Configuration, name: str | None = None) -> Client:

@@ -1,6 +1,5 @@
 """What a PACS can be asked, whichever protocol reaches it."""
 
-import getpass
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,8 +8,9 @@ from typing import Literal
 
 from pydicom import Dataset
 
+from evm_adapters.audit import record_by_hand
 from evm_adapters.configuration import Configuration, Pacs
-from evm_platform.errors import EvmError
+from evm_platform.base.errors import EvmError
 
 Level = Literal["STUDY", "SERIES", "IMAGE"]
 
@@ -49,10 +49,7 @@ class Client(ABC):
 
     def audit(self, action: str, **details: object) -> None:
         """Record what this machine's user did by hand, if the configuration's workspace exists."""
-        from evm_adapters.workspace import Workspace
-
-        if Workspace.exists(self.configuration):
-            Workspace(self.configuration).audit.record(getpass.getuser(), action, None, pacs=self.name, **details)
+        record_by_hand(self.configuration, action, pacs=self.name, **details)
 
     def unavailable(self, what: str) -> UnavailableError:
         return UnavailableError(f"The PACS {self.name} {what}")

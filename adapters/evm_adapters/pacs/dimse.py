@@ -23,7 +23,7 @@ from evm_adapters.pacs.files import read_header
 from evm_adapters.pacs.listener import Listener, StoreHandler
 from evm_adapters.pacs.security import read_secret, tls_context
 from evm_adapters.pacs.streaming import MAX_PDU_BYTES, Intake, streaming
-from evm_platform.errors import EvmError
+from evm_platform.base.errors import EvmError
 
 USERNAME, USERNAME_AND_PASSCODE, JSON_WEB_TOKEN = 1, 2, 5
 RETRIEVAL_SECONDS = 3600

@@ -8,10 +8,10 @@ from pydicom import Dataset, dcmread
 from pydicom.misc import is_dicom
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
+from evm_adapters.dicom.fragments import DamagedDicomError, open_whole, pixel_spans
 from evm_adapters.dicom.objects import reading
 from evm_adapters.pacs.classes import DOCUMENT_CLASSES
-from evm_adapters.video.fragments import DamagedDicomError, open_whole, pixel_spans
-from evm_platform.errors import EvmError
+from evm_platform.base.errors import EvmError
 
 MAX_HEADER_BYTES = 64 << 20
 

@@ -19,7 +19,7 @@ from evm_adapters.dicom.objects import dataset
 from evm_adapters.pacs.classes import ECHO, PLAIN_SYNTAXES, STORAGE
 from evm_adapters.pacs.security import tls_context
 from evm_adapters.pacs.streaming import MAX_PDU_BYTES, Intake, Spool, streaming
-from evm_platform.errors import EvmError
+from evm_platform.base.errors import EvmError
 
 SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
 UNKNOWN_CALLER = 0x01, 0x01, 0x03

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from pydicom import Dataset
 
+from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.objects import dataset
 from evm_adapters.pacs.client import Client, UnavailableError, checked_uid
-from evm_adapters.video.dicom_header import identity_of
-from evm_platform.errors import EvmError
-from evm_platform.identity import Identity, Patient
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.identity import Identity, Patient
 
 PATIENT_KEYS = ("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "PatientSex")
 ORDER_KEYS = ("StudyInstanceUID", "AccessionNumber", "ReferringPhysicianName")

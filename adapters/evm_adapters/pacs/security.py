@@ -4,8 +4,8 @@ import os
 import ssl
 
 from evm_adapters.configuration import Pacs, Tls
-from evm_platform.errors import EvmError
-from evm_platform.tables import read_text
+from evm_platform.base.errors import EvmError
+from evm_platform.base.tables import read_text
 
 
 def tls_context(tls: Tls, *, server: bool) -> ssl.SSLContext:

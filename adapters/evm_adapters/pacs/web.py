@@ -15,8 +15,8 @@ from pydicom import Dataset
 from evm_adapters.pacs.client import MAX_ANSWERS, MAX_FETCHED_BYTES, Client, Level, checked_uid
 from evm_adapters.pacs.files import read_header
 from evm_adapters.pacs.security import read_secret, tls_context
-from evm_platform.errors import EvmError
-from evm_platform.files import atomic_file
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import atomic_file
 
 RESOURCES = {"STUDY": "studies", "SERIES": "series", "IMAGE": "instances"}
 PARENTS = ("studies", "StudyInstanceUID"), ("series", "SeriesInstanceUID")

@@ -14,10 +14,10 @@ from evm_adapters.phantom.screen import Screen, Shape
 from evm_adapters.phantom.spoiling import plan_labels
 from evm_adapters.phantom.tissue import Light, Tissue
 from evm_adapters.phantom.tube import Tube
-from evm_adapters.reports.encoding import write_video
-from evm_platform.identity import Record
-from evm_platform.progress import Progress, silent
-from evm_platform.tables import write_table
+from evm_adapters.video.encoding import write_video
+from evm_platform.base.progress import Progress, silent
+from evm_platform.base.records import Record
+from evm_platform.base.tables import write_table
 
 SITE_SPACING = 2.2
 WALL_BEYOND_SITES = 6.0

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from evm_platform.tables import write_table
+from evm_platform.base.tables import write_table
 
 FIELD = 224
 """The field's diameter in pixels, unless another is asked for."""

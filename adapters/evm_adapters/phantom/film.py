@@ -12,7 +12,7 @@ from evm_adapters.phantom.render import Renderer
 from evm_adapters.phantom.screen import Screen
 from evm_adapters.phantom.spoiling import EPISODE_FRAMES, INFORMATIVE, SPOILERS, draw_probe
 from evm_adapters.phantom.tube import Tube
-from evm_platform.sites import Mark
+from evm_platform.pipeline.mark.marks import Mark
 
 FPS = 25
 VISIBLE_DISTANCE = 7.0

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evm_adapters.atlas_reports.query_dicom import write_query_report
+from evm_adapters.reporters.atlas.query_dicom import write_query_report
 from evm_platform.atlas.protocols import QueryReporter
 from evm_platform.atlas.results import Query
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from evm_platform.protocols import Reporter
-from evm_platform.results import Run
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
 
 
 class DicomReporter(Reporter):

@@ -3,19 +3,19 @@
 import json
 from pathlib import Path
 
-from evm_adapters.reports.findings import findings
-from evm_adapters.reports.manifold import plot_manifold
-from evm_adapters.reports.pages import TEMPLATES, render_page
-from evm_adapters.reports.timeline import Timeline
-from evm_platform.protocols import Reporter
-from evm_platform.results import Run
+from evm_adapters.reporters.common.findings import findings
+from evm_adapters.reporters.common.manifold import plot_manifold
+from evm_adapters.reporters.common.pages import render_page
+from evm_adapters.reporters.run.timeline import Timeline
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
 
 
 class Html(Reporter):
     def write(self, run: Run, folder: Path) -> None:
         timeline = Timeline([frame.moment for frame in run.frames])
         page = render_page(
-            TEMPLATES / "report.html",
+            Path(__file__).parent / "run" / "report.html",
             run=run,
             findings=findings(run),
             ticks=timeline.ticks,

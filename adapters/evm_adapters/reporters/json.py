@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from evm_platform.protocols import Reporter
-from evm_platform.results import Run
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
 
 
 class Json(Reporter):

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from evm_adapters.study_report.figures import figures
-from evm_adapters.study_report.page import page
+from evm_adapters.reporters.study.figures import figures
+from evm_adapters.reporters.study.page import page
 from evm_platform.study.comparison import Comparison
 from evm_platform.study.protocols import StudyReporter
 

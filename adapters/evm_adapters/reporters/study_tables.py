@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
+from evm_platform.base.tables import write_table
 from evm_platform.study.comparison import Comparison, ProtocolValue, Value
 from evm_platform.study.protocols import StudyReporter
 from evm_platform.study.statistics import Estimate
-from evm_platform.tables import write_table
 
 ESTIMATE = ("mean", "low", "high", "patients")
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from evm_platform.protocols import Reporter
-from evm_platform.results import Run
-from evm_platform.sightings import Sighting
-from evm_platform.tables import write_table
+from evm_platform.base.tables import write_table
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
+from evm_platform.stages.sightings import Sighting
 
 
 class Tables(Reporter):

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from evm_adapters.reports.encoding import write_video
-from evm_adapters.reports.markers import draw_label, draw_markers, line_height
-from evm_platform.frames import Pixels
-from evm_platform.picture import Placement
-from evm_platform.protocols import Reporter
-from evm_platform.results import Run
-from evm_platform.sightings import Sighting
+from evm_adapters.reporters.common.markers import draw_label, draw_markers, line_height
+from evm_adapters.video.encoding import write_video
+from evm_platform.examination.frames import Pixels
+from evm_platform.examination.picture import Placement
+from evm_platform.pipeline.retarget.reporter import Reporter
+from evm_platform.pipeline.retarget.results import Run
+from evm_platform.stages.sightings import Sighting
 
 LONGEST_SIDE = 1920
 

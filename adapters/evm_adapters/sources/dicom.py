@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evm_adapters.sources._files import looks_like_dicom
-from evm_platform.examination import Clip
-from evm_platform.protocols import Source
+from evm_platform.examination.clips import Clip
+from evm_platform.examination.source import Source
 
 
 class DicomSource(Source):
@@ -16,6 +16,6 @@ class DicomSource(Source):
         return looks_like_dicom(location)
 
     def open(self, location: str, open_other: Callable[[str], list[Clip]]) -> list[Clip]:
-        from evm_adapters.video.dicom import open_dicom
+        from evm_adapters.sources.stored.dicom import open_dicom
 
         return [open_dicom(Path(location))]

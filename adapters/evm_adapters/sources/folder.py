@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from evm_adapters.sources._files import looks_like_dicom
-from evm_platform.examination import Clip, UnknownSourceError
-from evm_platform.protocols import Source
+from evm_platform.examination import UnknownSourceError
+from evm_platform.examination.clips import Clip
+from evm_platform.examination.source import Source
 
 MACHINE_NAME = re.compile(r"\d+(\.\d+){2,}|[0-9a-f-]{16,}", re.IGNORECASE)
 """A UID or a hash, which says nothing about order."""
@@ -36,7 +37,7 @@ def _open_all(folder: Path, files: Iterable[Path], open_file: Callable[[str], li
                 opened[file] = open_file(str(file))
     order = list(opened)
     if order and all(MACHINE_NAME.search(file.name) and looks_like_dicom(str(file)) for file in order):
-        from evm_adapters.video.dicom import order_of
+        from evm_adapters.sources.stored.dicom import order_of
 
         order.sort(key=order_of)
     return [clip for file in order for clip in opened[file]]

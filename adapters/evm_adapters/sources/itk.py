@@ -5,9 +5,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from evm_adapters.sources._files import looks_like
-from evm_platform.errors import EvmError
-from evm_platform.examination import Clip
-from evm_platform.protocols import Source
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import Clip
+from evm_platform.examination.source import Source
 
 
 class ItkSource(Source):
@@ -17,6 +17,6 @@ class ItkSource(Source):
     def open(self, location: str, open_other: Callable[[str], list[Clip]]) -> list[Clip]:
         if find_spec("SimpleITK") is None:
             raise EvmError(f"Reading {location} needs SimpleITK. Install it with: pip install '.[itk]'")
-        from evm_adapters.video.itk import ItkClip
+        from evm_adapters.sources.stored.itk import ItkClip
 
         return [ItkClip(Path(location))]

@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from evm_platform.errors import EvmError
-from evm_platform.examination import Clip
-from evm_platform.protocols import Source
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import Clip
+from evm_platform.examination.source import Source
 
 LOCATION = re.compile(
     r"(?:pacs://(?P<name>[^/]+)|(?P<url>(?:dicom|http)s?://.+?))/studies/([^/]+)(?:/series/([^/]+))?/?"

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evm_adapters.sources._files import looks_like
-from evm_platform.examination import Clip
-from evm_platform.protocols import Source
+from evm_platform.examination.clips import Clip
+from evm_platform.examination.source import Source
 
 SUFFIXES = "mp4 m4v mov mkv webm avi ts mts m2ts m2t mpg mpeg m2v vob wmv asf mxf dv h264 264 h265 265 hevc"
 SIGNATURE = (
@@ -18,6 +18,6 @@ class VideoSource(Source):
         return looks_like(location, SUFFIXES, SIGNATURE)
 
     def open(self, location: str, open_other: Callable[[str], list[Clip]]) -> list[Clip]:
-        from evm_adapters.video.clip import VideoClip
+        from evm_adapters.sources.stored.clip import VideoClip
 
         return [VideoClip(Path(location))]

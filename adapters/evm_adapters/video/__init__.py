@@ -1,1 +1,1 @@
-"""Readers of stored video and stills. The plugins in `sources` import them only when they open something."""
+"""Opens and encodes video through FFmpeg, for sources, DICOM objects and reports alike."""

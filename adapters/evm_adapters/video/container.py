@@ -7,7 +7,7 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
-from evm_platform.frames import MAX_SIDE
+from evm_platform.examination.frames import MAX_SIDE
 
 OpenBytes = Callable[[], BinaryIO]
 

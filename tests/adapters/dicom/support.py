@@ -12,7 +12,7 @@ from pydicom.uid import MPEG4HP41, VideoEndoscopicImageStorage, generate_uid
 
 import evm_platform
 from evm_adapters.dicom.report import write_report
-from evm_platform.results import Visit
+from evm_platform.pipeline.retarget.results import Visit
 
 SIZE = (160, 120)
 FRAMES = 24

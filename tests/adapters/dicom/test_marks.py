@@ -8,7 +8,7 @@ from pydicom.sr.codedict import codes
 from evm_adapters.dicom.marks import holds_marks, marked_instances, read_marks_report, write_marks_report
 from evm_platform import EvmError
 from evm_platform.examination import open_examination
-from evm_platform.sites import Mark
+from evm_platform.pipeline.mark.marks import Mark
 from tests.adapters.dicom.support import MARKS, frames, index, report, visit, write_dicom, write_video
 from tests.dicom_checks import assert_valid, items
 

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from evm_adapters.cli.main import build_app
 from evm_adapters.configuration import Configuration
+from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.phantom import Phantom
-from evm_adapters.workspace import Workspace
 from tests.adapters.hospital.studies import Studies
 from tests.orthanc import loopback_only, orthanc
 from tests.support import need

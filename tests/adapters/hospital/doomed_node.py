@@ -12,8 +12,8 @@ import sys
 import threading
 
 from evm_adapters.configuration import load_configuration
-from evm_adapters.node.service import run_node
-from evm_adapters.workspace import Workspace
+from evm_adapters.hospital.node.service import run_node
+from evm_adapters.hospital.workspace import Workspace
 
 FILE_CHANGES = {"os.rename", "os.remove", "os.mkdir", "tempfile.mkstemp"}
 DATABASE_CHANGES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "COMMIT")
@@ -53,7 +53,7 @@ def serve(when, amount="0"):
 if __name__ == "__main__":
     import evm_adapters.dicom.report
     import evm_adapters.pacs.dimse
-    import evm_adapters.video.dicom  # noqa: F401
+    import evm_adapters.sources.stored.dicom  # noqa: F401
 
     while line := sys.stdin.readline():
         if not (child := os.fork()):

@@ -13,11 +13,11 @@ from evm_adapters.configuration import Configuration
 from evm_adapters.dicom.evidence import gather_evidence
 from evm_adapters.dicom.marks import write_marks_report
 from evm_adapters.dicom.placeholders import derived_uid
-from evm_adapters.node.service import receive
+from evm_adapters.hospital.node.service import receive
 from evm_adapters.pacs import connect
-from evm_adapters.reports.encoding import write_video
+from evm_adapters.video.encoding import write_video
 from evm_platform.examination import open_examination
-from evm_platform.identity import Identity, Patient, Study
+from evm_platform.examination.identity import Identity, Patient, Study
 from tests.dicom_checks import items
 
 CLIP_FRAMES = 4

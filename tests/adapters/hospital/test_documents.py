@@ -9,9 +9,9 @@ from pynetdicom import AE, build_context
 
 from evm_adapters.configuration import Configuration, Node, Pacs, Tls, load_configuration
 from evm_adapters.dicom.evidence import image_uids
+from evm_adapters.hospital.workspace.worker import Worker
 from evm_adapters.pacs import client, files, listener, streaming
 from evm_adapters.pacs.classes import SERVICES, STORAGE
-from evm_adapters.workspace.worker import Worker
 from tests.adapters.hospital.studies import deliver
 from tests.orthanc import free_port
 

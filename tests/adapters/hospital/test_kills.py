@@ -11,8 +11,8 @@ from pathlib import Path
 import pydicom
 
 from evm_adapters.configuration import load_configuration
+from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.pacs.client import UnavailableError
-from evm_adapters.workspace import Workspace
 from tests.adapters.hospital.studies import changed, predecessor_of, sender, write_configuration
 from tests.dicom_checks import items
 from tests.orthanc import wait_for

@@ -12,14 +12,14 @@ from pynetdicom import AE
 from pynetdicom.sop_class import Verification
 
 from evm_adapters.configuration import load_configuration
-from evm_adapters.node.health import heartbeat
-from evm_adapters.node.service import run_node
+from evm_adapters.hospital.node.health import heartbeat
+from evm_adapters.hospital.node.service import run_node
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workspace.worker import Worker
 from evm_adapters.pacs.client import UnavailableError
-from evm_adapters.workspace import Workspace
-from evm_adapters.workspace.adding import add_examination
-from evm_adapters.workspace.worker import Worker
 from evm_platform import EvmError
-from evm_platform.identity import Identity
+from evm_platform.examination.identity import Identity
 from tests.adapters.hospital.studies import (
     BIRTH_DATE,
     NAME,

@@ -8,14 +8,14 @@ import pytest
 
 import evm_platform
 from evm_adapters.configuration import Configuration
-from evm_adapters.node.housekeeping import keep_house
-from evm_adapters.workspace import Workspace
-from evm_adapters.workspace.adding import add_examination, live_examination
-from evm_adapters.workspace.baselines import Link
-from evm_adapters.workspace.worker import MAX_CRASHES, Worker
+from evm_adapters.hospital.node.housekeeping import keep_house
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.adding import add_examination, live_examination
+from evm_adapters.hospital.workspace.baselines import Link
+from evm_adapters.hospital.workspace.worker import MAX_CRASHES, Worker
 from evm_platform import EvmError
-from evm_platform.identity import Identity
-from evm_platform.sites import Mark
+from evm_platform.examination.identity import Identity
+from evm_platform.pipeline.mark.marks import Mark
 from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed, deliver
 from tests.dicom_checks import items
 

@@ -16,7 +16,7 @@ random = np.random.default_rng(0)
 
 
 def template(kind):
-    return getattr(import_module(f"evm_adapters.scaffold.templates.{kind}"), f"My{kind.title()}")
+    return getattr(import_module(f"evm_adapters.cli.scaffold.templates.{kind}"), f"My{kind.title()}")
 
 
 def spoil(array):
@@ -149,7 +149,7 @@ def test_state_that_is_kept_on_the_object_is_caught(host, monkeypatch):
 
 
 def test_a_source_that_counts_from_zero_is_caught(host, monkeypatch, tmp_path):
-    clip = import_module("evm_adapters.scaffold.templates.source").MyClip
+    clip = import_module("evm_adapters.cli.scaffold.templates.source").MyClip
     read = clip.read
     np.save(tmp_path / "a.npy", random.integers(0, 256, (20, 8, 8, 3), np.uint8))
     monkeypatch.setattr(clip, "read", lambda self, start=1: read(self, start + (start > 1)))

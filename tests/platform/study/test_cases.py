@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from evm_platform import EvmError
-from evm_platform.plugin import create
-from evm_platform.progress import silent
+from evm_platform.base.progress import silent
+from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel
 from evm_platform.study.cache import fingerprint
 from evm_platform.study.cases import load_cases
@@ -61,7 +61,7 @@ def test_kernels_of_one_package_with_equal_parameters_share_no_cached_work(host)
 def test_cached_work_is_not_reused_once_a_plugins_helper_changes(tmp_path, monkeypatch):
     (package := tmp_path / "edited_plugin").mkdir()
     (package / "__init__.py").write_text(
-        "from evm_adapters.scaffold.templates.kernel import MyKernel\nclass Mine(MyKernel): pass"
+        "from evm_adapters.cli.scaffold.templates.kernel import MyKernel\nclass Mine(MyKernel): pass"
     )
     monkeypatch.syspath_prepend(tmp_path)
     kernel, prints = __import__("edited_plugin").Mine(), []

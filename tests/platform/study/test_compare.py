@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 
 from evm_adapters.phantom import Phantom
 from evm_platform import Component, EvmError, Host, compare, hookimpl, index, link, retarget
-from evm_platform.examination import Examination
+from evm_platform.examination.clips import Examination
 from evm_platform.sdk import Kernel, euclidean
 from evm_platform.study.scoring import score_markers
 from evm_platform.study.truth import read_truth

@@ -1,9 +1,9 @@
 import pytest
 
 from evm_platform import EvmError
-from evm_platform.frames import Moment
-from evm_platform.results import FrameResult
-from evm_platform.sightings import Sighting
+from evm_platform.examination.frames import Moment
+from evm_platform.pipeline.retarget.results import FrameResult
+from evm_platform.stages.sightings import Sighting
 from evm_platform.study.scoring import score_markers, score_scenes, visit_delays
 from evm_platform.study.truth import Target, read_quality, read_truth
 

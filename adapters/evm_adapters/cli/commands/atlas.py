@@ -79,7 +79,7 @@ def query(
     accession: Annotated[str | None, typer.Option(help="The order's number, for a source with no study.")] = None,
 ) -> None:
     """Find the diagnosed images that look like a source's, and write the reports."""
-    from evm_adapters.atlas_reports.wording import subject
+    from evm_adapters.reporters.atlas.wording import subject
     from evm_platform.atlas import api
 
     with showing_progress() as progress:
@@ -113,9 +113,9 @@ def evaluate(
     settings: SetOption = None,
 ) -> None:
     """Measure accuracy, sensitivity and specificity by cross-validation."""
-    from evm_adapters.atlas_reports.evaluation import write_evaluation
+    from evm_adapters.reporters.atlas.evaluation import write_evaluation
     from evm_platform.atlas.evaluation import evaluate as cross_validate
-    from evm_platform.files import check_writable
+    from evm_platform.base.files import check_writable
 
     check_writable(output, folder=True)
     with showing_progress() as progress:
@@ -140,7 +140,7 @@ def evaluate(
 def _summarise(atlas: "Atlas", path: Path) -> None:
     from collections import Counter
 
-    from evm_adapters.reports.wording import counted
+    from evm_adapters.reporters.common.wording import counted
 
     mosaics = sum(case.image.mosaic for case in atlas.cases)
     patients = counted(len({entry.patient for entry in atlas.entries}), "patient")

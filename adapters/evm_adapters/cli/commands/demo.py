@@ -18,7 +18,7 @@ def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Then start the workstation with this patient.")] = False,
 ) -> None:
     """Simulate two examinations, find the first one's sites in the second, and say what to open."""
-    from evm_adapters.demo import CASE, RESULTS, STUDY, WORKSPACE, accuracy_in_words, run_demo
+    from evm_adapters.cli.demo import CASE, RESULTS, STUDY, WORKSPACE, accuracy_in_words, run_demo
 
     host = installed_host()
     with showing_progress() as progress:
@@ -30,6 +30,6 @@ def demo(
     typer.echo(f"Watch    {output / RESULTS / 'markers.mp4'}")
     typer.echo(f'Compare  evm compare "{output / STUDY}" -o "{output / "comparison"}"')
     if serve:
-        from evm_adapters.workstation.demo import serve_case
+        from evm_adapters.hospital.workstation.demo import serve_case
 
         serve_case(output / CASE, output / WORKSPACE, host, method)

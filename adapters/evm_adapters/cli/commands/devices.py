@@ -9,7 +9,7 @@ def register(app: typer.Typer) -> None:
 
 def devices() -> None:
     """List capture cards and cameras. Give one as SOURCE, as in '/dev/video0?size=1280x720&rate=25'."""
-    from evm_adapters.capture.devices import list_devices
+    from evm_adapters.sources.live.devices import list_devices
 
     found = list_devices()
     for device in found:

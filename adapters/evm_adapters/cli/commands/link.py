@@ -33,7 +33,7 @@ def link(
     """
     from evm_platform import Baseline, api
     from evm_platform.examination import open_examination
-    from evm_platform.linking import propose
+    from evm_platform.pipeline.mark.linking import propose
 
     host, pairs = installed_host(), dict(map(_parse_pair, pair or []))
     earlier, marks = Baseline.load(baseline, host), sites and marks_in(sites)

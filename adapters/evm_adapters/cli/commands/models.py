@@ -20,9 +20,9 @@ def fetch(
     ] = None,
 ) -> None:
     """Download every model, and check it by its hash."""
-    from evm_platform.models import FOLDER_VARIABLE, model_folder
-    from evm_platform.plugin import load_class
-    from evm_platform.protocols import Kernel
+    from evm_platform.registry.models import FOLDER_VARIABLE, model_folder
+    from evm_platform.registry.plugin import load_class
+    from evm_platform.stages.protocols import Kernel
 
     kernels = [load_class(registration, Kernel) for registration in installed_host().registrations("kernel")]
     for model in dict.fromkeys(model for kernel in kernels for model in kernel.models):

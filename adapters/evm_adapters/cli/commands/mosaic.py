@@ -23,7 +23,7 @@ def mosaic(
     """Join the frames of an endomicroscopy clip, into one mosaic for each stretch of contact."""
     from evm_platform.atlas import api
     from evm_platform.atlas.mosaic_file import mosaic_names
-    from evm_platform.method import parse_setting
+    from evm_platform.stages.method import parse_setting
 
     spec = {"name": mosaicker, **dict(map(parse_setting, settings or ()))}
     with showing_progress() as progress:

@@ -16,8 +16,8 @@ from evm_adapters.cli.common import installed_host
 from evm_platform import EvmError
 
 if TYPE_CHECKING:
-    from evm_adapters.workspace import Workspace
-    from evm_adapters.workspace.examinations import StoredExamination
+    from evm_adapters.hospital.workspace import Workspace
+    from evm_adapters.hospital.workspace.examinations import StoredExamination
 
 ExaminationArgument = Annotated[int | None, typer.Argument(help="Only this one, by its number in `evm node status`.")]
 
@@ -35,8 +35,8 @@ def node(context: typer.Context, config: ConfigOption = None) -> None:
     if context.invoked_subcommand:
         return
     from evm_adapters.configuration import load_configuration
-    from evm_adapters.node.service import run_node
-    from evm_adapters.workspace import Workspace
+    from evm_adapters.hospital.node.service import run_node
+    from evm_adapters.hospital.workspace import Workspace
 
     # The libraries' warnings and logs quote attributes, and those may be names.
     warnings.simplefilter("ignore")
@@ -52,7 +52,7 @@ def node(context: typer.Context, config: ConfigOption = None) -> None:
 
 def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the examinations, with their state and any problem."""
-    from evm_adapters.node.health import check_health
+    from evm_adapters.hospital.node.health import check_health
 
     workspace = _existing(config)
     rows = [_row(workspace, each) for each in workspace.examinations.all()]
@@ -66,7 +66,7 @@ def health(config: ConfigOption = None) -> None:
 
     Exits with 0 if all is well, 1 if an examination has a problem, and 2 if the node cannot receive.
     """
-    from evm_adapters.node.health import DOWN, check_health
+    from evm_adapters.hospital.node.health import DOWN, check_health
 
     try:
         code, words = check_health(_existing(config))
@@ -103,7 +103,7 @@ def audit(examination: ExaminationArgument = None, config: ConfigOption = None) 
 
 def _existing(config: Path | None, examination: int | None = None) -> "Workspace":
     from evm_adapters.configuration import load_configuration
-    from evm_adapters.workspace import Workspace
+    from evm_adapters.hospital.workspace import Workspace
 
     configuration = load_configuration(config)
     if not Workspace.exists(configuration):

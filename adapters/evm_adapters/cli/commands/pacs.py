@@ -12,7 +12,7 @@ from evm_platform import EvmError
 
 if TYPE_CHECKING:
     from evm_adapters.pacs.client import Client
-    from evm_platform.identity import Identity
+    from evm_platform.examination.identity import Identity
 
 
 def _for_sources_too(context: typer.Context, path: Path | None) -> Path | None:
@@ -84,7 +84,7 @@ def get(
     config: ConfigOption = None,
 ) -> None:
     """Fetch a study's pictures and reports."""
-    from evm_platform.files import staged_folder
+    from evm_platform.base.files import staged_folder
 
     client = _connect(pacs, config)
     with staged_folder(output) as scratch:
@@ -160,7 +160,7 @@ def _connect(pacs: str | None, config: Path | None) -> "Client":
 
 
 def _rows(identities: "list[Identity]") -> list[dict[str, str]]:
-    from evm_platform.identity import Patient, Study
+    from evm_platform.examination.identity import Patient, Study
 
     return [
         {

@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from evm_adapters.cli.common import installed_host
-from evm_platform.errors import EvmError
-from evm_platform.hooks import KINDS
-from evm_platform.host import OWN_PACKAGE, Registration
+from evm_platform.base.errors import EvmError
+from evm_platform.registry.hooks import KINDS
+from evm_platform.registry.host import OWN_PACKAGE, Registration
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A component's name, or a package's.")]
 KindOption = Annotated[str | None, typer.Option(help="Only components of this kind.")]
@@ -42,7 +42,7 @@ def list_plugins(
 
 def show(name: NameArgument, kind: KindOption = None) -> None:
     """Show a component's parameters, or a method's recipe."""
-    from evm_platform.parameters import class_of, parameters_of
+    from evm_platform.registry.parameters import class_of, parameters_of
 
     for position, found in enumerate(installed_host().named(name, kind)):
         typer.echo("\n" * (position > 0) + f"{found}\n{found.component.summary}\n")
@@ -61,7 +61,7 @@ def new(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The folder; by default, NAME.")] = None,
 ) -> None:
     """Write a working plugin package, with a test."""
-    from evm_adapters.scaffold import write_package
+    from evm_adapters.cli.scaffold import write_package
 
     host, folder = installed_host(), output or Path(name)
     taken = [each for each in host.registrations(kind) if each.name == name and each.package != name]
@@ -82,7 +82,7 @@ def check(
 ) -> None:
     """Hold a component to its protocol, and time it."""
     from evm_platform import checks
-    from evm_platform.method import parse_setting
+    from evm_platform.stages.method import parse_setting
 
     host, failed = installed_host(), False
     for found in host.named(name, kind):
@@ -96,7 +96,7 @@ def _loads(found: Registration) -> bool:
     """Only a component that looks broken is imported, to report its error."""
     if found.package == OWN_PACKAGE or found.kind == "method" or found.component.looks_importable():
         return True
-    from evm_platform.parameters import class_of
+    from evm_platform.registry.parameters import class_of
 
     try:
         class_of(found)

@@ -17,7 +17,7 @@ from evm_adapters.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from evm_platform.results import SiteResult
+    from evm_platform.pipeline.retarget.results import SiteResult
 
 
 def register(app: typer.Typer) -> None:
@@ -39,7 +39,7 @@ def retarget(
     """Find a baseline's sites in a later examination, and write the reports."""
     from evm_platform import Baseline, api
     from evm_platform.examination import open_examination
-    from evm_platform.reporting import STANDARD_REPORTERS
+    from evm_platform.pipeline.reporting import STANDARD_REPORTERS
 
     host = installed_host()
     earlier, examination = Baseline.load(baseline, host), open_examination(source, host, fps)

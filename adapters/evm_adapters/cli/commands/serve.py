@@ -18,7 +18,7 @@ def serve(
 ) -> None:
     """Open the workstation: mark, review and re-target live, in a browser."""
     from evm_adapters.configuration import load_configuration
-    from evm_adapters.workspace import Workspace
-    from evm_adapters.workstation import server
+    from evm_adapters.hospital.workspace import Workspace
+    from evm_adapters.hospital.workstation import server
 
     server.serve(Workspace(load_configuration(config), installed_host()), port)

@@ -22,9 +22,9 @@ def show(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write a page with pictures.")] = None,
 ) -> None:
     """List a baseline's sites, segments and quality clusters."""
-    from evm_adapters.reports.contents import baseline_page, examinations_of
+    from evm_adapters.reporters.baseline.contents import baseline_page, examinations_of
     from evm_platform import Baseline
-    from evm_platform.files import atomic_file
+    from evm_platform.base.files import atomic_file
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise EvmError(f"{output} is not the name of a page. End it in .html.")
@@ -41,7 +41,7 @@ def show(
 
 
 def _print_contents(baseline: "Baseline") -> None:
-    from evm_adapters.reports.contents import segments_of
+    from evm_adapters.reporters.baseline.contents import segments_of
 
     print_sites(baseline)
     if not baseline.sites:

@@ -1,0 +1,1 @@
+"""The workspace that keeps patients' records, and its two doors: the node and the workstation."""

@@ -1,0 +1,122 @@
+"""Runs the queue's jobs. Any number of workers, in any number of processes, may share a workspace."""
+
+import errno
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import Timeout
+
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.jobs import Job
+from evm_adapters.hospital.workspace.steps import STEPS, WORKER
+from evm_adapters.pacs.client import UnavailableError
+from evm_platform.base.errors import EvmError
+from evm_platform.base.progress import Progress
+from evm_platform.registry.plugin import blaming_plugins
+
+POLL_SECONDS = 0.1
+PROGRESS_SECONDS = 0.5
+STOP_SECONDS = 5
+MAX_CRASHES = 5
+LONGEST_WAIT = 900
+
+log = logging.getLogger("evm")
+
+
+class _Stopped(BaseException):
+    """Unwinds a job whose worker has been asked to stop."""
+
+
+class Worker:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._stop = threading.Event()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Work in the background until the block ends. A job that is cut off stays in the queue.
+
+        One thread takes any job; the other only quick ones, so that marks and reports do not wait for an index.
+        """
+        threads = [threading.Thread(target=self._work, args=(slow,), daemon=True) for slow in (True, False)]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self._stop.set()
+            for thread in threads:
+                thread.join(STOP_SECONDS)
+
+    def drain(self) -> None:
+        """Work in this thread until no job is ready."""
+        while self._take_one(slow=True):
+            pass
+
+    def _work(self, slow: bool) -> None:
+        while not self._stop.is_set():
+            try:
+                if not self._take_one(slow):
+                    self._stop.wait(POLL_SECONDS)
+            except (sqlite3.Error, OSError) as error:
+                log.error("The queue cannot be updated: %s", error)
+                self._stop.wait(self._workspace.configuration.node.retry_seconds)
+
+    def _take_one(self, slow: bool) -> bool:
+        for ready in self._workspace.jobs.ready(slow):
+            try:
+                lock = self._workspace.examinations.lock(ready.examination, ready.kind).acquire(timeout=0)
+            except Timeout:
+                continue
+            with lock:
+                if job := self._workspace.jobs.start(ready):
+                    self._run(job)
+                    return True
+        return False
+
+    def _run(self, job: Job) -> None:
+        jobs = self._workspace.jobs
+        try:
+            if job.crashes >= MAX_CRASHES:
+                raise EvmError(f"The program died {job.crashes} times during this job. Check its memory, and retry.")
+            with blaming_plugins():
+                STEPS[job.kind](self._workspace, job, self._progress(job))
+        except _Stopped:
+            jobs.release(job)
+        except Exception as error:
+            problem = str(error) if isinstance(error, EvmError | OSError | sqlite3.Error) else repr(error)
+            log.warning("Examination %d, %s: %s", job.examination, job.kind, problem)
+            with self._workspace.database.transaction():
+                if problem != job.problem:
+                    self._workspace.audit.record(WORKER, f"could not {job.kind}", job.examination, problem=problem)
+                if _will_pass(error):
+                    first_wait = self._workspace.configuration.node.retry_seconds
+                    jobs.postpone(job, problem, min(first_wait * (job.attempts + 1), LONGEST_WAIT))
+                else:
+                    jobs.fail(job, problem)
+        else:
+            jobs.finish(job)
+            log.info("Examination %d, %s: done", job.examination, job.kind)
+
+    def _progress(self, job: Job) -> Progress:
+        shown = 0.0
+
+        def show(task: str, done: int, total: int | None) -> None:
+            nonlocal shown
+            if self._stop.is_set():
+                raise _Stopped
+            if time.monotonic() - shown >= PROGRESS_SECONDS:
+                shown = time.monotonic()
+                self._workspace.jobs.show_progress(job, task, done, total)
+
+        return show
+
+
+def _will_pass(error: Exception) -> bool:
+    """A PACS comes back and a disk gets space, so those jobs are tried again for as long as it takes."""
+    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return full or isinstance(error, UnavailableError | sqlite3.OperationalError)

@@ -1,0 +1,117 @@
+"""Starting, watching, marking and ending the live examination."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, WebSocket
+from pydantic import Field
+
+from evm_adapters.hospital.workstation.identities import Typed
+from evm_adapters.hospital.workstation.pictures import PictureResponse, site_response
+from evm_adapters.hospital.workstation.session import LiveSession, LookedFor
+from evm_adapters.hospital.workstation.station import By, Here, Number, Station
+from evm_adapters.hospital.workstation.stream import stream
+from evm_adapters.hospital.workstation.summaries import brief
+from evm_adapters.sources.live.devices import list_devices
+from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
+from evm_platform.examination import open_examination
+from evm_platform.examination.identity import Identity, same_patient
+from evm_platform.pipeline.mark.marks import Mark
+
+router = APIRouter(prefix="/live")
+
+
+class Start(Typed):
+    feed: str
+    size: Annotated[str, Field(pattern=r"^(\d+x\d+)?$")] = ""
+    rate: Annotated[str, Field(pattern=r"^\d*$")] = ""
+    scheduled: Identity | None = None
+    """The chosen entry of the worklist."""
+    baseline: Number | None = None
+
+
+class Aim(Record):
+    frame: int
+    x: float
+    y: float
+
+
+@router.get("/feeds")
+def feeds(station: Here) -> list[dict[str, Any]]:
+    """Locations stay on the server, since a camera's may hold its password."""
+    return [{"name": name, "device": name not in station.settings.feeds} for name in _locations(station)]
+
+
+@router.post("")
+def start(request: Start, station: Here, by: By) -> dict[str, Any]:
+    workspace = station.workspace
+    feed = open_examination(_location(station, request), workspace.host)
+    if request.scheduled and feed.identity.patient:
+        same_patient(feed.identity, request.scheduled)
+    identity, search = request.added_to(request.scheduled or feed.identity, workspace.configuration), None
+    if request.baseline:
+        earlier = workspace.examinations.get(request.baseline)
+        station.check_settled(earlier)
+        search = LookedFor(earlier, workspace.baselines.to_retarget(earlier.id))
+        search.baseline.admit(identity)
+        station.note_read(by, earlier.id)
+    station.start_live(lambda: LiveSession(workspace, feed, identity, search, by))
+    return describe(station, by)
+
+
+@router.get("")
+def describe(station: Here, by: By) -> dict[str, Any]:
+    session = station.running()
+    station.note_read(by, session.examination)
+    sites, study = session.search.baseline.sites if session.search else [], session.identity.study
+    return {
+        "examination": session.examination,
+        "patient": session.identity.patient,
+        "accession": study and study.accession,
+        "earlier": session.search and brief(session.search.earlier),
+        "sites": session.search.looked_for if session.search else [],
+        "not_looked_for": [site.name for site in sites if not site.marks],
+    }
+
+
+@router.get("/{examination}/views/{index}")
+def earlier_view(examination: int, index: int, station: Here) -> PictureResponse:
+    search = station.running(examination).search
+    if search is None or not 0 <= index < len(search.looked_for):
+        raise EvmError("There is no such site. Reload the page.")
+    return site_response(search.baseline, search.looked_for[index])
+
+
+@router.post("/{examination}/marks")
+def mark(examination: int, aim: Aim, station: Here, by: By) -> Mark:
+    return station.running(examination).mark(aim.frame, (aim.x, aim.y), by)
+
+
+@router.post("/{examination}/end")
+def end(examination: int, station: Here, by: By) -> dict[str, int | None]:
+    return {"examination": station.end_live(examination, by)}
+
+
+@router.websocket("/{examination}/frames")
+async def frames(socket: WebSocket, examination: int, station: Here) -> None:
+    """The path names the examination, so that a page left open never shows the next patient as the last one."""
+    await socket.accept("bearer")
+    if (session := station.live) and session.examination == examination:
+        await stream(socket, session)
+    else:
+        await socket.send_json({"ended": True, "examination": None})
+        await socket.close()
+
+
+def _locations(station: Station) -> dict[str, str]:
+    """All that a browser may choose from. It cannot name a location of its own."""
+    return station.settings.feeds | {f"{device.name} ({device.location})": device.location for device in list_devices()}
+
+
+def _location(station: Station, request: Start) -> str:
+    if request.feed in station.settings.feeds:
+        return station.settings.feeds[request.feed]
+    if (device := _locations(station).get(request.feed)) is None:
+        raise EvmError("That feed is not there any more. Check its cable, and reload the page.")
+    settings = "&".join(f"{key}={value}" for key, value in (("size", request.size), ("rate", request.rate)) if value)
+    return f"{device}?{settings}" if settings else device

@@ -1,0 +1,61 @@
+"""Studies and the worklist of a configured PACS."""
+
+import tempfile
+from datetime import date
+from pathlib import Path
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workstation.station import By, Here, Station
+from evm_adapters.pacs import connect
+from evm_adapters.pacs.client import Client
+from evm_adapters.pacs.queries import find_scheduled, find_studies
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.identity import Identity
+
+STUDIES_SHOWN = 100
+
+router = APIRouter(prefix="/pacs")
+
+
+class Question(BaseModel):
+    pacs: str
+    patient_id: str = ""
+    accession: str = ""
+    study_uid: str = ""
+
+    def client(self, station: Station) -> Client:
+        """By name only: a browser cannot make the server call an address of its choice."""
+        if self.pacs not in station.workspace.configuration.pacs:
+            raise EvmError("The configuration has no such PACS. Reload the page.")
+        return connect(station.workspace.configuration, self.pacs)
+
+
+@router.post("/studies")
+def studies(question: Question, station: Here, by: By) -> list[Identity]:
+    keys = {"patient_id": question.patient_id.strip(), "accession": question.accession.strip()}
+    if not any(keys.values()):
+        raise EvmError("Give a patient ID or an accession number.")
+    pacs = question.client(station)
+    station.workspace.audit.record(by, "searched", None, pacs=question.pacs, **keys)
+    return find_studies(pacs, **keys)[::-1][:STUDIES_SHOWN]
+
+
+@router.post("/worklist")
+def worklist(question: Question, station: Here, by: By) -> list[Identity]:
+    pacs = question.client(station)
+    station.workspace.audit.record(by, "read the worklist", pacs=question.pacs)
+    return [each for each in find_scheduled(pacs, date=f"{date.today():%Y%m%d}") if each.patient]
+
+
+@router.post("/fetch")
+def fetch(question: Question, station: Here, by: By) -> int:
+    with tempfile.TemporaryDirectory(dir=station.workspace.incoming) as scratch:
+        question.client(station).fetch(Path(scratch), question.study_uid)
+        station.workspace.audit.record(by, "fetched", pacs=question.pacs, study=question.study_uid)
+        try:
+            return add_examination(station.workspace, Path(scratch), by)
+        except EvmError as error:
+            raise EvmError(str(error).replace(scratch, "The study")) from error

@@ -1,0 +1,113 @@
+"""Builds the web application, and serves it."""
+
+import secrets
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from evm_adapters.configuration import Workstation, is_loopback
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workstation.guard import Guard
+from evm_adapters.hospital.workstation.routes import atlas, examinations, finish, live, marks, pacs, review
+from evm_adapters.hospital.workstation.station import Station
+from evm_platform.base.errors import EvmError, explain
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+EVERY_ADDRESS = ("0.0.0.0", "::", "")
+SHUTDOWN_SECONDS = 5
+FIELDS_FOR_OPTIONS = {"--patient-id": "“Patient ID”", "--accession": "“Accession number”"}
+
+
+def create_app(workspace: Workspace, token: str) -> FastAPI:
+    station, settings = Station(workspace), workspace.configuration.workstation
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        station.resume_jobs()
+        yield
+        await run_in_threadpool(station.close)
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    app.state.station = station
+    for routes in (examinations, pacs, marks, review, live, finish, atlas):
+        app.include_router(routes.router, prefix="/api")
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    for kind in (EvmError, OSError, ValidationError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _in_words)
+    app.add_middleware(Guard, token=token, names=_names(settings), max_upload_mb=settings.max_upload_mb)
+    return app
+
+
+def prepare(workspace: Workspace, port: int | None = None) -> tuple[uvicorn.Server, socket.socket, str]:
+    """A server, the socket that already listens for it, and the address with a new token."""
+    settings, token = workspace.configuration.workstation, secrets.token_urlsafe(24)
+    tls, port = settings.tls, settings.port if port is None else port
+    _check(settings)
+    config = uvicorn.Config(
+        create_app(workspace, token),
+        log_level="warning",  # Above the access log, whose addresses would hold searches for names.
+        proxy_headers=False,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        ssl_certfile=tls.certificate,
+        ssl_keyfile=tls.key,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise EvmError(f"The certificate or key under [workstation.tls] cannot be used: {error}") from error
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, port), family=family)
+    except OSError as error:
+        raise EvmError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port.") from error
+    # Accepted connections inherit this. Without it, small messages wait 40 ms for each other.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    name = _names(settings)[0]
+    origin = f"{'https' if tls.certificate else 'http'}://{f'[{name}]' if ':' in name else name}"
+    return uvicorn.Server(config), listener, f"{origin}:{listener.getsockname()[1]}/#token={token}"
+
+
+def serve(workspace: Workspace, port: int | None = None) -> None:
+    """Until Ctrl-C, which ends a live examination as its End button does."""
+    server, listener, address = prepare(workspace, port)
+    print(f"The workspace is {workspace.folder}. Ctrl-C stops the workstation.\nOpen {address}", flush=True)
+    with listener, suppress(KeyboardInterrupt):
+        server.run([listener])
+
+
+def _check(settings: Workstation) -> None:
+    if not (is_loopback(settings.host) or settings.tls.certificate):
+        raise EvmError(f"Serving on '{settings.host}' needs TLS. Give certificate and key under [workstation.tls].")
+    if not _names(settings):
+        raise EvmError('Say by which name browsers reach the workstation: names = ["..."] under [workstation].')
+    if settings.tls.authority:
+        raise EvmError("The workstation checks its token, not certificates. Remove workstation.tls.authority.")
+
+
+def _names(settings: Workstation) -> list[str]:
+    own = [] if settings.host in EVERY_ADDRESS else [settings.host]
+    return [*settings.names, *own, *(LOOPBACK_NAMES if is_loopback(settings.host) else ())]
+
+
+async def _in_words(_: Request, error: Exception) -> PlainTextResponse:
+    if isinstance(error, HTTPException):
+        return PlainTextResponse(error.detail, error.status_code)
+    if isinstance(error, OSError):
+        return PlainTextResponse(f"{error.strerror or error}. Check the workspace's disk.", 500)
+    if isinstance(error, ValidationError | RequestValidationError):
+        return PlainTextResponse(f"{explain(error)}.".removeprefix("body."), 422)  # type: ignore[arg-type]
+    message = str(error)
+    for option, field in FIELDS_FOR_OPTIONS.items():
+        message = message.replace(option, field)
+    return PlainTextResponse(message, 400)

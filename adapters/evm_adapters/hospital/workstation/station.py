@@ -1,0 +1,119 @@
+"""What the routes share: the workspace, its worker, the live examination, and what is slow to load."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Annotated
+
+from fastapi import Depends
+from fastapi.requests import HTTPConnection
+from pydantic import Field
+
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.examinations import StoredExamination
+from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workstation.atlas import AtlasSearch
+from evm_adapters.hospital.workstation.reader import FrameReader
+from evm_adapters.hospital.workstation.session import LiveSession
+from evm_platform.base.errors import EvmError
+from evm_platform.baseline.model import Baseline
+
+READS_APART = 600
+"""Seconds within which one user's reads of an examination make one audit entry."""
+
+
+class Station:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.settings = workspace, workspace.configuration.workstation
+        self.atlas = AtlasSearch(workspace)
+        self.live: LiveSession | None = None
+        self._jobs, self._switching, self._loading = ExitStack(), Lock(), Lock()
+        self._reads: dict[tuple[str, int | None], float] = {}
+        # The second argument of each only tells a newer version from the cached one.
+        self._baselines = lru_cache(3)(lambda path, _: Baseline.load(path, workspace.host))
+        self._readers = lru_cache(2)(lambda number, _: FrameReader(workspace.examinations.open(number)))
+
+    def check_settled(self, stored: StoredExamination) -> None:
+        """Refuse a baseline that does not hold the latest marks and verdicts yet."""
+        for job in stored.jobs:
+            if job.kind in ("index", "mark"):
+                cure = f"It failed: {job.problem}" if job.problem else "Try again in a moment."
+                raise EvmError(f"The baseline of examination {stored.id} is being brought up to date. {cure}")
+
+    def baseline(self, examination: int) -> Baseline:
+        if not self.workspace.examinations.get(examination).indexed:
+            raise EvmError(f"Examination {examination} has not been indexed yet. Wait until it is.")
+        return self.baseline_at(self.workspace.baselines.path(examination))
+
+    def baseline_at(self, path: Path) -> Baseline:
+        with self._loading:
+            status = path.stat()
+            return self._baselines(path, (status.st_ino, status.st_mtime_ns))
+
+    def reader(self, examination: int) -> FrameReader:
+        if (session := self.live) and session.examination == examination:
+            raise EvmError("This examination is still being recorded. Go to Live.")
+        return self._readers(examination, tuple(self.workspace.objects.paths(examination)))
+
+    def note_read(self, by: str, examination: int | None) -> None:
+        now = time.monotonic()
+        if now - self._reads.get((by, examination), -READS_APART) >= READS_APART:
+            self._reads[by, examination] = now
+            self.workspace.audit.record(by, "read" if examination else "listed examinations", examination)
+
+    def resume_jobs(self) -> None:
+        self._jobs.enter_context(Worker(self.workspace).running())
+
+    def start_live(self, create: Callable[[], LiveSession]) -> None:
+        """Jobs wait meanwhile, so that the live picture has the processor."""
+        with self._switching:
+            if self.live:
+                raise EvmError("A live examination is running already. End it first.")
+            self.live = create()
+            self._jobs.close()
+
+    def end_live(self, examination: int, by: str) -> int | None:
+        """The examination that was recorded, if any picture came."""
+        with self._switching:
+            session = self.running(examination)
+            try:
+                return session.end(by)
+            finally:
+                self.live = None
+                self.resume_jobs()
+
+    def running(self, examination: int | None = None) -> LiveSession:
+        if (session := self.live) is None or examination not in (None, session.examination):
+            raise EvmError("The live examination has ended. Reload the page.")
+        return session
+
+    def close(self) -> None:
+        if self.live:
+            self.end_live(self.live.examination, "workstation")
+        self._jobs.close()
+
+
+async def _station(connection: HTTPConnection) -> Station:
+    return connection.app.state.station
+
+
+async def _user(connection: HTTPConnection) -> str:
+    return f"workstation {connection.client.host}" if connection.client else "workstation"
+
+
+Here = Annotated[Station, Depends(_station)]
+By = Annotated[str, Depends(_user)]
+Number = Annotated[int, Field(ge=1, le=2**31)]
+
+
+def _opened(examination: Number, station: Here, by: By) -> StoredExamination:
+    stored = station.workspace.examinations.get(examination)
+    station.note_read(by, examination)
+    return stored
+
+
+Opened = Annotated[StoredExamination, Depends(_opened)]
+"""The examination in a route's path. Asking for it enters the read in the audit record."""

@@ -1,0 +1,1 @@
+"""What pages and videos for people share: the page frame, charts and markers."""

@@ -1,1 +1,0 @@
-"""What pages and videos for people share: the page frame, charts, markers and the video encoder."""

@@ -1,0 +1,86 @@
+"""Keeps a live feed as H.264 in MPEG-TS, which needs no ending: a crash leaves a file that plays."""
+
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from pathlib import Path
+from queue import Queue
+
+import av
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from evm_adapters.sources.stored.pixels import VideoPixels
+from evm_platform.base.errors import EvmError
+
+TICKS = 90_000
+MOST_WAITING = 50
+ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "20", "x264-params": "8x8dct=1"}
+"""The 8 x 8 transform makes it High profile, which DICOM takes as it is."""
+BT709, BT601 = 1, 6
+
+
+class FeedRecorder:
+    """Encodes on a thread of its own. Copying packets instead would let a lost one shift the frame numbers."""
+
+    def __init__(self, path: Path, first: VideoPixels, fps: float) -> None:
+        self._path = path
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(0o600)
+        if path.stat().st_size:
+            raise EvmError(f"{path} already holds a recording. Name another file.")
+        options = {"flush_packets": "1", "omit_video_pes_length": "0"}
+        self._container = av.open(f"file:{path}", "w", format="mpegts", container_options=options)
+        self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), ENCODER)
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = first.width, first.height, "yuv420p"
+        codec.sample_aspect_ratio = Fraction(first.aspect).limit_denominator(1000)
+        codec.time_base, codec.gop_size, codec.thread_count = Fraction(1, TICKS), max(1, round(fps)), 1
+        codec.colorspace = BT709 if first.frame.colorspace == BT709 else BT601
+        self._reformatter = VideoReformatter()
+        self._waiting: Queue[tuple[float, VideoPixels] | None] = Queue()
+        self._thread = ThreadPoolExecutor(1, "evm-recorder")
+        self._writing = self._thread.submit(self._write)
+
+    def add(self, time: float, pixels: VideoPixels) -> bool:
+        """False if the encoder is too far behind to take the frame."""
+        if self._writing.done():
+            self.close()
+        if self._waiting.qsize() >= MOST_WAITING:
+            return False
+        self._waiting.put((time, pixels))
+        return True
+
+    def close(self) -> None:
+        self._waiting.put(None)
+        self._thread.shutdown()
+        try:
+            self._writing.result()
+        except av.FFmpegError as error:
+            raise EvmError(
+                f"Recording to {self._path} failed: {error.strerror}. The frames so far are there."
+            ) from error
+
+    def _write(self) -> None:
+        tick = -1
+        with self._container:
+            for time, pixels in iter(self._waiting.get, None):
+                frame = self._converted(pixels)
+                frame.pts = tick = max(tick + 1, round(time * TICKS))
+                frame.time_base, frame.pict_type = Fraction(1, TICKS), PictureType.NONE
+                self._container.mux(self._stream.encode(frame))
+            self._container.mux(self._stream.encode(None))
+
+    def _converted(self, pixels: VideoPixels) -> av.VideoFrame:
+        frame = pixels.frame
+        if frame.interlaced_frame:
+            frame = av.VideoFrame.from_ndarray(pixels.rgb(), format="rgb24")
+        matrix = Colorspace.ITU709 if self._stream.codec_context.colorspace == BT709 else Colorspace.ITU601
+        return self._reformatter.reformat(
+            frame,
+            pixels.width,
+            pixels.height,
+            "yuv420p",
+            dst_colorspace=matrix,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )

@@ -1,0 +1,60 @@
+"""An image file as a clip: one still, or the pages of a TIFF stack as frames."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, ImageSequence
+
+from evm_adapters.sources.stored.depth import eight_bit
+from evm_adapters.video.clips import ImageClip
+from evm_platform.base.errors import EvmError
+from evm_platform.examination.clips import MAX_FRAMES
+from evm_platform.examination.frames import MAX_SIDE, ArrayPixels, Pixels, check_size
+
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM", "JPEG2000")
+DEEP_MODES = ("I", "F")
+
+
+class StillClip(ImageClip):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._image() as image:
+            size = image.size
+            check_size(*size, path)
+            pages = islice(ImageSequence.Iterator(image), MAX_FRAMES + 1) if image.format == "TIFF" else [image]
+            # A page of another size is a thumbnail.
+            self._pages = [number for number, page in enumerate(pages) if page.size == size]
+        self.still, self.expected_frames = len(self._pages) == 1, len(self._pages)
+
+    def read(self, start: int = 1) -> Iterator[tuple[float, Pixels]]:
+        with self._image() as image:
+            for index in range(start - 1, self.count()):
+                image.seek(self._pages[index])
+                yield index / self.fps, ArrayPixels(_samples(ImageOps.exif_transpose(image)))
+
+    def count(self) -> int:
+        return len(self._pages)
+
+    @contextmanager
+    def _image(self) -> Iterator[Image.Image]:
+        with self.path.open("rb") as file:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    image = Image.open(file, formats=FORMATS)
+                yield image
+            except Image.DecompressionBombError as error:
+                raise EvmError(f"{self.path} is over the limit of {MAX_SIDE} pixels a side. Scale it down.") from error
+            except (OSError, ValueError, SyntaxError, TypeError, EOFError) as error:
+                raise EvmError(f"{self.path} is damaged or is not an image. Export it again, or remove it.") from error
+
+
+def _samples(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith(DEEP_MODES):
+        return eight_bit(np.asarray(image))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return np.asarray(image.convert("RGB"))

@@ -1,0 +1,1 @@
+"""Errors, progress, files, tables, archives and threads. Nothing here knows of endoscopy."""

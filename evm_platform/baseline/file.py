@@ -1,0 +1,145 @@
+"""The *.evm file."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from evm_platform.base.archive import Archive, read_archive, write_archive
+from evm_platform.base.arrays import stack
+from evm_platform.base.files import sha256_of
+from evm_platform.base.records import Record
+from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.model import Baseline, FrameTable, QualityCluster
+from evm_platform.baseline.sites import Site
+from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.identity import Identity
+from evm_platform.examination.picture import Placement
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import configure
+from evm_platform.stages.method import Method, PluginUse, plugins_of, require_plugins
+from evm_platform.stages.space import State
+
+KIND = "baseline"
+FORMAT = 1
+ORIGINAL = "original/"
+
+
+class KeyFrameEntry(Record):
+    moment: Moment
+    placement: Placement
+    mask: int = Field(description="Which of the masks is its field.")
+
+
+class BaselineManifest(Record):
+    """The content of a baseline's manifest.json."""
+
+    method: dict[str, Any] = Field(description="The whole recipe, with defaults.")
+    plugins: list[PluginUse]
+    examination: ExaminationInfo
+    identity: Identity
+    quality_clusters: list[QualityCluster]
+    key_frames: list[KeyFrameEntry]
+    sites: list[Site]
+    original: "BaselineManifest | None" = Field(description="For a linked first run, the earlier examination.")
+
+
+def save_baseline(baseline: Baseline, path: Path) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    blobs: dict[str, bytes] = {}
+    write_archive(path, KIND, FORMAT, _pack(baseline, "", arrays, blobs), arrays, blobs)
+
+
+def load_baseline(path: Path, host: Host) -> Baseline:
+    with read_archive(path, KIND, FORMAT) as archive:
+        baseline = _unpack(BaselineManifest.model_validate(archive.manifest), "", archive, host)
+    return replace(baseline, sha256=sha256_of(path))
+
+
+def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs: dict[str, bytes]) -> BaselineManifest:
+    for column in fields(FrameTable):
+        arrays[f"{prefix}frames/{column.name}"] = getattr(baseline.frames, column.name)
+    for owner, state in baseline.states.items():
+        arrays.update({f"{prefix}states/{owner}/{name}": np.asarray(array) for name, array in state.items()})
+    # Stored under the kernel's place in the recipe, which outlives any renaming of its class.
+    for role, kernel in baseline.method.stored_kernels.items():
+        described = {
+            (number, turn): descriptions[kernel.key]
+            for number, frame in baseline.key_frames.items()
+            for turn, descriptions in frame.descriptions.items()
+            if kernel.key in descriptions
+        }
+        if described:
+            arrays[f"{prefix}descriptions/{role}/keys"] = np.array(list(described), np.int32)
+            arrays[f"{prefix}descriptions/{role}/values"] = stack(list(described.values()))
+    masks: dict[bytes, int] = {}
+    entries = []
+    for number, frame in baseline.key_frames.items():
+        mask = masks.setdefault(frame.mask_png, len(masks))
+        blobs[f"{prefix}key-frames/{number}.jpg"], blobs[f"{prefix}masks/{mask}.png"] = frame.jpeg, frame.mask_png
+        entries.append(KeyFrameEntry(moment=frame.moment, placement=frame.placement, mask=mask))
+    return BaselineManifest(
+        method=baseline.method.recipe(),
+        plugins=plugins_of(baseline.method),
+        examination=baseline.examination,
+        identity=baseline.identity,
+        quality_clusters=baseline.quality_clusters,
+        key_frames=entries,
+        sites=baseline.sites,
+        original=_pack(baseline.original, prefix + ORIGINAL, arrays, blobs) if baseline.original else None,
+    )
+
+
+def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Host) -> Baseline:
+    require_plugins(host, manifest.plugins, KIND)
+    method, arrays = configure(host, Method, manifest.method), archive.arrays
+    key_frames = {
+        entry.moment.number: KeyFrame(
+            entry.moment,
+            entry.placement,
+            archive.blobs[f"{prefix}key-frames/{entry.moment.number}.jpg"],
+            archive.blobs[f"{prefix}masks/{entry.mask}.png"],
+        )
+        for entry in manifest.key_frames
+    }
+    for role, kernel in method.stored_kernels.items():
+        if (keys := arrays.get(f"{prefix}descriptions/{role}/keys")) is not None:
+            for (number, turn), values in zip(
+                keys.tolist(), arrays[f"{prefix}descriptions/{role}/values"], strict=True
+            ):
+                key_frames[number].descriptions.setdefault(turn, {})[kernel.key] = values
+    states: dict[str, State] = {}
+    for name, array in arrays.items():
+        if name.startswith(f"{prefix}states/"):
+            owner, _, part = name.removeprefix(f"{prefix}states/").partition("/")
+            states.setdefault(owner, {})[part] = array
+    baseline = Baseline(
+        method=method,
+        examination=manifest.examination,
+        identity=manifest.identity,
+        frames=FrameTable(**{column.name: arrays[f"{prefix}frames/{column.name}"] for column in fields(FrameTable)}),
+        quality_clusters=manifest.quality_clusters,
+        key_frames=key_frames,
+        sites=manifest.sites,
+        states=states,
+        original=_unpack(manifest.original, prefix + ORIGINAL, archive, host) if manifest.original else None,
+    )
+    _check_consistent(baseline)
+    return baseline
+
+
+def _check_consistent(baseline: Baseline) -> None:
+    count = baseline.examination.frames
+    used = {spot.frame for site in baseline.sites for spot in site.views}
+    used |= {number for cluster in baseline.quality_clusters for number in cluster.examples}
+    used |= {key[0] for name in ("places", "views") if name in baseline.states for key in baseline.states[name]["keys"]}
+    if (
+        any(len(getattr(baseline.frames, column.name)) != count for column in fields(FrameTable))
+        or not all(1 <= number <= count for number in baseline.key_frames)
+        or not used <= baseline.key_frames.keys()
+        or (any(site.views for site in baseline.sites) and "views" not in baseline.states)
+    ):
+        raise ValueError("the parts of the baseline do not agree")

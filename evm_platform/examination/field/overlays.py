@@ -1,0 +1,101 @@
+"""Text, logos and insets that a device draws over the field."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from evm_platform.examination.field.outline import brightest_channel, contours, square
+from evm_platform.examination.frames import resize
+
+STROKE_CONTRAST = 50
+WIDEST_STROKE = 7
+LINE_HEIGHTS = range(5, 33)
+FEWEST_STROKES = 4
+MARGIN = 3
+SMALLEST_COPY = 160
+CONFIRMED, MOST_EVIDENCE = 8, 24
+"""A line of text gains half of CONFIRMED each time it is seen, and loses one each time it is not."""
+SCENES_UNTIL_FIXED = 8
+SCENE_CHANGE = 8
+"""Mean difference in grey levels between two looks at the field."""
+
+
+class Overlays:
+    """Gathers evidence from successive looks at one layout."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._evidence = np.full(shape, CONFIRMED // 2, np.int16)
+        self._scenes_survived = np.zeros(shape, np.uint8)
+        self._scene: np.ndarray | None = None
+        self._mask = np.zeros(shape, np.uint8)
+
+    def look(self, rgb: np.ndarray, field: np.ndarray, insets: Sequence[cv2.typing.Rect]) -> np.ndarray:
+        """The mask of what is drawn over the image. A line counts at once in the first look, later from its second."""
+        strokes = _strokes(rgb)
+        any_stroke = np.bitwise_or.reduce(strokes)
+        seen = self._fixed_marks(rgb, any_stroke, field)
+        for kind in strokes:
+            seen |= _text_lines(kind, any_stroke, field)
+        for left, top, width, height in insets:
+            cv2.rectangle(seen, (left - MARGIN, top - MARGIN, width + 2 * MARGIN, height + 2 * MARGIN), 1, cv2.FILLED)
+        self._evidence = np.clip(self._evidence + seen * np.int16(CONFIRMED // 2 + 1) - 1, 0, MOST_EVIDENCE)
+        self._mask = (self._evidence >= CONFIRMED) | self._mask & (self._evidence > 0)
+        return self._mask
+
+    def _fixed_marks(self, rgb: np.ndarray, strokes: np.ndarray, field: np.ndarray) -> np.ndarray:
+        """Strokes of any shape that stay put while the tissue moves."""
+        scene = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        if self._scene is None or cv2.mean(cv2.absdiff(scene, self._scene), field)[0] >= SCENE_CHANGE:
+            self._scene = scene
+            self._scenes_survived = cv2.add(self._scenes_survived, strokes) * strokes
+        fixed = cv2.erode(field, square(2 * WIDEST_STROKE))
+        fixed[self._scenes_survived < SCENES_UNTIL_FIXED] = 0
+        return cv2.dilate(fixed, square(4 * MARGIN))
+
+
+def text_in(rgb: np.ndarray) -> np.ndarray:
+    """The lines of text that one image shows by itself. Large letters are found in smaller copies of it."""
+    text, small = np.zeros(rgb.shape[:2], np.uint8), rgb
+    while max(small.shape) >= SMALLEST_COPY:
+        strokes = _strokes(small)
+        any_stroke, whole = np.bitwise_or.reduce(strokes), np.ones_like(strokes[0])
+        lines = np.bitwise_or.reduce([_text_lines(kind, any_stroke, whole) for kind in strokes])
+        text[cv2.resize(lines, text.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0] = 1
+        small = resize(small, (max(1, small.shape[1] // 2), max(1, small.shape[0] // 2)))
+    return text
+
+
+def _strokes(rgb: np.ndarray) -> list[np.ndarray]:
+    """Thin bright lines in each channel, and thin dark ones. Taken together, coloured letters and their gaps merge."""
+    bright = cv2.split(cv2.morphologyEx(rgb, cv2.MORPH_TOPHAT, square(WIDEST_STROKE)))
+    dark = cv2.morphologyEx(brightest_channel(rgb), cv2.MORPH_BLACKHAT, square(WIDEST_STROKE))
+    return [(ridges >= STROKE_CONTRAST).view(np.uint8) for ridges in (*bright, dark)]
+
+
+def _text_lines(strokes: np.ndarray, any_stroke: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """Level, well-filled bands of many strokes. Highlights are solid, or scattered."""
+    lines = np.zeros_like(strokes)
+    bands = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, np.ones((1, 15), np.uint8))
+    bands = cv2.morphologyEx(bands, cv2.MORPH_OPEN, np.ones((3, 9), np.uint8))
+    for left, top, width, height in map(cv2.boundingRect, contours(bands)):
+        if height not in LINE_HEIGHTS or width < 2.5 * height:
+            continue
+        window = np.s_[top : top + height, left : left + width]
+        strokes_in_a_row = np.count_nonzero(np.diff(strokes[window], axis=1)) / 2 / height
+        # The more ragged a band, the more strokes it takes to be sure, unless it reaches where no highlight can be.
+        neatness = 1 if field[window].mean() < 0.75 else bands[window].mean() ** 2
+        if strokes_in_a_row * neatness >= max(FEWEST_STROKES, 0.3 * width / height):
+            left, width = _whole_line(any_stroke[top : top + height], left, width)
+            # Ascenders, descenders and a letter at either end may lie outside the band.
+            above, beside = MARGIN + height // 3, MARGIN + height
+            cv2.rectangle(lines, (left - beside, top - above, width + 2 * beside, height + 2 * above), 1, cv2.FILLED)
+    return lines
+
+
+def _whole_line(rows: np.ndarray, left: int, width: int) -> tuple[int, int]:
+    """Takes in the words on either side, which may be too short or too faint to be told by themselves."""
+    columns = np.union1d(np.flatnonzero(rows.any(axis=0)), np.arange(left, left + width))
+    runs = np.split(columns, np.flatnonzero(np.diff(columns) > 2 * len(rows)) + 1)
+    line = next(run for run in runs if run[-1] >= left)
+    return int(line[0]), int(line[-1] - line[0] + 1)

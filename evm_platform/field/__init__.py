@@ -1,5 +1,0 @@
-"""Finds the part of each frame that shows tissue, and cuts it out."""
-
-from evm_platform.field.cutter import FieldCutter
-
-__all__ = ["FieldCutter"]

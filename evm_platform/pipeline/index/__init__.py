@@ -1,0 +1,1 @@
+"""Frames -> quality clusters -> segments -> key frames -> baseline."""

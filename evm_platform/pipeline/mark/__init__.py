@@ -1,0 +1,1 @@
+"""Baseline + marks -> views of each site -> baseline."""

@@ -1,0 +1,102 @@
+"""One picture, judged alone: is it informative, which place is it, and where are the sites?"""
+
+from collections import defaultdict
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from evm_platform.base.arrays import spread, stack
+from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.model import NO_SEGMENT, Baseline
+from evm_platform.baseline.references import Key, References
+from evm_platform.baseline.sites import Spot
+from evm_platform.examination.picture import Picture
+from evm_platform.stages.sightings import Sighting, View, checked
+from evm_platform.stages.space import Space
+
+VIEWS_IN_MEMORY = 128
+SIMILAR_TURN = 45
+OTHER_TURN_HANDICAP = 12
+
+
+def view_of(frame: KeyFrame, spots: dict[str, Spot], turn: float = 0) -> View:
+    points = {name: spot.point and frame.from_frame(spot.point, turn) for name, spot in spots.items()}
+    return View(frame.picture(turn), points, turn)
+
+
+class Recogniser:
+    def __init__(self, baseline: Baseline) -> None:
+        self.baseline, self.method = baseline, baseline.method
+        self._places, self._views = References(baseline, "places"), References(baseline, "views")
+        self._spots: dict[int, dict[str, Spot]] = defaultdict(dict)
+        self._segment_sites: dict[int | None, dict[str, None]] = defaultdict(dict)
+        for site in baseline.sites:
+            for spot in site.views:
+                self._spots[spot.frame][site.name] = spot
+                self._segment_sites[baseline.segment_of(spot.frame)][site.name] = None
+        self._view = lru_cache(VIEWS_IN_MEMORY)(self._make_view)
+        self._place = lru_cache(1)(self._places.likeliest)
+
+    def informative(self, picture: Picture) -> bool:
+        stage, table = self.method.quality, self.baseline.frames
+        if stage.decide == "cluster" and (place := self._place(picture)):
+            return bool(table.informative[place.key.frame - 1])
+        if stage.overruled:
+            nearest = self._quality_space.distances(stack([picture.describe(stage.kernel)])).argmin()
+            cluster = int(table.quality_cluster[list(self.baseline.key_frames)[nearest] - 1])
+            if cluster in stage.overruled:
+                return stage.overruled[cluster]
+        return picture.clarity(stage.judge) >= stage.judge.informative_from
+
+    def segment(self, picture: Picture) -> int | None:
+        place = self._place(picture)
+        segment = int(self.baseline.frames.segment[place.key.frame - 1]) if place else NO_SEGMENT
+        return None if segment == NO_SEGMENT else segment
+
+    def sightings(self, picture: Picture, turn: float | None = None) -> list[Sighting]:
+        """With points in the picture. `turn` is that of the last view that fitted: a scope turns slowly."""
+        if self.method.recognition.by == "view":
+            keys = [key for key, _ in self._views.candidates(picture)]
+            return self._locate(picture, keys if turn is None else self._favouring(turn, keys))
+        sites = self._segment_sites.get(self.segment(picture))
+        place = self._place(picture)
+        if not (place and sites):
+            return []
+        distances = self._views.space.original.distances(stack([picture.describe(self.method.recognition_kernel)]))
+        ranked = (self._views.keys[position] for position in np.argsort(distances[0], kind="stable"))
+        located = self._locate(picture, [key for key in ranked if sites.keys() & self._spots[key.frame].keys()])
+        # A segment is weaker evidence than any confirmed point.
+        confidence = place.score / 2
+        placed = {sighting.site for sighting in located}
+        return located + [Sighting(site, None, confidence) for site in sites if site not in placed]
+
+    def _favouring(self, turn: float, keys: list[Key]) -> list[Key]:
+        def rank(position: int) -> int:
+            apart = abs((keys[position].turn - turn + 180) % 360 - 180)
+            return (position + 1) * (1 if apart <= SIMILAR_TURN else OTHER_TURN_HANDICAP)
+
+        return [keys[position] for position in sorted(range(len(keys)), key=rank)]
+
+    def _locate(self, picture: Picture, keys: list[Key]) -> list[Sighting]:
+        if not keys:
+            return []
+        views = [self._view(key) for key in keys[: self.method.recognition.shortlist]] + self._rivals
+        shown = {site for view in views for site in view.sites}
+        return checked(self.method.locator.locate(picture, views), shown, picture, self.method.locator)
+
+    def _make_view(self, key: Key) -> View:
+        return view_of(self.baseline.key_frames[key.frame], self._spots[key.frame], key.turn)
+
+    @cached_property
+    def _rivals(self) -> list[View]:
+        """Key frames from all over the examination, from which a locator learns what any place looks like."""
+        keys = self._places.keys
+        return [
+            view_of(self.baseline.key_frames[keys[row].frame], {})
+            for row in spread(len(keys), self.method.recognition.rivals)
+        ]
+
+    @cached_property
+    def _quality_space(self) -> Space:
+        kernel = self.method.quality.kernel
+        return Space(kernel, stack([frame.describe([kernel])[0] for frame in self.baseline.key_frames.values()]))

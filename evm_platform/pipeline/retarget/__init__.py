@@ -1,0 +1,1 @@
+"""Frame -> informative? -> which views? -> where exactly? -> follow -> visits."""

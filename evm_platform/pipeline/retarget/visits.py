@@ -1,0 +1,111 @@
+"""Gathers a run's frames into visits."""
+
+import math
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+
+import numpy as np
+
+from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.model import Baseline
+from evm_platform.examination.clips import Examination
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.identity import Identity
+from evm_platform.examination.picture import SIDE, Picture
+from evm_platform.pipeline.retarget.results import FrameResult, Result, Run, SiteResult, Timings, Visit
+from evm_platform.registry.host import OWN_PACKAGE
+from evm_platform.stages.method import plugins_of
+from evm_platform.stages.sightings import Sighting
+
+LONGEST_GAP = 1.0
+"""Seconds without a sighting that still count as one visit."""
+
+
+@dataclass
+class _OpenVisit:
+    first: Moment
+    last: Moment
+    count: int
+    merit: float
+    best: Sighting
+    picture: Picture
+
+
+class VisitGatherer:
+    """Give it each result with its picture, in order, and then finish."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self.baseline = baseline
+        self._started = time.perf_counter()
+        self._frames: list[FrameResult] = []
+        self._open: dict[str, _OpenVisit] = {}
+        self._visits: dict[str, list[Visit]] = {site.name: [] for site in baseline.sites}
+        self._best_frames: dict[int, KeyFrame] = {}
+
+    def add(self, result: FrameResult, picture: Picture) -> None:
+        moment = result.moment
+        self._frames.append(result)
+        for site, visit in list(self._open.items()):
+            if not moment.follows or moment.time - visit.last.time > LONGEST_GAP:
+                self._close(site)
+        for sighting in result.sightings:
+            merit = self._merit(sighting, picture)
+            visit = self._open.setdefault(sighting.site, _OpenVisit(moment, moment, 0, merit, sighting, picture))
+            visit.last, visit.count = moment, visit.count + 1
+            if merit > visit.merit:
+                visit.merit, visit.best, visit.picture = merit, sighting, picture
+
+    def finish(self, examination: Examination, identity: Identity) -> Run:
+        """Call this once the examination has been read to its end."""
+        for site in list(self._open):
+            self._close(site)
+        median, p95 = np.percentile([1000 * frame.seconds for frame in self._frames] or [0], [50, 95])
+        timings = Timings(seconds=time.perf_counter() - self._started, frame_ms_median=median, frame_ms_p95=p95)
+        method = self.baseline.method
+        result = Result(
+            evm_version=version(OWN_PACKAGE),
+            created=datetime.now().astimezone(),
+            patient_id=identity.patient.id if identity.patient else None,
+            method=method.name,
+            parameters=method.recipe(),
+            plugins=plugins_of(method),
+            baseline_sha256=self.baseline.sha256,
+            baseline=self.baseline.reported.examination,
+            examination=examination.info,
+            sites=[
+                SiteResult(name=site.name, tracking_uid=site.tracking_uid, visits=self._visits[site.name])
+                for site in self.baseline.sites
+            ],
+            dropped_frames=examination.info.frames - len(self._frames),
+            timings=timings,
+        )
+        return Run(result, identity, self.baseline, examination, self._frames, self._best_frames)
+
+    def _merit(self, sighting: Sighting, picture: Picture) -> float:
+        """How well a frame stands for its visit: sure first, then clear, with the site near the middle."""
+        merit = sighting.confidence + 0.1 * picture.clarity(self.baseline.method.quality.judge)
+        if sighting.point is None:
+            return merit - 2
+        return merit - 0.1 * math.dist(picture.placement.from_frame(sighting.point), (SIDE / 2, SIDE / 2)) / SIDE
+
+    def _close(self, site: str) -> None:
+        visit = self._open.pop(site)
+        number = visit.picture.moment.number
+        if number not in self._best_frames:
+            self._best_frames[number] = KeyFrame.of(visit.picture)
+        x, y = (round(value, 1) for value in visit.best.point) if visit.best.point else (None, None)
+        self._visits[site].append(
+            Visit(
+                first_frame=visit.first.number,
+                last_frame=visit.last.number,
+                start_time=visit.first.time,
+                end_time=visit.last.time,
+                sightings=visit.count,
+                best_frame=number,
+                x=x,
+                y=y,
+                confidence=visit.best.confidence,
+            )
+        )

@@ -1,0 +1,1 @@
+"""Hooks, components, the host, and plugins with their parameters and models."""

@@ -1,0 +1,85 @@
+"""Model weights: the only thing that is ever downloaded, at a pinned revision and checked by hash."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import atomic_file, sha256_of
+
+FOLDER_VARIABLE = "EVM_MODELS"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "evm"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A file of a Hugging Face repository. A plugin lists those that it needs in `models`."""
+
+    repository: str
+    revision: str
+    filename: str
+    sha256: str
+
+    def path(self) -> Path:
+        """The checked file. It is downloaded on first use, unless EVM_MODELS names the folder that must hold it."""
+        path = self._present()
+        self._check(path)
+        return path
+
+    def derived(self, name: str, build: Callable[[Path], bytes]) -> bytes:
+        """Something built from the file, kept in the cache from then on. Change `name` whenever `build` changes."""
+        self._present()
+        cached = cache_folder() / f"{self.sha256[:16]}-{name}"
+        if cached.is_file():
+            return cached.read_bytes()
+        content = build(self.path())
+        with atomic_file(cached) as file:
+            file.write(content)
+        return content
+
+    def fetch(self, folder: Path) -> Path:
+        """Put the file into a model folder, unless it is there and sound."""
+        path = self._within(folder)
+        if path.is_file() and sha256_of(path) == self.sha256:
+            return path
+        from huggingface_hub import hf_hub_download
+
+        try:
+            download = Path(hf_hub_download(self.repository, self.filename, revision=self.revision, token=False))
+        except Exception as error:  # The hub passes on the errors of whichever HTTP library it uses.
+            raise EvmError(
+                f"The model {self.repository} could not be downloaded ({type(error).__name__}). On a machine with a "
+                f"network run `evm models fetch -o FOLDER`, copy the folder here and set {FOLDER_VARIABLE} to it."
+            ) from error
+        self._check(download)
+        with download.open("rb") as source, atomic_file(path) as target:
+            shutil.copyfileobj(source, target)
+        path.chmod(0o644)  # Public weights, which a service's account must be able to read.
+        return path
+
+    def _present(self) -> Path:
+        path = self._within(model_folder())
+        if path.is_file():
+            return path
+        if os.environ.get(FOLDER_VARIABLE):
+            raise EvmError(
+                f"The model {self.repository} is not in {model_folder()}, which {FOLDER_VARIABLE} names. "
+                "On a machine with a network run `evm models fetch -o FOLDER`, and copy the folder there."
+            )
+        return self.fetch(model_folder())
+
+    def _within(self, folder: Path) -> Path:
+        return folder / self.repository / self.filename
+
+    def _check(self, path: Path) -> None:
+        if sha256_of(path) != self.sha256:
+            raise EvmError(f"{path} is not the expected file: its hash differs. Delete it and run `evm models fetch`.")
+
+
+def model_folder() -> Path:
+    return Path(os.environ.get(FOLDER_VARIABLE) or cache_folder() / "models")

@@ -1,0 +1,61 @@
+"""What a component's class declares, for `evm plugins show` and `check`."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from evm_platform.registry.host import Registration
+from evm_platform.registry.plugin import Configurable, Plugin, load_class, nested_model
+
+BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str
+    default: str
+    bounds: str
+    description: str
+
+    @property
+    def numeric(self) -> bool:
+        return self.type in ("int", "float")
+
+
+def class_of(registration: Registration) -> type[Plugin]:
+    """Import a component of any kind but a method."""
+    return load_class(registration, Plugin)
+
+
+def parameters_of(model: type[Configurable]) -> list[Parameter]:
+    return [
+        Parameter(
+            name=name,
+            type=_type(field.annotation),
+            default="required" if field.is_required() else str(field.get_default(call_default_factory=True)),
+            bounds=_bounds(field),
+            description=field.description or "",
+        )
+        for name, field in model.model_fields.items()
+    ]
+
+
+def _type(annotation: Any) -> str:
+    if (model := nested_model(annotation)) is not None:
+        return getattr(model, "kind", "table")
+    if get_origin(annotation) is Literal:
+        return "|".join(map(str, get_args(annotation)))
+    if get_origin(annotation) in (tuple, list):
+        return "list"
+    return "|".join(_type(each) for each in get_args(annotation) if each is not type(None)) or annotation.__name__
+
+
+def _bounds(field: FieldInfo) -> str:
+    return ", ".join(
+        f"{sign} {getattr(limit, name)}"
+        for limit in field.metadata
+        for name, sign in BOUNDS.items()
+        if hasattr(limit, name)
+    )

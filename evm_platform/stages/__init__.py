@@ -1,0 +1,1 @@
+"""The protocols of the stages, what passes between them, and the methods that combine them."""

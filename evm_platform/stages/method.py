@@ -1,0 +1,217 @@
+"""A method: which plugin, with which parameters, fills each stage."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
+from evm_platform.base.tables import read_toml
+from evm_platform.registry.effects import require_effect
+from evm_platform.registry.host import Host
+from evm_platform.registry.plugin import Configurable, Plugin, configure
+from evm_platform.stages.protocols import Classifier, Clusterer, FittedKernel, Judge, Kernel, Learner, Locator, Tracker
+
+DEFAULT_METHOD = "default"
+
+Settings = Mapping[str, Any] | Iterable[str]
+"""Changes to a recipe: {"segments.kernel": "ncc"}, or ["segments.kernel=ncc"] as typed after --set."""
+
+
+class Clustering(Configurable):
+    kernel: Kernel = Field(description="Compares frames.")
+    learner: Learner = Field(description="Embeds them.")
+    clusterer: Clusterer = Field(description="Groups the embedded frames.")
+    fit_frames: int = Field(default=2000, ge=4, le=10000, description="Fit on this many frames, and place the rest.")
+
+
+class Quality(Clustering):
+    judge: Judge = Field(description="Proposes which frames and clusters are uninformative.")
+    decide: Literal["cluster", "frame"] = Field(
+        default="cluster", description="Whether a frame shares its cluster's verdict, or gets its own from the judge."
+    )
+    accept: tuple[int, ...] = Field(default=(), description="Clusters that are informative, whatever was proposed.")
+    reject: tuple[int, ...] = Field(default=(), description="Clusters that are uninformative, whatever was proposed.")
+
+    @property
+    def overruled(self) -> dict[int, bool]:
+        """Whether each cluster that a user has decided on is informative."""
+        return dict.fromkeys(self.accept, True) | dict.fromkeys(self.reject, False)
+
+
+class KeyFrames(Configurable):
+    spacing: float = Field(default=0.2, ge=0, le=60, description="Keep the clearest frame of this many seconds.")
+    most: int = Field(default=2000, ge=10, le=10000, description="The spacing grows to keep within this number.")
+
+
+class Recognition(Configurable):
+    kernel: Kernel | None = Field(default=None, description="Compares frames; that of the segments if left out.")
+    learner: Learner | None = Field(default=None, description="Embeds frames before they are classified.")
+    classifier: Classifier = Field(description="Names the candidate references.")
+    by: Literal["segment", "view"] = Field(
+        default="segment",
+        description="A frame shows the sites of its segment, as in the thesis; or only what the locator confirms.",
+    )
+    turns: int = Field(default=1, ge=1, le=24, description="Describe each view at this many angles round the circle.")
+    shortlist: int = Field(default=24, ge=1, le=100, description="Show the locator at most this many views.")
+    rivals: int = Field(
+        default=0, ge=0, le=100, description="Also show the locator this many key frames, without sites."
+    )
+
+
+class Views(Configurable):
+    most: int = Field(default=8, ge=0, le=200, description="Key frames to keep for each site, beside its marks.")
+    tries: int = Field(default=16, ge=0, le=2000, description="Key frames in which to look for each site.")
+    confidence: float = Field(default=0.9, ge=0, le=1, description="How sure the locator must be of such a frame.")
+
+
+class PluginUse(Record):
+    kind: str
+    name: str
+    package: str
+    version: str
+
+
+class Method(Configurable):
+    name: str = Field(default="", description="Taken from the file's name.")
+    summary: str = Field(default="", description="One line for `evm plugins list`.")
+    quality: Quality
+    segments: Clustering
+    key_frames: KeyFrames = KeyFrames()
+    recognition: Recognition
+    views: Views = Views()
+    locator: Locator
+    tracker: Tracker
+
+    @property
+    def recognition_kernel(self) -> Kernel:
+        return self.recognition.kernel or self.segments.kernel
+
+    @property
+    def stored_kernels(self) -> dict[str, Kernel]:
+        """The kernels whose descriptions of key frames a baseline keeps, by their place in the recipe."""
+        of_locator = {path: part for path, part in self.locator.parts("locator") if isinstance(part, Kernel)}
+        of_quality = {"quality.kernel": self.quality.kernel} if self.quality.overruled else {}
+        return {"recognition.kernel": self.recognition_kernel} | of_locator | of_quality
+
+    def comparable_with(self, other: "Method") -> bool:
+        """Whether the frames of two examinations, indexed by this method and the other, can be compared."""
+        return self.recognition_kernel.key == other.recognition_kernel.key
+
+    def idle(self) -> dict[str, str]:
+        idle = {}
+        if self.recognition.by == "segment":
+            idle["recognition.classifier.candidates"] = "with recognition.by = segment, only the first counts"
+        if self.recognition.rivals and not self.locator.uses_rivals:
+            idle["recognition.rivals"] = "this locator makes no use of rivals"
+        if self.views.tries and not self.views.most:
+            idle["views.tries"] = "views.most is 0"
+        if self.views.most and not self.views.tries:
+            idle["views.most"] = "views.tries is 0"
+        return idle
+
+    @model_validator(mode="after")
+    def _pairings_work(self) -> Self:
+        for stage, kernel, learner in (
+            ("quality", self.quality.kernel, self.quality.learner),
+            ("segments", self.segments.kernel, self.segments.learner),
+            ("recognition", self.recognition_kernel, self.recognition.learner),
+        ):
+            if learner and learner.needs_vectors and not kernel.vectors:
+                raise ValueError(
+                    f"The learner '{learner.recipe()['name']}' needs vectors, which the kernel "
+                    f"'{kernel.recipe()['name']}' does not give. Add --set {stage}.learner=laplacian-eigenmaps."
+                )
+        for path, part in self.parts():
+            if isinstance(part, FittedKernel):
+                raise ValueError(f"The kernel '{part.recipe()['name']}' serves only an atlas. Choose another {path}.")
+        if both := set(self.quality.accept) & set(self.quality.reject):
+            raise ValueError(f"Quality cluster {min(both)} is both accepted and rejected.")
+        return self
+
+
+def plugins_of(recipe: Configurable) -> list[PluginUse]:
+    used = [part.registration for _, part in recipe.parts() if isinstance(part, Plugin) and part.registration]
+    return [
+        PluginUse(kind=each.kind, name=each.name, package=each.package, version=each.version)
+        for each in dict.fromkeys(used)
+    ]
+
+
+def require_plugins(host: Host, uses: list[PluginUse], what: str) -> None:
+    """Say which package to install for a stored file that was made with a plugin which is not there."""
+    installed = {(each.kind, each.name, each.package) for each in host.registrations()}
+    for use in uses:
+        if (use.kind, use.name, use.package) not in installed:
+            raise EvmError(
+                f"This {what} needs the {use.kind} '{use.name}'. "
+                f"Install the package {use.package} ({use.version}), and allow it if plugins are restricted."
+            )
+
+
+def load_method(host: Host, method: str | Path | Method = DEFAULT_METHOD, settings: Settings = ()) -> Method:
+    """Build a method from its name or its TOML file. No frame is read, so mistakes show at once."""
+    settings = _parsed(settings)
+    recipe = read_recipe(host, method, settings)
+    if "retrieval" in recipe:
+        raise EvmError(f"'{recipe['name']}' is a method for `evm atlas`. `evm plugins list` shows the others.")
+    built = configure(host, Method, recipe)
+    require_effect(built, settings)
+    return built
+
+
+def read_recipe(host: Host, method: str | Path | Configurable, settings: Settings = ()) -> dict[str, Any]:
+    """A recipe's tables, laid over the recipe that it `extends` and under the settings."""
+    recipe = method.recipe() if isinstance(method, Configurable) else _read_file(host, method, ())
+    # Shorter keys first, so that choosing a plugin does not discard the parameters set for it.
+    for key, value in sorted(_parsed(settings).items(), key=lambda pair: pair[0].removesuffix(".name").count(".")):
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        recipe = _overlay(recipe, value)
+    return recipe
+
+
+def _parsed(settings: Settings) -> Mapping[str, Any]:
+    return settings if isinstance(settings, Mapping) else dict(map(parse_setting, settings))
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise EvmError(f"--set takes STAGE.KEY=VALUE, such as segments.kernel=ncc, not '{text}'.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def _read_file(host: Host, method: str | Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if isinstance(method, Path) or method.lower().endswith(".toml"):
+        path = (children[-1].parent if children else Path()) / method
+        name = path.stem
+    else:
+        path, name = Path(host.find("method", method).component.target), method
+    if path.resolve() in children:
+        raise EvmError(f"The method {path} extends itself.")
+    recipe = read_toml(path) | {"name": name}
+    if "extends" not in recipe:
+        return recipe
+    return _overlay(_read_file(host, str(recipe.pop("extends")), (*children, path.resolve())), recipe)
+
+
+def _overlay(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**old, **{key: _merge(old.get(key), value) for key, value in new.items()}}
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _merge(old: Any, new: Any) -> Any:
+    """Naming another plugin drops the parameters of the one that it replaces. An empty value removes an entry."""
+    table = {"name": old} if isinstance(old, str) else old if isinstance(old, Mapping) else {}
+    if isinstance(new, Mapping):
+        return _overlay(table if new.get("name", table.get("name")) == table.get("name") else {}, new)
+    if new == "":
+        return None
+    return old if table and new == table.get("name") else new

@@ -1,0 +1,196 @@
+"""One small base class for each kind of component. Each docstring is a contract."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from evm_platform.base.arrays import Descriptions
+from evm_platform.examination.picture import Picture
+from evm_platform.registry.models import ModelFile
+from evm_platform.registry.plugin import Plugin
+from evm_platform.stages.regions import Matches, Regions
+from evm_platform.stages.sightings import Candidate, Sighting, View
+from evm_platform.stages.space import Space, State
+
+
+class Judge(Plugin):
+    """Says how clearly a picture shows tissue."""
+
+    kind = "judge"
+    informative_from: ClassVar[float] = 0.5
+
+    @abstractmethod
+    def clarity(self, picture: Picture) -> float:
+        """From 0 to 1. Below 0.5 the picture is uninformative; of two pictures, the clearer scores higher."""
+
+    def checked_answer(self, picture: Picture) -> float:
+        """`clarity`, checked."""
+        clarity = self.clarity(picture)
+        if not (isinstance(clarity, int | float | np.number) and 0 <= clarity <= 1):
+            raise self.fault(f"must return a number from 0 to 1, not {clarity!r}.")
+        return float(clarity)
+
+
+class Kernel(Plugin):
+    """A similarity measure."""
+
+    kind = "kernel"
+    larger_is_closer: ClassVar[bool] = True
+    """True for a similarity, False for a distance."""
+    vectors: ClassVar[bool] = True
+    """Descriptions are one-dimensional and all of one length, which linear learners need."""
+    symmetric: ClassVar[bool] = True
+    """compare(a, b) is the transpose of compare(b, a)."""
+    models: ClassVar[tuple[ModelFile, ...]] = ()
+    """The weights that it needs, for `evm models fetch`."""
+
+    @abstractmethod
+    def describe(self, picture: Picture) -> np.ndarray:
+        """A finite numeric array, also for a flat or black picture. Only its first axis may vary in length."""
+
+    @abstractmethod
+    def compare(self, first: Descriptions, second: Descriptions) -> np.ndarray:
+        """The value for every pair: an array of len(first) x len(second)."""
+
+    def checked_answer(self, picture: Picture) -> np.ndarray:
+        """`describe`, checked."""
+        description = self.describe(picture)
+        if not isinstance(description, np.ndarray) or description.dtype.kind not in "biuf" or not description.ndim:
+            raise self.fault("must return a numeric NumPy array from describe().")
+        if self.vectors and description.ndim != 1:
+            raise self.fault("declares vectors, so describe() must return one dimension: call .ravel().")
+        if description.dtype.kind == "f" and not np.isfinite(description).all():
+            raise self.fault(f"described frame {picture.moment.number} with values that are not finite.")
+        return description
+
+
+Features = dict[str, np.ndarray]
+"""What a fitted kernel takes from one picture before anything is fitted: named numeric arrays."""
+
+
+class FittedKernel(Kernel):
+    """A kernel that first learns from the atlas's pictures, such as a vocabulary. `compare` gets what `encode` gives.
+
+    It is given whole mosaics, where a plain kernel is given one field at a time.
+    """
+
+    @abstractmethod
+    def extract(self, picture: Picture) -> Features:
+        """Finite features of a picture of any size, also of a flat or black one."""
+
+    @abstractmethod
+    def fit(self, features: Sequence[Features]) -> State:
+        """What `encode` needs, learnt from one or more pictures."""
+
+    @abstractmethod
+    def encode(self, state: State, features: Features) -> np.ndarray:
+        """The picture's description."""
+
+    def describe(self, picture: Picture) -> np.ndarray:
+        raise self.fault("must first be fitted to an atlas, so only `evm atlas` can use it. Choose another kernel.")
+
+
+class Learner(Plugin):
+    """Embeds frames in a space of few dimensions."""
+
+    kind = "learner"
+    needs_vectors: ClassVar[bool] = False
+    """True for a learner that reads the descriptions themselves, not just the distances between them."""
+
+    @abstractmethod
+    def fit(self, space: Space, frames: np.ndarray) -> tuple[np.ndarray, State]:
+        """A row of coordinates for each of at least four references, and the state that `place` needs.
+
+        `frames` holds their frame numbers, in ascending order.
+        """
+
+    @abstractmethod
+    def place(self, state: State, space: Space, queries: Descriptions) -> np.ndarray:
+        """Coordinates for new descriptions. `space` is the one that was fitted."""
+
+
+class Clusterer(Plugin):
+    """Groups embedded points."""
+
+    kind = "clusterer"
+
+    @abstractmethod
+    def label(self, points: np.ndarray) -> np.ndarray:
+        """A whole number for each row; equal numbers make a cluster. There may be few rows, or identical ones."""
+
+
+class Classifier(Plugin):
+    """Says which references a new frame may show."""
+
+    kind = "classifier"
+
+    def fit(self, space: Space, frames: np.ndarray) -> State:
+        """Whatever `classify` needs to know about one or more references, whose frame numbers are `frames`."""
+        return {}
+
+    @abstractmethod
+    def classify(self, state: State, space: Space, query: np.ndarray) -> list[Candidate]:
+        """Candidates for one description, best first. An empty list means none."""
+
+
+class Detector(Plugin):
+    """Finds and describes regions."""
+
+    kind = "detector"
+
+    @abstractmethod
+    def detect(self, picture: Picture) -> Regions:
+        """Regions on tissue; there may be none."""
+
+    def checked_answer(self, picture: Picture) -> Regions:
+        """`detect`, checked."""
+        regions = self.detect(picture)
+        if not isinstance(regions, Regions):
+            raise self.fault("must return Regions from detect().")
+        return regions
+
+
+class Matcher(Plugin):
+    """Pairs the regions of two pictures."""
+
+    kind = "matcher"
+
+    @abstractmethod
+    def match(self, first: Regions, second: Regions) -> Matches:
+        """The pairs that it accepts. Either side may be empty."""
+
+
+class Locator(Plugin):
+    """Carries sites from their views into a new picture."""
+
+    kind = "locator"
+    uses_rivals: ClassVar[bool] = True
+    """False for a locator that ignores the views without sites."""
+
+    @abstractmethod
+    def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
+        """At most one sighting of each site that is in the views, which come likeliest first.
+
+        Leave out a site that cannot be confirmed: a wrong marker is worse than none.
+        """
+
+
+Look = Callable[[], list[Sighting]]
+"""Runs the classifier and the locator on the current picture. It is the costly step."""
+
+
+class Tracking(Protocol):
+    def __call__(self, picture: Picture, informative: bool, look: Look) -> list[Sighting]:
+        """The sightings in the next picture. Decide by frames and their times, never by the clock."""
+
+
+class Tracker(Plugin):
+    """Carries sightings from frame to frame, and decides when to look again."""
+
+    kind = "tracker"
+
+    @abstractmethod
+    def start(self) -> Tracking:
+        """A function that is called for each frame of one unbroken run of frames."""

@@ -1,0 +1,66 @@
+"""What passes between the classifier, the locator and the tracker."""
+
+import math
+import operator
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from evm_platform.examination.picture import Picture, Point
+from evm_platform.registry.plugin import Plugin
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A reference that a new frame may show."""
+
+    index: int
+    score: float
+    """From 0 to 1; larger is likelier."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "index", operator.index(self.index))
+        object.__setattr__(self, "score", float(self.score))
+
+
+@dataclass(frozen=True)
+class View:
+    """A key frame of the baseline, perhaps turned, with the sites known to be in it."""
+
+    picture: Picture
+    sites: Mapping[str, Point | None]
+    """Each site's point in the picture, or None for a site that is the whole scene."""
+    turn: float = 0
+    """The degrees by which the picture has been turned."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A site recognised in one frame. Plugins give points in the picture; results hold them in the full frame."""
+
+    site: str
+    point: Point | None
+    confidence: float
+    view: View | None = None
+    """The view that a locator found it from. The next looks favour views that are turned like it."""
+    zoom: float = 1
+    """The size of the tissue at the site, as a multiple of that in the view, in its most shrunken direction."""
+
+    def __post_init__(self) -> None:
+        # NumPy values become plain ones. Anything else raises here, inside the plugin, so that the error names it.
+        if self.point is not None:
+            x, y = self.point
+            object.__setattr__(self, "point", (float(x), float(y)))
+        object.__setattr__(self, "confidence", float(self.confidence))
+
+
+def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:
+    """A locator's or tracker's answer, without the points that lie outside the field."""
+    if not isinstance(sightings, list) or not all(isinstance(each, Sighting) for each in sightings):
+        raise author.fault("must return a list of Sighting objects.")
+    names = [each.site for each in sightings]
+    if len(set(names)) < len(names) or not set(names) <= set(sites):
+        raise author.fault(f"gave a site twice, or one that it was not shown, in frame {picture.moment.number}.")
+    for each in sightings:
+        if not 0 <= each.confidence <= 1 or (each.point is not None and not all(map(math.isfinite, each.point))):
+            raise author.fault(f"gave {each}. A confidence runs from 0 to 1, and a point is finite.")
+    return [each for each in sightings if each.point is None or picture.contains(each.point)]

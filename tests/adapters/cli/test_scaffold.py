@@ -1,0 +1,54 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from evm_adapters.cli.scaffold import write_package
+from evm_platform import EvmError
+from evm_platform.registry.hooks import KINDS
+from tests.plugin_support import shell
+
+ROOT = Path(__file__).parents[3]
+
+
+def test_each_kind_of_package_installs_and_passes_its_own_test(tmp_path):
+    for kind in KINDS:
+        write_package(f"my-{kind}", kind, tmp_path / f"my-{kind}")
+    assert f"{len(KINDS)} passed" in shell("pip install ./my-*; pytest -q my-*/tests", tmp_path)
+
+
+def test_the_example_installs_from_its_wheel_and_passes_its_tests(tmp_path):
+    shutil.copytree(ROOT / "plugins" / "example", tmp_path / "example")
+    assert "2 passed" in shell("pip wheel ./example; pip install ./*.whl; pytest -q example/tests", tmp_path)
+
+
+def test_the_tutorial(tmp_path):
+    page = (ROOT / "docs" / "plugin-tutorial.md").read_text(encoding="utf-8")
+    for language, path, text in re.findall(r"```(sh|python|toml)\n(?:# (\S+)\n)?(.*?)```", page, re.DOTALL):
+        if language == "sh":
+            shell(text, tmp_path)
+        else:
+            (tmp_path / path).write_text(text, encoding="utf-8")
+    assert '"package": "my-measure"' in (tmp_path / "out" / "result.json").read_text(encoding="utf-8")
+    assert "mine" in (tmp_path / "comparison" / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_reference_covers_every_hook():
+    page = (ROOT / "docs" / "hooks.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `evm_(\w+)s` ", page, re.MULTILINE)) == set(KINDS)
+
+
+@pytest.mark.parametrize("name", ["../x", "My Measure", 'a"', "a-", "", "numpy", "evm-platform"])
+def test_a_name_that_would_do_harm_is_refused(name, tmp_path):
+    with pytest.raises(EvmError):
+        write_package(name, "kernel", tmp_path / "new")
+    assert not any(tmp_path.iterdir())
+
+
+def test_existing_work_is_never_overwritten(tmp_path):
+    code = write_package("mine", "kernel", tmp_path)
+    code.write_text("my work")
+    with pytest.raises(EvmError, match="not empty"):
+        write_package("mine", "kernel", tmp_path)
+    assert code.read_text() == "my work"

@@ -1,0 +1,131 @@
+"""A released workspace keeps opening, whole. tests/platform/stored/README.md says what it holds."""
+
+import csv
+import math
+import shutil
+from pathlib import Path
+
+import pydicom
+import pytest
+
+import evm_platform
+from evm_adapters.configuration import Configuration
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.baselines import Link
+from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workstation.clips import SiteClips
+from tests.adapters.hospital.studies import predecessor_of
+from tests.dicom_checks import items
+
+STORED = Path(__file__).parents[2] / "platform" / "stored"
+EARLIER, FIRST_RUN, LATER = 1, 2, 3
+
+
+@pytest.fixture
+def released(tmp_path, host):
+    shutil.unpack_archive(STORED / "workspace-1.zip", tmp_path / "workspace")
+    return Workspace(Configuration(workspace=tmp_path / "workspace"), host)
+
+
+def site_uids(workspace):
+    return {mark.site: mark.tracking_uid for mark in workspace.marks.get(EARLIER)}
+
+
+def verdicts(result):
+    return {site.name: [visit.accepted for visit in site.visits] for site in result.sites}
+
+
+def sites_found(result):
+    """The names of the sites with a visit in the later examination. Each visit must be in the right place."""
+    with (STORED / "workspace-1-truth.csv").open() as file:
+        truth = {(row["site"], int(row["frame"])): row for row in csv.DictReader(file)}
+    for site in result.sites:
+        for visit in site.visits:
+            row = truth[site.name, visit.best_frame]
+            assert math.dist((visit.x, visit.y), (float(row["x"]), float(row["y"]))) < float(row["radius"])
+    return {site.name for site in result.sites if site.visits}
+
+
+def test_the_examinations_and_their_pictures_are_there(released):
+    examinations = released.examinations.all()
+    assert [(each.id, each.origin, each.study.date, each.problems) for each in examinations] == [
+        (EARLIER, "received", "20250101", []),
+        (FIRST_RUN, "added", "20260101", []),
+        (LATER, "received", "20260102", []),
+    ]
+    assert {(each.identity.patient.id, each.identity.patient.name) for each in examinations} == {
+        ("PHANTOM", "Phantom^Test")
+    }
+    for number in (EARLIER, FIRST_RUN):
+        assert len(list(released.examinations.open(number).frames())) == released.examinations.info(number).frames == 6
+
+
+def test_the_marks_are_there_and_their_baseline_finds_both_sites(released, host):
+    marks = [(mark.site, mark.frame, mark.x, mark.y) for mark in released.marks.get(EARLIER)]
+    assert marks == [("site-1", 1, 253, 128), ("site-2", 4, 214, 136)]
+    baseline = released.baselines.load(EARLIER)
+    assert {site.name: site.tracking_uid for site in baseline.sites} == site_uids(released)
+    released.objects.place_pictures(LATER)
+    run = evm_platform.retarget(baseline, released.examinations.open(LATER), host=host)
+    assert sites_found(run.result) == {"site-1", "site-2"}
+
+
+def test_the_run_and_its_verdicts_are_there(released):
+    stored = released.runs.get(FIRST_RUN)
+    run = released.runs.load(stored)
+    assert stored.earlier == EARLIER
+    assert verdicts(run.result) == {"site-1": [True], "site-2": [False]}
+    assert (len(run.frames), sorted(run.best_frames)) == (6, [1, 4])
+    assert [site.name for site in released.baselines.load(FIRST_RUN).sites] == ["site-1"]
+
+
+def test_the_link_is_there(released):
+    assert released.baselines.link(FIRST_RUN) == Link(EARLIER, {1: 1})
+    linked = released.baselines.to_retarget(FIRST_RUN)
+    assert [site.name for site in linked.sites if site.marks] == ["site-1"]
+    assert linked.original.sites == released.baselines.load(EARLIER).sites
+
+
+def test_the_kept_clip_is_there(released, host):
+    clips, uids = SiteClips(released, released.examinations.get(EARLIER)), site_uids(released)
+    assert evm_platform.info(clips.get(uids["site-1"]), host=host)["frames"] == 4
+    assert clips.find(uids["site-2"]) is None
+
+
+def test_the_sent_report_and_the_audit_record_are_there(released):
+    (report,) = released.reports.all(FIRST_RUN)
+    assert report.destination == "main"
+    assert report.sent
+    assert pydicom.dcmread(report.folder / "report.dcm").SOPInstanceUID == report.uid
+    assert "site-1" in (report.folder / "report.html").read_text()
+    assert released.objects.is_own(report.uid)
+    actions = {entry.action for entry in released.audit.entries()}
+    assert actions >= {"received", "added", "marked", "retargeted", "reviewed", "sent", "linked", "kept a site's clip"}
+
+
+def test_a_new_verdict_gives_a_report_that_replaces_the_sent_one(released):
+    released.runs.review(FIRST_RUN, site_uids(released)["site-2"], 4, True, "tester")
+    Worker(released).drain()
+    assert released.jobs.unfinished() == []
+    sent, draft = released.reports.all(FIRST_RUN)
+    assert predecessor_of(pydicom.dcmread(draft.folder / "report.dcm")) == sent.uid
+    assert sites_found(released.runs.get(LATER).result) == {"site-1", "site-2"}
+
+
+def test_the_waiting_job_runs_to_its_report_and_leaves_the_rest_alone(released):
+    assert [(job.kind, job.state) for job in released.jobs.unfinished(LATER)] == [("index", "queued")]
+    sent = released.reports.all(FIRST_RUN)
+    Worker(released).drain()
+    assert [(each.state, each.problems) for each in released.examinations.all()] == [("ready", [])] * 3
+
+    run = released.runs.get(LATER)
+    assert run.earlier == FIRST_RUN
+    assert run.result.baseline == released.examinations.info(EARLIER)
+    assert sites_found(run.result) == {"site-1"}
+    (report,) = released.reports.all(LATER)
+    named = items(pydicom.dcmread(report.folder / "report.dcm"), "Tracking Unique Identifier")
+    assert {item.UID for item in named} == set(site_uids(released).values())
+
+    assert verdicts(released.runs.get(FIRST_RUN).result) == {"site-1": [True], "site-2": [False]}
+    assert released.baselines.link(FIRST_RUN) == Link(EARLIER, {1: 1})
+    assert released.reports.all(FIRST_RUN) == sent

@@ -1,0 +1,71 @@
+from contextlib import closing
+
+import pytest
+from fastapi.testclient import TestClient
+
+from evm_adapters.configuration import Configuration
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workstation.server import create_app
+from evm_adapters.phantom import Phantom
+from tests.adapters.hospital.studies import CLIP_FRAMES, Studies
+from tests.adapters.hospital.workstation.rig import TOKEN, Endoscope
+from tests.orthanc import loopback_only, orthanc
+
+__all__ = ["loopback_only", "orthanc"]
+
+
+@pytest.fixture(scope="session")
+def easy_phantom():
+    """These tests are about what reaches the screen and the PACS, not about hard cases."""
+    return Phantom(seed=4, frames=100, sites=2, size=(400, 300), spoilt=0, change=0)
+
+
+@pytest.fixture(scope="session")
+def easy_studies(easy_phantom, tmp_path_factory):
+    return Studies.write(easy_phantom, tmp_path_factory.mktemp("studies"))
+
+
+@pytest.fixture
+def endoscope(tmp_path):
+    with closing(Endoscope(tmp_path / "endoscope")) as scope:
+        yield scope
+
+
+@pytest.fixture
+def open_workspace(easy_studies, endoscope, tmp_path, host):
+    def opened(pacs=None, **settings):
+        configuration = Configuration(
+            workspace=tmp_path / "workspace",
+            method=str(easy_studies.method),
+            pacs=pacs or {},
+            node={"min_free_mb": 0},
+            workstation={"feeds": {"Test scope": endoscope.location}} | settings,
+        )
+        return Workspace(configuration, host)
+
+    return opened
+
+
+@pytest.fixture
+def workspace(open_workspace):
+    return open_workspace(max_upload_mb=1)
+
+
+@pytest.fixture
+def client(workspace):
+    """With no worker running, so that a test decides when jobs are done."""
+    app = create_app(workspace, TOKEN)
+    yield TestClient(app, "http://localhost/api", headers={"Authorization": f"Bearer {TOKEN}"})
+    app.state.station.close()
+
+
+@pytest.fixture
+def earlier(workspace, easy_studies, easy_phantom):
+    """The number of the patient's earlier examination, indexed, with both sites marked."""
+    number = add_examination(workspace, easy_studies.earlier[0].parent, "test")
+    marks = enumerate(easy_phantom.diagnostic.marks)
+    workspace.marks.set(number, [mark.model_copy(update={"frame": 1 + CLIP_FRAMES * at}) for at, mark in marks], "test")
+    Worker(workspace).drain()
+    return number

@@ -1,0 +1,115 @@
+import random
+import time
+
+import numpy as np
+import pytest
+
+from evm_adapters.hospital.workstation.departures import Departures
+from evm_adapters.hospital.workstation.display import PATIENCE, Display
+from evm_adapters.sources.live.feed import Arrival
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.picture import SIDE, Picture
+from evm_platform.pipeline.retarget.results import FrameResult
+from evm_platform.pipeline.retarget.retargeter import Retargeter
+from evm_platform.stages.sightings import Sighting
+from tests.adapters.hospital.studies import PATIENT
+from tests.orthanc import wait_for
+
+PICTURE = Picture.from_array(np.zeros((SIDE, SIDE, 3), np.uint8))
+
+
+def result(number, point=None, follows=True):
+    sightings = (Sighting("site", point, 0.9),) if point else ()
+    return FrameResult(Moment(number, number / 25, follows=follows), True, None, sightings)
+
+
+def arrive(display, number, at=0.0):
+    """The frame's number stands for its pixels."""
+    display.arrived(Arrival(number, number / 25, at, number, 0))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_marker_is_only_on_its_own_frame_however_late_analysis_is(seed):
+    chance, display, shown = random.Random(seed), Display(), []
+    display.listeners.add(lambda: shown.append(display.shown))
+    analysing = 1
+    for number in range(1, 300):
+        arrive(display, number, time.monotonic() + chance.choice([0, 0, 0, PATIENCE]))
+        if chance.random() < 0.6:
+            display.analysed(analysing, result(analysing, chance.choice([None, (analysing, 1)])), PICTURE)
+            analysing = number + 1
+    assert any(each.sightings for each in shown)
+    assert all(each.pixels == each.number and all(s.point[0] == each.number for s in each.sightings) for each in shown)
+    assert [each.number for each in shown] == sorted(each.number for each in shown)
+
+
+def test_the_picture_waits_for_its_markers_but_not_for_long():
+    display = Display()
+    arrive(display, 1)
+    assert display.shown.number == 1
+    display.analysed(1, result(1, (5, 5)), PICTURE)
+    arrive(display, 2)
+    assert display.shown.number == 1 and display.shown.sightings
+    arrive(display, 3, time.monotonic() + PATIENCE)
+    assert display.shown.number == 3 and not display.shown.sightings
+
+
+def test_markers_that_keep_coming_too_late_are_owned_up_to():
+    display = Display()
+    for number, too_slow in ((1, False), (20, True)):
+        arrive(display, number + 15, time.monotonic() + PATIENCE)
+        display.analysed(number, result(number, (5, 5)), PICTURE)
+        assert display.too_slow == too_slow and not display.shown.sightings
+    display.analysed(36, result(36, (5, 5)), PICTURE)
+    assert display.shown.sightings and not display.too_slow
+
+
+@pytest.mark.parametrize(
+    ("path", "angles"),
+    [
+        ([(420, 224), (435, 224), None], [0]),
+        ([(224, 30), (224, 15), None], [-90]),
+        ([(420, 224), (435, 224), (435, 224), None], [0]),
+        ([(240, 224), (260, 224), None], []),
+        ([(435, 224), (420, 224), None], []),
+        ([(420, 224), (435, 224), None, (430, 224)], []),
+        ([(420, 224), (435, 224), *[None] * 60], []),
+    ],
+    ids=["right", "top", "each picture twice", "lost in the middle", "lost on its way in", "back again", "long ago"],
+)
+def test_an_arrow_points_after_a_site_that_has_just_left(path, angles):
+    departures = Departures()
+    for number, point in enumerate(path, 1):
+        departures.update(result(number, point), PICTURE)
+    assert [round(each.angle) for each in departures.at(len(path) / 25)] == angles
+
+
+def start(client, earlier):
+    request = {"feed": "Test scope", "baseline": earlier, "patient_id": PATIENT.id}
+    client.post("/live", json=request).raise_for_status()
+    return client.app.state.station.live
+
+
+def test_stopping_the_server_keeps_the_recording_and_its_run(client, workspace, earlier, endoscope, easy_phantom):
+    film, session = easy_phantom.diagnostic, start(client, earlier)
+    assert "running already" in client.post("/live", json={"feed": "Test scope"}).text
+    endoscope.plug_in(film[film.marks[0].frame - 1])
+    wait_for(lambda: "site-1" in session.status()["seen"])
+    client.app.state.station.close()
+    kept = workspace.runs.get(session.examination).result
+    assert kept.sites[0].visits
+    assert kept.examination.frames == workspace.examinations.open(session.examination).clips[0].count()
+
+
+def test_recording_outlives_a_fault_in_analysis(client, earlier, endoscope, easy_phantom, monkeypatch):
+    monkeypatch.setattr(Retargeter, "step", lambda *_: 1 / 0)
+    session = start(client, earlier)
+    endoscope.plug_in(easy_phantom.surveillance[0])
+    wait_for(lambda: session.status()["seconds"] > 0.5)
+    assert "recording goes on" in session.status()["problem"] and not session.status()["stopped"]
+
+
+def test_a_feed_without_a_picture_leaves_no_examination(client, workspace, earlier):
+    session = start(client, earlier)
+    assert client.post(f"/live/{session.examination}/end").json() == {"examination": None}
+    assert len(workspace.examinations.all()) == 1

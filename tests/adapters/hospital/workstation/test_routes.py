@@ -1,0 +1,156 @@
+import io
+import random
+import zipfile
+
+import cv2
+import numpy as np
+import pytest
+
+from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workspace.worker import Worker
+from evm_platform.examination.frames import ArrayPixels
+from evm_platform.examination.identity import Identity, Patient
+from evm_platform.pipeline.mark.marks import Mark, read_marks
+from evm_platform.study.truth import read_labelled_frames, read_truth
+from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed
+from tests.adapters.hospital.workstation.rig import unpack
+from tests.films import number_in, write_film
+
+
+def upload(client, path, to="/examinations", **fields):
+    return client.post(f"{to}/upload", params={"name": path.name, **fields}, content=path.read_bytes())
+
+
+def change_marks(client, number, **changes):
+    before = client.get(f"/examinations/{number}/marks").json()["labels"]
+    return client.put(f"/examinations/{number}/marks", json={"before": before, "after": before | changes})
+
+
+def decoded(jpeg):
+    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+
+
+def test_a_frame_is_the_same_however_it_is_reached(client, workspace, tmp_path):
+    (folder := tmp_path / "clips").mkdir()
+    write_film(folder / "1.mp4", range(1, 26))
+    write_film(folder / "2.mp4", range(26, 41))
+    number = add_examination(workspace, folder, "test")
+    for wanted in [1, 2, 3, 2, 25, 26, 40, *random.Random(0).choices(range(1, 41), k=20)]:
+        facts, jpeg = unpack(client.get(f"/examinations/{number}/frames/{wanted}").content)
+        assert facts["number"] == number_in(ArrayPixels(decoded(jpeg))) == wanted
+    assert "frames 1 to 40" in client.get(f"/examinations/{number}/frames/41").text
+
+
+def test_review_pictures_show_the_field_only(client, workspace, earlier):
+    key_frames = workspace.baselines.load(earlier).key_frames
+    between = next(number for number in range(1, 5) if number not in key_frames)
+    picture, key = decoded(unpack(client.get(f"/examinations/{earlier}/fields/{between}").content)[1]), key_frames[1]
+    outside = cv2.erode((~key.picture().mask).view(np.uint8), np.ones((17, 17), np.uint8)) > 0
+    assert outside.any() and picture[outside].max() < 16
+    assert np.corrcoef(picture.ravel(), key.picture().rgb.ravel())[0, 1] > 0.9
+
+
+def test_wrong_marks_are_refused_and_change_nothing(client, workspace, earlier):
+    saved = workspace.marks.get(earlier)
+    for mark, words in (({"frame": 1, "x": 2, "y": 2}, "not on the tissue"), ({"frame": 9}, "no frame 9")):
+        assert words in change_marks(client, earlier, marks=[{"site": "new", **mark}]).text
+    nothing = {"marks": [], "empty_frames": []}
+    assert client.put(f"/examinations/{earlier}/marks", json={"before": nothing, "after": nothing}).status_code == 409
+    assert workspace.marks.get(earlier) == saved
+
+
+def test_marking_does_not_wait_for_the_index(client, workspace, easy_studies, easy_phantom):
+    number, mark = upload(client, easy_studies.later_video).json(), easy_phantom.surveillance.marks[0]
+    assert "not on the tissue" in change_marks(client, number, marks=[{"site": "a", "frame": 1, "x": 2, "y": 2}]).text
+    change_marks(client, number, marks=[mark.model_dump() | {"frame": 1}]).raise_for_status()
+    Worker(workspace).drain()
+    assert workspace.baselines.load(number).sites[0].marks[0].point == (mark.x, mark.y)
+
+
+def test_exported_marks_are_a_studys_truth(client, workspace, earlier, tmp_path):
+    mark = workspace.marks.get(earlier)[0].model_copy(update={"site": "=1+1"})
+    change_marks(client, earlier, marks=[mark.model_dump()], empty_frames=[7]).raise_for_status()
+    zipfile.ZipFile(io.BytesIO(client.get(f"/examinations/{earlier}/truth").content)).extractall(tmp_path)
+    assert read_marks(tmp_path / "sites.csv") == [mark.model_copy(update={"tracking_uid": None})]
+    assert read_truth(tmp_path / "truth.csv")[mark.frame, "=1+1"].point == (mark.x, mark.y)
+    assert read_labelled_frames(tmp_path / "labelled-frames.csv") == {mark.frame, 7}
+    assert "'=1+1" in (tmp_path / "sites.csv").read_text()
+
+
+def test_a_typed_id_cannot_contradict_the_file(client, workspace, easy_studies):
+    assert "belongs to patient 'TEST-1'" in upload(client, easy_studies.later[0], patient_id="TEST-2").text
+    assert not workspace.examinations.all()
+
+
+def test_namesakes_of_another_issuer_are_listed_apart(client, workspace, easy_studies):
+    for issuer in ("ONE", "TWO", "ONE"):
+        add_examination(workspace, easy_studies.later_video, "test", Identity(patient=Patient(id="7", issuer=issuer)))
+    groups = client.get("/examinations").json()["patients"]
+    assert [[each["id"] for each in group] for group in groups] == [[3, 1], [2]]
+    assert not client.get("/examinations", params={"search": "8"}).json()["patients"]
+
+
+@pytest.mark.parametrize(
+    ("who", "words"),
+    [
+        ({}, "names no patient"),
+        ({"patient_id": "TEST-2"}, "different patients"),
+        ({"scheduled": {"patient": PATIENT.model_dump() | {"birth_date": "19600101"}}}, "two birth dates"),
+    ],
+)
+def test_live_refuses_a_baseline_that_may_be_another_patients(client, workspace, earlier, who, words):
+    assert words in client.post("/live", json={"feed": "Test scope", "baseline": earlier, **who}).text
+    assert len(workspace.examinations.all()) == 1
+
+
+def test_a_chosen_baseline_must_be_the_same_patients(client, workspace, earlier, easy_studies):
+    for patient_id, status in (("", 400), ("TEST-2", 400), (PATIENT.id, 200)):
+        number = upload(client, easy_studies.later_video, patient_id=patient_id).json()
+        assert client.post(f"/examinations/{number}/retarget", json={"baseline": earlier}).status_code == status
+    assert "accession number" in client.post(f"/examinations/{number}/send", json={"pacs": "main"}).text
+
+
+def test_live_lists_a_site_that_it_cannot_look_for(client, workspace, earlier, easy_studies):
+    later = add_examination(workspace, easy_studies.later[0].parent, "test")
+    workspace.marks.set(later, [Mark(site="new", frame=1)], "test")
+    Worker(workspace).drain()
+    live = client.post("/live", json={"feed": "Test scope", "baseline": later, "patient_id": PATIENT.id}).json()
+    assert (live["sites"], live["not_looked_for"]) == (["new"], ["site-1", "site-2"])
+    assert [client.get(f"/live/{live['examination']}/views/{index}").status_code for index in (0, 1)] == [200, 400]
+
+
+def test_live_waits_for_the_latest_marks(client, earlier):
+    change_marks(client, earlier, marks=[{"site": "scene", "frame": 1}]).raise_for_status()
+    refusal = client.post("/live", json={"feed": "Test scope", "baseline": earlier, "patient_id": PATIENT.id})
+    assert "being brought up to date" in refusal.text
+
+
+def test_confirmed_pairs_link_a_first_run(client, workspace, earlier, easy_studies):
+    first_run = add_examination(workspace, easy_studies.later[0].parent, "test")
+    Worker(workspace).drain()
+    segment = client.get(f"/examinations/{first_run}/pairs").json()["segments"][0]
+    pairs = {segment["segment"]: segment["proposals"][0]["segment"]}
+    client.put(f"/examinations/{first_run}/pairs", json={"earlier": earlier, "pairs": pairs}).raise_for_status()
+    linked = workspace.baselines.to_retarget(first_run)
+    assert [site.name for site in linked.sites if site.marks] == segment["sites"]
+    offered = client.get("/baselines", params={"patient_id": PATIENT.id}).json()
+    assert [(each["id"], each["linked"]) for each in offered] == [(first_run, True), (earlier, False)]
+
+
+def test_a_site_keeps_its_clip_but_not_another_patients(client, workspace, earlier, easy_studies, tmp_path):
+    site = f"/examinations/{earlier}/clips/{workspace.marks.get(earlier)[0].tracking_uid}"
+    upload(client, easy_studies.later_video, site).raise_for_status()
+    assert (
+        "different patients" in upload(client, changed(easy_studies.later[0], tmp_path, PatientID="TEST-2"), site).text
+    )
+    assert client.get(site).content == easy_studies.later_video.read_bytes()
+    assert "no such site" in upload(client, easy_studies.later_video, f"/examinations/{earlier}/clips/1.2").text
+
+
+def test_the_audit_record_has_reads_but_no_names(client, workspace, earlier):
+    for _ in range(3):
+        client.get(f"/examinations/{earlier}/frames/1").raise_for_status()
+    client.get("/examinations", params={"search": NAME}).raise_for_status()
+    entries = [each for each in workspace.audit.entries() if each.actor.startswith("workstation")]
+    assert [(each.action, each.examination) for each in entries] == [("read", earlier), ("listed examinations", None)]
+    assert NAME not in repr(entries) and BIRTH_DATE not in repr(entries)

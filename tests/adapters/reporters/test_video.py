@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+from matplotlib.font_manager import fontManager
+
+from evm_adapters.reporters.common.markers import draw_label, draw_markers
+from evm_platform.examination.clips import ArrayClip, Examination
+from evm_platform.pipeline.retarget.results import FrameResult
+from evm_platform.stages.sightings import Sighting
+
+
+def decoded(folder):
+    with av.open(folder / "markers.mp4") as video:
+        return [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode(video=0)]
+
+
+def ink(frame):
+    return (frame[..., 1] > 140) & (frame[..., 1] - frame[..., 2] > 80)
+
+
+def test_markers_are_drawn_in_the_frames_of_unrejected_sightings(rejected, written):
+    frames = decoded(written("video", rejected))
+    assert [bool(ink(frame).sum() > 20) for frame in frames] == [
+        any(sighting.site == "site-2" for sighting in result.sightings) for result in rejected.frames
+    ]
+
+
+def test_stills_of_odd_and_unequal_sizes_keep_their_markers_in_place(run, written):
+    stills = [np.full(shape, 60, np.uint8) for shape in ((401, 801, 3), (201, 201, 3))]
+    examination = Examination([ArrayClip([still], 25) for still in stills])
+    results = [FrameResult(f.moment, True, 1, (Sighting("site-1", (50, 100), 1),)) for f in examination.frames()]
+    result = run.result.model_copy(update={"examination": examination.info})
+    frames = decoded(written("video", replace(run, examination=examination, frames=results, result=result)))
+    for frame, (x, y) in zip(frames, [(50, 100), (300, 200)], strict=True):
+        rows, columns = np.nonzero(ink(frame)[: y + 31])
+        assert (columns.mean(), rows.mean()) == pytest.approx((x, y), abs=2)
+
+
+def test_the_labels_of_close_sites_do_not_hide_each_other():
+    markers = [((180, 100), "1: proximal lesion"), ((230, 100), "2: distal lesion")]
+
+    def inked(some):
+        image = np.zeros((400, 400, 3), np.uint8)
+        draw_markers(image, some)
+        return ink(image.astype(int))[132:].sum()
+
+    assert inked(markers) == inked(markers[:1]) + inked(markers[1:]) > 0
+
+
+@pytest.mark.parametrize("names", [("άλφα", "βήτα"), ("食道", "胃体"), ("مريء", "معدة")])
+def test_names_in_other_scripts_are_drawn_with_their_own_letters(names):
+    """Missing letters would all be drawn as one placeholder, and two names of one length would look alike."""
+    if not any("CJK" in font.name for font in fontManager.ttflist):
+        pytest.skip("needs a CJK font: sudo apt-get install fonts-noto-cjk")
+    first, second = (np.zeros((600, 400, 3), np.uint8) for _ in names)
+    draw_label(first, (200, 0), names[0])
+    draw_label(second, (200, 0), names[1])
+    assert (first != second).sum() > 100

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from evm_platform.registry.plugin import create
+from evm_platform.sdk import Kernel, Picture, stack
+from evm_plugins.kernels._dino import tokens
+from tests.pictures import moved, tissue
+
+Y, X = np.indices((224, 224))
+PATTERN = np.dstack([128 + 100 * np.sin(X / 9) * np.cos(Y / 17), X * Y % 256, 128 + 90 * np.cos((X + 2 * Y) / 23)])
+SAMPLED = np.ix_([0, 1, 100, 256], [0, 50, 200, 383])
+# From Dinov2Model in transformers 5.27 on PyTorch 2.13; for six layers, that hidden state through the last layer norm.
+REFERENCE = {
+    12: [
+        [-5.937, -3.969, -6.342, 3.49],
+        [-2.477, -2.397, -1.853, -1.196],
+        [-3.773, -3.638, -5.61, 2.468],
+        [-2.616, -2.594, -4.795, 1.166],
+    ],
+    6: [
+        [-0.86, -0.84, -0.358, -1.744],
+        [1.639, 1.188, -0.784, -15.399],
+        [0.28, -1.911, -2.038, -7.267],
+        [-0.57, -1.108, -0.046, -17.812],
+    ],
+}
+
+
+@pytest.mark.parametrize("layers", REFERENCE)
+def test_the_graph_agrees_with_the_reference_implementation(layers):
+    exact = tokens(PATTERN.astype(np.uint8), layers, quantised=False)
+    np.testing.assert_allclose(exact[SAMPLED], REFERENCE[layers], atol=2e-3)
+    rough = tokens(PATTERN.astype(np.uint8), layers, quantised=True)
+    cosines = (exact * rough).sum(axis=1) / np.linalg.norm(exact, axis=1) / np.linalg.norm(rough, axis=1)
+    assert cosines.mean() > 0.98
+
+
+@pytest.mark.parametrize("name", ["dino-class", "dino-patches", "patch-covariance"])
+def test_the_same_tissue_moved_is_closer_than_another_patients(host, name):
+    kernel = create(host, Kernel, name)
+    others = [moved(tissue(1), np.array([[1, 0, 20.0], [0, 1, -15]])), tissue(2), tissue(3)]
+    values = kernel.compare(stack([tissue(1).describe(kernel)]), stack([each.describe(kernel) for each in others]))
+    assert values.argmax() == 0
+
+
+def test_patches_follow_the_tissue_and_not_their_own_position(host):
+    kernel, inner = create(host, Kernel, "dino-patches"), tissue().rgb[56:392, 56:392]
+    first, second = (Picture.from_array(inner[:, left : left + 224]).describe(kernel).astype(float) for left in (0, 42))
+    partners = (second @ first.T).argmax(axis=1).reshape(16, 16)
+    assert (partners[:, :13] == np.arange(256).reshape(16, 16)[:, 3:]).mean() > 0.7
