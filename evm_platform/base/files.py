@@ -19,6 +19,20 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def flush(*paths: Path) -> None:
+    """Put files and folder entries on the disk itself, before anything else says that they exist."""
+    windows = os.name == "nt"
+    for path in paths:
+        # Windows cannot open a folder, and syncs only a file that is open for writing.
+        if windows and path.is_dir():
+            continue
+        descriptor = os.open(path, os.O_RDWR if windows else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def check_writable(path: Path, *, folder: bool) -> None:
     """Refuse an output that cannot be written, before any long work is done for it."""
     if path.exists() and path.is_dir() != folder:
@@ -43,6 +57,7 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
             file.close()
             os.replace(file.name, path)
         finally:
+            file.close()  # Windows deletes no open file.
             Path(file.name).unlink(missing_ok=True)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evm_adapters.hospital.workspace.database import flush
 from evm_adapters.hospital.workspace.part import Part
 from evm_platform.base.errors import EvmError
+from evm_platform.base.files import flush
 from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.sites import Site
 

@@ -1,6 +1,5 @@
 """The workspace's SQLite file, for any number of threads and processes."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from filelock import FileLock
 
 from evm_adapters.audit import BUSY_SECONDS
 from evm_platform.base.errors import EvmError
+from evm_platform.base.files import flush
 
 SCHEMA_VERSION = 1
 
@@ -64,13 +64,3 @@ class Database:
                 f"PRAGMA journal_mode = WAL; BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
             )
             flush(self._path.parent)
-
-
-def flush(*paths: Path) -> None:
-    """Put files and folder entries on the disk itself, before the database says that they exist."""
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydicom import Dataset
 
-from evm_adapters.hospital.workspace.database import flush
 from evm_adapters.hospital.workspace.part import Part
 from evm_adapters.pacs.files import is_document, sort_key
 from evm_platform.base.errors import EvmError
+from evm_platform.base.files import flush
 from evm_platform.examination import open_examination
 from evm_platform.examination.identity import Identity, one_identity
 

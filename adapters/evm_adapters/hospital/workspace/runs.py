@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from evm_adapters.hospital.workspace.database import flush
 from evm_adapters.hospital.workspace.part import Part
 from evm_platform.base.archive import read_archive, write_archive
 from evm_platform.base.errors import EvmError
+from evm_platform.base.files import flush
 from evm_platform.base.records import Record
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline

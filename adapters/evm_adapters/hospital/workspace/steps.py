@@ -9,7 +9,6 @@ from pathlib import Path
 from evm_adapters.dicom.marks import marked_instances, read_marks_report
 from evm_adapters.dicom.objects import REPORT_FILE, dicom_files, product_version
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.database import flush
 from evm_adapters.hospital.workspace.jobs import Job, Kind
 from evm_adapters.hospital.workspace.runs import digest, run_inputs
 from evm_adapters.pacs import connect
@@ -17,6 +16,7 @@ from evm_adapters.pacs.files import read_header
 from evm_adapters.pacs.results import check_sendable, send_results
 from evm_platform import api
 from evm_platform.base.errors import EvmError
+from evm_platform.base.files import flush
 from evm_platform.base.progress import Progress
 from evm_platform.baseline.model import Baseline
 from evm_platform.pipeline.mark.marking import apply_marks

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.database import flush
 from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_platform.base.errors import EvmError
+from evm_platform.base.files import flush
 from evm_platform.examination import open_examination
 from evm_platform.examination.identity import same_patient
 
