@@ -1,7 +1,5 @@
 """Learns an examination, picture by picture."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from evm_platform.base.arrays import spread
@@ -10,7 +8,7 @@ from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
 from evm_platform.baseline.key_frames import KeyFramePicker
 from evm_platform.baseline.model import NO_SEGMENT, Baseline, FrameTable, QualityCluster
-from evm_platform.baseline.references import References, place_keys
+from evm_platform.baseline.references import fit_references
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import Picture
@@ -61,8 +59,7 @@ class Indexer:
         table.segment[informative], table.position[informative] = segments.labels, segments.positions
 
         baseline = Baseline(self.method, examination, identity, table, clusters, key_frames)
-        places = References.fit(baseline, place_keys(baseline), "places", progress)
-        return replace(baseline, states=places)
+        return fit_references(baseline, progress)
 
     def _quality_clusters(self, labels: np.ndarray, key_numbers: list[int]) -> list[QualityCluster]:
         stage, clarities = self.method.quality, np.array(self._clarities)
