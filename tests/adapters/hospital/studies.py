@@ -115,9 +115,9 @@ def sender(port, ae_title="PACS", scheme="dicom", called="EVM", **settings):
     return connect(Configuration(ae_title=ae_title, pacs={"node": pacs}))
 
 
-def write_configuration(studies, port, pacs_url, **more):
+def write_configuration(studies, port, pacs_url, method=None, **more):
     node = {"port": port, "send_to": "main", "quiet_seconds": 0.5, "retry_seconds": 0.2, "min_free_mb": 0} | more
-    lines = [f"method = '{studies.method}'", f"pacs.main.url = '{pacs_url}'"]
+    lines = [f"method = '{method or studies.method}'", f"pacs.main.url = '{pacs_url}'"]
     Path("evm.toml").write_text("\n".join(lines + [f"node.{key} = {value!r}" for key, value in node.items()]))
 
 

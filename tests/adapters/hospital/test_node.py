@@ -62,7 +62,7 @@ def started(*command):
 def test_orthanc_forwards_two_examinations_and_marks_and_gets_a_valid_report(orthanc, studies, evm, tmp_path):
     (script := tmp_path / "forward.lua").write_text("function OnStoredInstance(id) SendToModality(id, 'node') end")
     orthanc.start(LuaScripts=[str(script)])
-    write_configuration(studies, orthanc.node_port, orthanc.url)
+    write_configuration(studies, orthanc.node_port, orthanc.url, method="default")
     assert evm("node", "health").exit_code == 2
     with started(EVM, "node") as node:
         wait_for(lambda: evm("node", "health").exit_code == 0)
@@ -89,6 +89,7 @@ def test_orthanc_forwards_two_examinations_and_marks_and_gets_a_valid_report(ort
     assert evm("node", "health").exit_code == 2
     audit = evm("node", "audit").stdout
     assert '"actor": "ORTHANC@127.0.0.1", "action": "received"' in audit
+    assert '"method": "default"' in audit
     assert not any(secret in audit + Path("node.log").read_text() for secret in ("fling", BIRTH_DATE))
 
 

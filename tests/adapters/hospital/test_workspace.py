@@ -359,6 +359,12 @@ def test_a_newer_damaged_or_foreign_folder_is_refused(workspace, tmp_path):
         Workspace(Configuration(workspace=folder))
 
 
+def test_an_old_sqlite_is_named_at_the_start(open_workspace, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(EvmError, match=r"needs SQLite 3\.35"):
+        open_workspace()
+
+
 def test_an_index_cut_off_between_its_file_and_the_database_is_finished(workspace, studies):
     settle(workspace, studies.earlier[0])
     before = workspace.examinations.info(EARLIER)

@@ -13,10 +13,17 @@ from evm_platform.base.errors import EvmError
 from evm_platform.base.files import flush
 
 SCHEMA_VERSION = 1
+OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 
 
 class Database:
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise EvmError(
+                f"A workspace needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or newer, and this Python has "
+                f"{sqlite3.sqlite_version}. Upgrade the system's SQLite, or use a Python that brings its own."
+            )
         self._path = path
         self._local = threading.local()
         with FileLock(path.with_suffix(".lock"), mode=0o600):

@@ -35,10 +35,10 @@ def endoscope(tmp_path):
 
 @pytest.fixture
 def open_workspace(easy_studies, endoscope, tmp_path, host):
-    def opened(pacs=None, **settings):
+    def opened(pacs=None, method=easy_studies.method, **settings):
         configuration = Configuration(
             workspace=tmp_path / "workspace",
-            method=str(easy_studies.method),
+            method=str(method),
             pacs=pacs or {},
             node={"min_free_mb": 0},
             workstation={"feeds": {"Test scope": endoscope.location}} | settings,

@@ -157,7 +157,7 @@ def test_the_whole_way(orthanc, open_workspace, easy_studies, easy_phantom, endo
     order = {"AccessionNumber": "TODAY-1", "StudyInstanceUID": STUDY, "ScheduledProcedureStepSequence": [step]}
     entry = dataset(SpecificCharacterSet="ISO_IR 192", **patient, **order)
     entry.save_as(orthanc.worklists / "today.wl", implicit_vr=False, little_endian=True)
-    workspace = open_workspace({"main": {"url": orthanc.url}})
+    workspace = open_workspace({"main": {"url": orthanc.url}}, method="default")
 
     with served(workspace) as address, browsing(address) as page:
         add_from_pacs(page)
