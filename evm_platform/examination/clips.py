@@ -137,6 +137,10 @@ class Examination:
         counts = [1 if clip.still else clip.expected_frames for clip in self.clips]
         return None if None in counts else sum(count or 0 for count in counts)
 
+    def fps_of(self, clip: Clip) -> float:
+        """The rate at which a clip's frames pass. A still that is judged alone counts as one second."""
+        return (self.stills_fps or 1.0) if clip.still else clip.fps
+
     def record_into(self, folder: Path) -> None:
         """Keep a live feed in this folder, unless it is already being kept."""
         for clip in self.clips:
@@ -159,7 +163,7 @@ class Examination:
                 yield Frame(moment, pixels)
             if not self._counts[position]:
                 raise EvmError(f"{clip.path or self.location} holds no frame that can be decoded.")
-            offset += time + 1 / ((self.stills_fps or 1.0) if clip.still else clip.fps)
+            offset += time + 1 / self.fps_of(clip)
             earlier, after_still = number, clip.still
 
     @cached_property

@@ -67,7 +67,7 @@ def search(plan: Plan, case: Case, baselines: Iterable[str]) -> Failures:
                     with failures.of_method(key):
                         each.add(picture, shared, case.scores(picture.moment.number))
         last = examination.clips[-1]
-        seconds = picture.moment.time + 1 / ((examination.stills_fps or 1) if last.still else last.fps)
+        seconds = picture.moment.time + 1 / examination.fps_of(last)
         for key in searches.keys() - failures.keys():
             plan.cache.save(key, searches[key].finish(picture.moment.number, seconds / 60))
     return failures

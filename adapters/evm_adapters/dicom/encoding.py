@@ -3,22 +3,20 @@
 import io
 import math
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from itertools import chain
 from typing import IO
 
 import av
-import cv2
 import numpy as np
 from PIL import Image
 from pydicom import uid
 
 from evm_adapters.dicom.images import PixelData
+from evm_adapters.video.encoding import write_pictures
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.frames import Pixels
 
 JPEG_QUALITY = 90
-TICK = Fraction(1, 90000)
 H264_LEVELS = (("4.1", 8192, 245_760, uid.MPEG4HP41), ("4.2", 8704, 522_240, uid.MPEG4HP422D))
 """Each level's most macroblocks a frame and a second (H.264, table A-1), and its transfer syntax."""
 X264_OPTIONS = {
@@ -49,7 +47,8 @@ def encode_video(frames: Iterator[tuple[float, Pixels]], fps: float, file: IO[by
     if first.aspect == 1 and first.width % 2 == first.height % 2 == 0:
         for level, a_frame, a_second, syntax in H264_LEVELS:
             if blocks <= a_frame and blocks * fps <= a_second:
-                count = _write_h264(images, size, fps, level, file)
+                with av.open(file, "w", format="mp4") as container:
+                    count = write_pictures(container, images, fps, X264_OPTIONS | {"level": level})
                 return PixelData(syntax, file, [file.seek(0, io.SEEK_END)], *size, count, fps)
     lengths = [file.write(_jpeg(image)) for _, image in images]
     return PixelData(uid.JPEGBaseline8Bit, file, lengths, *size, len(lengths), fps, first.aspect)
@@ -62,26 +61,6 @@ def of_one_size(frames: Iterable[tuple[float, Pixels]]) -> Iterator[tuple[float,
         if len(sizes) > 1:
             raise EvmError(f"A clip changes size at its frame {number}, which DICOM cannot hold. Split it there.")
         yield time, pixels
-
-
-def _write_h264(
-    images: Iterable[tuple[float, np.ndarray]], size: tuple[int, int], fps: float, level: str, file: IO[bytes]
-) -> int:
-    count, tick = 0, -1
-    with av.open(file, "w", format="mp4") as container:
-        rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, X264_OPTIONS | {"level": level}, time_base=TICK)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size
-        for time, image in images:
-            planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
-            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
-            frame.time_base = TICK
-            frame.pts = tick = max(round(time / TICK), tick + 1)
-            container.mux(stream.encode(frame))
-            count += 1
-        container.mux(stream.encode())
-    return count
 
 
 def _jpeg(image: np.ndarray) -> bytes:

@@ -18,7 +18,7 @@ from evm_adapters.configuration import Caller, Tls
 from evm_adapters.dicom.objects import dataset
 from evm_adapters.pacs.classes import ECHO, PLAIN_SYNTAXES, STORAGE
 from evm_adapters.pacs.security import tls_context
-from evm_adapters.pacs.streaming import MAX_PDU_BYTES, Intake, Spool, streaming
+from evm_adapters.pacs.streaming import MAX_PDU_BYTES, IncomingObject, Intake, streaming
 from evm_platform.base.errors import EvmError
 
 SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
@@ -44,10 +44,10 @@ class StoreHandler:
         self.problem = ""
 
     def __call__(self, event: evt.Event) -> Dataset:
-        spool = cast(Spool, cast(C_STORE, event.request).DataSet)
+        incoming = cast(IncomingObject, cast(C_STORE, event.request).DataSet)
         caller, path = "@".join(_peer(event)), None
         try:
-            path = spool.finish()
+            path = incoming.finish()
             self._keep(path, caller)
         except (EvmError, OSError, sqlite3.Error) as error:
             self.problem = str(error).replace(str(path), "The object")
@@ -56,7 +56,7 @@ class StoreHandler:
             status = CANNOT_UNDERSTAND if isinstance(error, EvmError) else OUT_OF_RESOURCES
             return dataset(Status=status, ErrorComment=comment)
         finally:
-            spool.discard()
+            incoming.discard()
         return dataset(Status=SUCCESS)
 
 

@@ -42,7 +42,7 @@ class Intake:
     min_free_bytes: int = 0
 
 
-class Spool(BytesIO):
+class IncomingObject(BytesIO):
     """Takes the place of a message's buffer, and writes a stored object to a DICOM file instead."""
 
     def __init__(self, association: Association, message: DIMSEMessage, intake: Intake | None) -> None:
@@ -118,7 +118,7 @@ class _Messages(DIMSEServiceProvider):
     def receive_primitive(self, primitive: P_DATA) -> None:
         if self.message is None:
             self.message = DIMSEMessage()
-            self.message.data_set = Spool(self.assoc, self.message, self._intake)
+            self.message.data_set = IncomingObject(self.assoc, self.message, self._intake)
         try:
             if self.message.encoded_command_set.tell() > MAX_PDU_BYTES:
                 raise ValueError("oversized command")
@@ -129,7 +129,7 @@ class _Messages(DIMSEServiceProvider):
 
 
 def streaming(intake: Intake | None, timeout: float) -> list[Any]:
-    """Event handlers for `associate` or a server. With an intake, `event.request.DataSet` of a C-STORE is a Spool."""
+    """Event handlers for `associate` or a server. With an intake, a C-STORE's `DataSet` is an IncomingObject."""
 
     def on_open(event: evt.Event) -> None:
         association, link = event.assoc, event.assoc.dul
@@ -141,7 +141,7 @@ def streaming(intake: Intake | None, timeout: float) -> list[Any]:
 
     def on_close(event: evt.Event) -> None:
         messages = event.assoc.dimse
-        if messages.message and isinstance(messages.message.data_set, Spool):
+        if messages.message and isinstance(messages.message.data_set, IncomingObject):
             messages.message.data_set.discard()
 
     return [(evt.EVT_CONN_OPEN, on_open), (evt.EVT_CONN_CLOSE, on_close)]

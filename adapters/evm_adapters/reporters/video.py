@@ -18,8 +18,7 @@ LONGEST_SIDE = 1920
 
 class Video(Reporter):
     def write(self, run: Run, folder: Path) -> None:
-        first = run.result.examination.clips[0]
-        fps = (run.examination.stills_fps or 1) if first.still else first.fps
+        fps = run.examination.fps_of(run.examination.clips[0])
         write_video(folder / "markers.mp4", _marked_frames(run), fps)
 
 

@@ -1,3 +1,5 @@
+import csv
+import math
 import subprocess
 from dataclasses import replace
 
@@ -80,6 +82,20 @@ def test_findings_from_dicom_with_a_japanese_name(tmp_path, out, host):
     assert [frames_of(each) for each in items(written, "Frames of the visit")] == [[*range(3, 10)], [15, 16, 17]]
     assert items(written, "Algorithm Name")[0].TextValue == "evm-platform, method evm"
     assert frames_of(pydicom.dcmread(out / "key-objects.dcm").ContentSequence[-1]) == [7, 16]
+
+
+def test_the_default_method_reports_sites_where_they_truly_are(case, out, host):
+    baseline = evm_platform.index(case / "diagnostic.mp4", case / "sites.csv", host=host, patient_id="TEST-2")
+    evm_platform.retarget(baseline, case / "surveillance.mp4", out, host=host, patient_id="TEST-2")
+    assert_valid(*dicom_files(out), templates=False)
+    with (case / "truth.csv").open() as file:
+        truth = {(row["site"], int(row["frame"])): row for row in csv.DictReader(file)}
+    groups = highdicom.sr.srread(out / "report.dcm").content.get_planar_roi_measurement_groups()
+    assert {group.tracking_identifier for group in groups} == {site.name for site in baseline.sites}
+    for group in groups:
+        (frame,) = frames_of(group.roi.ContentSequence[0])
+        true = truth[group.tracking_identifier, frame]
+        assert math.dist(group.roi.value[0], (float(true["x"]), float(true["y"]))) <= float(true["radius"])
 
 
 def test_nothing_seen_with_empty_optional_attributes(tmp_path, out, host):

@@ -16,7 +16,7 @@ class FrameReader:
     def __init__(self, examination: Examination) -> None:
         self._clips, self._lock = examination.clips, Lock()
         counts = [clip.count() for clip in self._clips]
-        lengths = [1 if clip.still else count / clip.fps for clip, count in zip(self._clips, counts, strict=True)]
+        lengths = [count / examination.fps_of(clip) for clip, count in zip(self._clips, counts, strict=True)]
         self._frames_before, self._seconds_before = [0, *accumulate(counts)], [0, *accumulate(lengths)]
         self.frames = sum(counts)
         self._reading: Iterator[tuple[float, Pixels]] = iter(())

@@ -6,13 +6,12 @@ from pathlib import Path
 from queue import Queue
 
 import av
-from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from evm_adapters.sources.stored.pixels import VideoPixels
+from evm_adapters.video.encoding import h264_stream, write_frames
 from evm_platform.base.errors import EvmError
 
-TICKS = 90_000
 MOST_WAITING = 50
 ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "20", "x264-params": "8x8dct=1"}
 """The 8 x 8 transform makes it High profile, which DICOM takes as it is."""
@@ -30,11 +29,10 @@ class FeedRecorder:
             raise EvmError(f"{path} already holds a recording. Name another file.")
         options = {"flush_packets": "1", "omit_video_pes_length": "0"}
         self._container = av.open(f"file:{path}", "w", format="mpegts", container_options=options)
-        self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), ENCODER)
+        self._stream = h264_stream(self._container, (first.width, first.height), fps, ENCODER)
         codec = self._stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = first.width, first.height, "yuv420p"
         codec.sample_aspect_ratio = Fraction(first.aspect).limit_denominator(1000)
-        codec.time_base, codec.gop_size, codec.thread_count = Fraction(1, TICKS), max(1, round(fps)), 1
+        codec.gop_size, codec.thread_count = max(1, round(fps)), 1
         codec.colorspace = BT709 if first.frame.colorspace == BT709 else BT601
         self._reformatter = VideoReformatter()
         self._waiting: Queue[tuple[float, VideoPixels] | None] = Queue()
@@ -61,14 +59,9 @@ class FeedRecorder:
             ) from error
 
     def _write(self) -> None:
-        tick = -1
+        frames = ((time, self._converted(pixels)) for time, pixels in iter(self._waiting.get, None))
         with self._container:
-            for time, pixels in iter(self._waiting.get, None):
-                frame = self._converted(pixels)
-                frame.pts = tick = max(tick + 1, round(time * TICKS))
-                frame.time_base, frame.pict_type = Fraction(1, TICKS), PictureType.NONE
-                self._container.mux(self._stream.encode(frame))
-            self._container.mux(self._stream.encode(None))
+            write_frames(self._container, self._stream, frames)
 
     def _converted(self, pixels: VideoPixels) -> av.VideoFrame:
         frame = pixels.frame
