@@ -18,6 +18,8 @@ RIM = 0.008
 SAME_SHAPE, OTHER_LAYOUT = 0.025, 0.1
 """Differences between two outlines, as shares of their area."""
 SAME_BOX = 0.02
+NEEDLESS_COVER = 0.15
+"""The share of what is masked as text that may turn out to be tissue before the mask is drawn again."""
 
 
 def survey_size(pixels: Pixels) -> tuple[int, int]:
@@ -51,7 +53,8 @@ class FieldFinder:
             self._overlays = Overlays(field.shape)
         covered = self._overlays.look(rgb, self._field, outline.insets) & self._field
         uncovered_text = (covered > cv2.dilate(self._covered, square(7))).any()
-        if reshaped or uncovered_text or share(covered) < share(self._covered) / 2:
+        hidden_tissue = share(covered) < (1 - NEEDLESS_COVER) * share(self._covered)
+        if reshaped or uncovered_text or hidden_tissue:
             self._covered = covered
             self.layout = self._lay_out(pixels)
 

@@ -12,11 +12,14 @@ STROKE_CONTRAST = 50
 WIDEST_STROKE = 7
 LINE_HEIGHTS = range(5, 33)
 FEWEST_STROKES = 4
+SAME_INK = 60
+"""The most by which two letters of a line differ in any channel."""
 MARGIN = 3
 SMALLEST_COPY = 160
 CONFIRMED, MOST_EVIDENCE = 8, 24
 """A line of text gains half of CONFIRMED each time it is seen, and loses one each time it is not."""
-SCENES_UNTIL_FIXED = 8
+SCENES_UNTIL_STEADY, SCENES_UNTIL_FIXED = 3, 8
+"""A steady stroke may continue a line of text. A fixed one is masked wherever it is."""
 SCENE_CHANGE = 8
 """Mean difference in grey levels between two looks at the field."""
 
@@ -28,27 +31,33 @@ class Overlays:
         self._evidence = np.full(shape, CONFIRMED // 2, np.int16)
         self._scenes_survived = np.zeros(shape, np.uint8)
         self._scene: np.ndarray | None = None
+        self._scenes = 0
         self._mask = np.zeros(shape, np.uint8)
 
     def look(self, rgb: np.ndarray, field: np.ndarray, insets: Sequence[cv2.typing.Rect]) -> np.ndarray:
         """The mask of what is drawn over the image. A line counts at once in the first look, later from its second."""
         strokes = _strokes(rgb)
-        any_stroke = np.bitwise_or.reduce(strokes)
-        seen = self._fixed_marks(rgb, any_stroke, field)
+        self._count_scenes(rgb, np.bitwise_or.reduce(strokes), field)
+        steady = self._scenes_survived >= min(self._scenes, SCENES_UNTIL_STEADY)
+        seen = self._fixed_marks(field)
         for kind in strokes:
-            seen |= _text_lines(kind, any_stroke, field)
+            seen |= _text_lines(rgb, kind, steady, field)
         for left, top, width, height in insets:
             cv2.rectangle(seen, (left - MARGIN, top - MARGIN, width + 2 * MARGIN, height + 2 * MARGIN), 1, cv2.FILLED)
         self._evidence = np.clip(self._evidence + seen * np.int16(CONFIRMED // 2 + 1) - 1, 0, MOST_EVIDENCE)
         self._mask = (self._evidence >= CONFIRMED) | self._mask & (self._evidence > 0)
         return self._mask
 
-    def _fixed_marks(self, rgb: np.ndarray, strokes: np.ndarray, field: np.ndarray) -> np.ndarray:
-        """Strokes of any shape that stay put while the tissue moves."""
+    def _count_scenes(self, rgb: np.ndarray, strokes: np.ndarray, field: np.ndarray) -> None:
+        """What a device draws stays put while the tissue moves. Highlights do not."""
         scene = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         if self._scene is None or cv2.mean(cv2.absdiff(scene, self._scene), field)[0] >= SCENE_CHANGE:
             self._scene = scene
+            self._scenes += 1
             self._scenes_survived = cv2.add(self._scenes_survived, strokes) * strokes
+
+    def _fixed_marks(self, field: np.ndarray) -> np.ndarray:
+        """Strokes of any shape, away from the field's own edge."""
         fixed = cv2.erode(field, square(2 * WIDEST_STROKE))
         fixed[self._scenes_survived < SCENES_UNTIL_FIXED] = 0
         return cv2.dilate(fixed, square(4 * MARGIN))
@@ -60,7 +69,7 @@ def text_in(rgb: np.ndarray) -> np.ndarray:
     while max(small.shape) >= SMALLEST_COPY:
         strokes = _strokes(small)
         any_stroke, whole = np.bitwise_or.reduce(strokes), np.ones_like(strokes[0])
-        lines = np.bitwise_or.reduce([_text_lines(kind, any_stroke, whole) for kind in strokes])
+        lines = np.bitwise_or.reduce([_text_lines(small, kind, any_stroke, whole) for kind in strokes])
         text[cv2.resize(lines, text.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0] = 1
         small = resize(small, (max(1, small.shape[1] // 2), max(1, small.shape[0] // 2)))
     return text
@@ -73,7 +82,7 @@ def _strokes(rgb: np.ndarray) -> list[np.ndarray]:
     return [(ridges >= STROKE_CONTRAST).view(np.uint8) for ridges in (*bright, dark)]
 
 
-def _text_lines(strokes: np.ndarray, any_stroke: np.ndarray, field: np.ndarray) -> np.ndarray:
+def _text_lines(rgb: np.ndarray, strokes: np.ndarray, steady: np.ndarray, field: np.ndarray) -> np.ndarray:
     """Level, well-filled bands of many strokes. Highlights are solid, or scattered."""
     lines = np.zeros_like(strokes)
     bands = cv2.morphologyEx(strokes, cv2.MORPH_CLOSE, np.ones((1, 15), np.uint8))
@@ -86,7 +95,10 @@ def _text_lines(strokes: np.ndarray, any_stroke: np.ndarray, field: np.ndarray) 
         # The more ragged a band, the more strokes it takes to be sure, unless it reaches where no highlight can be.
         neatness = 1 if field[window].mean() < 0.75 else bands[window].mean() ** 2
         if strokes_in_a_row * neatness >= max(FEWEST_STROKES, 0.3 * width / height):
-            left, width = _whole_line(any_stroke[top : top + height], left, width)
+            rows = slice(top, top + height)
+            ink = np.median(rgb[window][strokes[window] > 0], axis=0)
+            in_that_ink = np.abs(rgb[rows] - ink).max(axis=2) <= SAME_INK
+            left, width = _whole_line(steady[rows] & in_that_ink, left, width)
             # Ascenders, descenders and a letter at either end may lie outside the band.
             above, beside = MARGIN + height // 3, MARGIN + height
             cv2.rectangle(lines, (left - beside, top - above, width + 2 * beside, height + 2 * above), 1, cv2.FILLED)

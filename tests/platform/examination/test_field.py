@@ -99,6 +99,17 @@ def test_a_logo_is_masked_once_the_tissue_has_moved_under_it():
     assert pictures[-1].placement == pictures[0].placement
 
 
+@pytest.mark.parametrize(("colour", "from_frame"), [((255, 255, 255), 1), (INK, 20)], ids=["white", "like the ink"])
+def test_highlights_beside_a_line_of_text_are_not_masked_with_it(colour, from_frame):
+    images = [written(screen(aperture("whole"), seed), (420, 40)) for seed in range(140)]
+    for number, image in enumerate(images[from_frame - 1 :]):
+        for x in range(number % 19, 415, 19):
+            cv2.circle(image, (x, 34), 1, colour, cv2.FILLED)
+    mask, _ = found(images)
+    assert mask[:, :370].all()
+    assert not mask[28:41, 420:560].any()
+
+
 def test_dark_and_glaring_frames_change_nothing():
     field = aperture("octagon")
     half_lit, glare = screen(field & (np.arange(WIDTH) > 400)), screen(field) | 255 * field[..., None].astype(np.uint8)
