@@ -1,5 +1,7 @@
 """A site, and where it lies in the frames of a baseline."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from evm_platform.base.records import Record
@@ -22,6 +24,19 @@ class Spot(Record):
         return None if self.x is None or self.y is None else (self.x, self.y)
 
 
+class Findability(Record):
+    """How a site fared in frames of its own examination that it had not been learnt from."""
+
+    grade: Literal["good", "fair", "poor", "untested"]
+    found: int
+    tried: int
+    advice: str = Field(description="What would help; empty if nothing is needed.")
+
+    def __str__(self) -> str:
+        trial = f" (found in {self.found} of {self.tried} other frames)" if self.tried else ""
+        return "; ".join(filter(None, [self.grade + trial, self.advice]))
+
+
 class Site(Record):
     name: str
     tracking_uid: str
@@ -29,6 +44,7 @@ class Site(Record):
     """Where a user marked it."""
     found: list[Spot] = Field(default_factory=list)
     """The other key frames in which it was found."""
+    findability: Findability | None = None
 
     @property
     def views(self) -> list[Spot]:

@@ -68,7 +68,7 @@ class Recogniser:
         # A segment is weaker evidence than any confirmed point.
         confidence = place.score / 2
         placed = {sighting.site for sighting in located}
-        return located + [Sighting(site, None, confidence) for site in sites if site not in placed]
+        return located + [Sighting(site, None, confidence, basis="look") for site in sites if site not in placed]
 
     def _favouring(self, turn: float, keys: list[Key]) -> list[Key]:
         def rank(position: int) -> int:

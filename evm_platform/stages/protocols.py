@@ -190,6 +190,8 @@ class Tracker(Plugin):
     """Carries sightings from frame to frame, and decides when to look again."""
 
     kind = "tracker"
+    weighs_hunches: ClassVar[bool] = False
+    """True for a tracker whose `look` is to give hunches too."""
 
     @abstractmethod
     def start(self) -> Tracking:

@@ -4,9 +4,13 @@ import math
 import operator
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from evm_platform.examination.picture import Picture, Point
 from evm_platform.registry.plugin import Plugin
+
+Basis = Literal["pattern", "look", "surroundings"]
+"""What a sighting rests on: the fine pattern at the site, the site's look, or only the tissue around it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,13 @@ class Sighting:
     """The view that a locator found it from. The next looks favour views that are turned like it."""
     zoom: float = 1
     """The size of the tissue at the site, as a multiple of that in the view, in its most shrunken direction."""
+    radius: float | None = None
+    """Pixels from the point within which the site lies nine times in ten, if the plugin can say."""
+    basis: Basis = "pattern"
+    hunch: bool = False
+    """Too weak to show. It serves a tracker that weighs hunches, and the likeliest frames of a site not seen."""
+    view_frame: int | None = None
+    """In results, the number of the view's frame, in place of the view."""
 
     def __post_init__(self) -> None:
         # NumPy values become plain ones. Anything else raises here, inside the plugin, so that the error names it.
@@ -51,6 +62,12 @@ class Sighting:
             x, y = self.point
             object.__setattr__(self, "point", (float(x), float(y)))
         object.__setattr__(self, "confidence", float(self.confidence))
+        if self.radius is not None:
+            object.__setattr__(self, "radius", float(self.radius))
+            if not 0 < self.radius < math.inf:
+                raise ValueError("a sighting's radius is finite and above 0")
+        if self.basis not in get_args(Basis):
+            raise ValueError(f"a sighting's basis is one of {', '.join(get_args(Basis))}")
 
 
 def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from evm_platform.base.tables import write_table
 from evm_platform.pipeline.retarget.reporter import Reporter
-from evm_platform.pipeline.retarget.results import Run
+from evm_platform.pipeline.retarget.results import Run, stored_values
 from evm_platform.stages.sightings import Sighting
 
 
@@ -12,7 +12,7 @@ class Tables(Reporter):
     def write(self, run: Run, folder: Path) -> None:
         write_table(
             folder / "sightings.csv",
-            ["frame", "site", "x", "y", "confidence"],
+            ["frame", "site", "x", "y", "confidence", "radius", "basis"],
             ((frame.moment.number, *_cells(sighting)) for frame in run.frames for sighting in frame.sightings),
         )
         write_table(
@@ -23,5 +23,5 @@ class Tables(Reporter):
 
 
 def _cells(sighting: Sighting) -> tuple[object, ...]:
-    x, y = (round(float(value), 1) for value in sighting.point) if sighting.point else (None, None)
-    return sighting.site, x, y, round(float(sighting.confidence), 4)
+    values = stored_values(sighting)
+    return sighting.site, values["x"], values["y"], round(sighting.confidence, 4), values["radius"], sighting.basis

@@ -13,7 +13,7 @@ from evm_platform.examination.clips import Examination, ExaminationInfo
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
 from evm_platform.stages.method import PluginUse
-from evm_platform.stages.sightings import Sighting
+from evm_platform.stages.sightings import Basis, Sighting
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class FrameResult:
     """With points in pixels of the full frame."""
     seconds: float = 0.0
     """How long the analysis took."""
+    hunches: tuple[Sighting, ...] = ()
+    """What was too weak to show. A `Run` keeps only the likeliest, as each site's `not_seen`."""
 
 
 class Visit(Record):
@@ -40,13 +42,48 @@ class Visit(Record):
     x: float | None = Field(description="In the best frame; null when only the scene is known.")
     y: float | None
     confidence: float = Field(ge=0, le=1)
+    radius: float | None = Field(default=None, description="The site lies within so many pixels nine times in ten.")
+    basis: Basis = Field(default="pattern", description="What the best frame's sighting rests on.")
+    view_frame: int | None = Field(default=None, description="The baseline's frame that the best frame matched.")
     accepted: bool | None = Field(default=None, description="A reviewer's verdict; null until there is one.")
+
+
+class Glimpse(Record):
+    """A frame that may show a site, though too faintly for a marker."""
+
+    frame: int
+    time: float
+    x: float | None
+    y: float | None
+    confidence: float = Field(ge=0, le=1)
+    radius: float | None
+    basis: Basis
+    view_frame: int | None
+
+
+class NotSeen(Record):
+    reason: str
+    likeliest: list[Glimpse] = Field(description="Up to three frames for a reviewer to look at, best first.")
+
+
+def stored_values(sighting: Sighting) -> dict[str, Any]:
+    """What a visit, a glimpse and a row of sightings.csv keep of a sighting, to a tenth of a pixel."""
+    x, y = (round(value, 1) for value in sighting.point) if sighting.point else (None, None)
+    return {
+        "x": x,
+        "y": y,
+        "confidence": sighting.confidence,
+        "radius": round(sighting.radius, 1) if sighting.point and sighting.radius else None,
+        "basis": sighting.basis,
+        "view_frame": sighting.view_frame,
+    }
 
 
 class SiteResult(Record):
     name: str
     tracking_uid: str
     visits: list[Visit]
+    not_seen: NotSeen | None = Field(default=None, description="For a site that was looked for and has no visit.")
 
     @property
     def findings(self) -> list[Visit]:
@@ -87,4 +124,4 @@ class Run:
     frames: list[FrameResult]
     """Each analysed frame, in order."""
     best_frames: dict[int, KeyFrame]
-    """The field of each visit's best frame, by frame number."""
+    """The field of each visit's best frame and of each glimpse, by frame number."""

@@ -39,18 +39,36 @@ class Retargeter:
             if not callable(self._tracking):
                 raise tracker.fault("must return a function from start().")
 
+        looked: list[Sighting] = []
+
         def look() -> list[Sighting]:
             self._segment = self._recogniser.segment(picture)
-            found = self._recogniser.sightings(picture, self._turn)
+            looked[:] = self._recogniser.sightings(picture, self._turn)
+            found = [each for each in looked if not each.hunch]
             if found and (view := max(found, key=lambda each: each.confidence).view):
                 self._turn = view.turn
-            return found
+            return list(looked) if tracker.weighs_hunches else found
 
         informative = self._recogniser.informative(picture)
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
-        in_frame = [
-            Sighting(each.site, each.point and picture.placement.to_frame(each.point), each.confidence)
-            for each in sorted(followed, key=lambda each: each.site)
-        ]
-        segment = self._segment if informative else None
-        return FrameResult(picture.moment, informative, segment, tuple(in_frame), time.perf_counter() - started)
+        shown = {each.site: each for each in followed if not each.hunch}
+        return FrameResult(
+            picture.moment,
+            informative,
+            self._segment if informative else None,
+            sightings=tuple(_in_frame(shown[site], picture.placement) for site in sorted(shown)),
+            seconds=time.perf_counter() - started,
+            hunches=tuple(_in_frame(each, picture.placement) for each in looked if each.site not in shown),
+        )
+
+
+def _in_frame(sighting: Sighting, placement: Placement) -> Sighting:
+    """In pixels of the full frame, and without the view, whose picture a run must not keep alive."""
+    return Sighting(
+        sighting.site,
+        sighting.point and placement.to_frame(sighting.point),
+        sighting.confidence,
+        radius=sighting.radius and sighting.radius * max(placement.scale_x, placement.scale_y),
+        basis=sighting.basis,
+        view_frame=sighting.view.picture.moment.number if sighting.view else None,
+    )

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from importlib.metadata import version
 
@@ -10,11 +10,13 @@ import numpy as np
 
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
+from evm_platform.baseline.sites import Site
 from evm_platform.examination.clips import Examination
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import SIDE, Picture
-from evm_platform.pipeline.retarget.results import FrameResult, Result, Run, SiteResult, Timings, Visit
+from evm_platform.pipeline.retarget.glimpses import Glimpses
+from evm_platform.pipeline.retarget.results import FrameResult, Result, Run, SiteResult, Timings, Visit, stored_values
 from evm_platform.registry.host import OWN_PACKAGE
 from evm_platform.stages.method import plugins_of
 from evm_platform.stages.sightings import Sighting
@@ -42,11 +44,17 @@ class VisitGatherer:
         self._frames: list[FrameResult] = []
         self._open: dict[str, _OpenVisit] = {}
         self._visits: dict[str, list[Visit]] = {site.name: [] for site in baseline.sites}
+        self._glimpses = {site.name: Glimpses() for site in baseline.sites if site.marks}
         self._best_frames: dict[int, KeyFrame] = {}
 
     def add(self, result: FrameResult, picture: Picture) -> None:
         moment = result.moment
-        self._frames.append(result)
+        self._frames.append(replace(result, hunches=()))
+        for sighting in result.sightings:
+            self._glimpses.pop(sighting.site, None)
+        for hunch in result.hunches:
+            if hunch.site in self._glimpses:
+                self._glimpses[hunch.site].add(hunch, picture)
         for site, visit in list(self._open.items()):
             if not moment.follows or moment.time - visit.last.time > LONGEST_GAP:
                 self._close(site)
@@ -74,14 +82,25 @@ class VisitGatherer:
             baseline_sha256=self.baseline.sha256,
             baseline=self.baseline.reported.examination,
             examination=examination.info,
-            sites=[
-                SiteResult(name=site.name, tracking_uid=site.tracking_uid, visits=self._visits[site.name])
-                for site in self.baseline.sites
-            ],
+            sites=[self._site_result(site) for site in self.baseline.sites],
             dropped_frames=examination.info.frames - len(self._frames),
             timings=timings,
         )
         return Run(result, identity, self.baseline, examination, self._frames, self._best_frames)
+
+    def _site_result(self, site: Site) -> SiteResult:
+        not_seen = None
+        if glimpses := self._glimpses.get(site.name):
+            clear = sum(frame.informative for frame in self._frames)
+            not_seen = glimpses.not_seen(site, clear, len(self._frames))
+            for hunch in glimpses.kept:
+                self._keep(hunch.picture)
+        visits = self._visits[site.name]
+        return SiteResult(name=site.name, tracking_uid=site.tracking_uid, visits=visits, not_seen=not_seen)
+
+    def _keep(self, picture: Picture) -> None:
+        if picture.moment.number not in self._best_frames:
+            self._best_frames[picture.moment.number] = KeyFrame.of(picture)
 
     def _merit(self, sighting: Sighting, picture: Picture) -> float:
         """How well a frame stands for its visit: sure first, then clear, with the site near the middle."""
@@ -92,10 +111,7 @@ class VisitGatherer:
 
     def _close(self, site: str) -> None:
         visit = self._open.pop(site)
-        number = visit.picture.moment.number
-        if number not in self._best_frames:
-            self._best_frames[number] = KeyFrame.of(visit.picture)
-        x, y = (round(value, 1) for value in visit.best.point) if visit.best.point else (None, None)
+        self._keep(visit.picture)
         self._visits[site].append(
             Visit(
                 first_frame=visit.first.number,
@@ -103,9 +119,7 @@ class VisitGatherer:
                 start_time=visit.first.time,
                 end_time=visit.last.time,
                 sightings=visit.count,
-                best_frame=number,
-                x=x,
-                y=y,
-                confidence=visit.best.confidence,
+                best_frame=visit.picture.moment.number,
+                **stored_values(visit.best),
             )
         )
