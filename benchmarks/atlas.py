@@ -13,11 +13,11 @@ from evm_adapters.phantom import crypts
 from evm_platform import Host
 from evm_platform.atlas import api
 from evm_platform.atlas.evaluation import evaluate
-from evm_platform.atlas.manifest import Case
+from evm_platform.atlas.manifest import Example
 from evm_platform.atlas.method import load_atlas_method
-from evm_platform.atlas.probe import find_field
 from evm_platform.atlas.search import Search
 from evm_platform.base.tables import write_table
+from evm_platform.examination.field.circle import find_field
 from evm_platform.sdk import Micrograph
 
 FIELD = 500
@@ -62,16 +62,16 @@ def queries(folder):
     manifest, frame = crypts.write_example(folder), crypts.still(99, field=FIELD)
     for name in ("atlas", "atlas-andre"):
         small = api.build(manifest, method=name, host=HOST)
-        picks = np.arange(ATLAS_IMAGES) % len(small.cases)
-        cases = [
-            Case(small.cases[pick].entry.model_copy(update={"number": number}), small.cases[pick].image)
+        picks = np.arange(ATLAS_IMAGES) % len(small.examples)
+        examples = [
+            Example(small.examples[pick].entry.model_copy(update={"number": number}), small.examples[pick].image)
             for number, pick in enumerate(picks, 1)
         ]
         signed = [small.signatures[pick] for pick in picks]
-        search = Search(small.method, [case.entry for case in cases], signed)
-        large = replace(small, cases=cases, signatures=signed, search=search)
+        search = Search(small.method, [example.entry for example in examples], signed)
+        large = replace(small, examples=examples, signatures=signed, search=search)
         spent = median_ms(lambda atlas=large: api.query(atlas, [frame], host=HOST))
-        method = f"{FIELD} px frame to vote, atlas loaded, no reports; {len(small.cases)} images repeated"
+        method = f"{FIELD} px frame to vote, atlas loaded, no reports; {len(small.examples)} images repeated"
         row(f"Query against {ATLAS_IMAGES:,} images, `{name}`", f"{spent:.0f} ms", "80 ms", method)
 
 

@@ -18,7 +18,7 @@ from evm_platform.pipeline.mark.marks import Mark
 from evm_platform.pipeline.retarget.results import Result
 from evm_platform.registry.plugin import Configurable, Plugin, load_class, nested_model
 from evm_platform.stages.method import Method
-from evm_platform.study.design import Study
+from evm_platform.study.design import Design
 
 FOLDER = Path(__file__).parents[1] / "schemas"
 Schema = dict[str, Any]
@@ -32,7 +32,7 @@ def schema_files() -> dict[str, str]:
         "sites": Mark.model_json_schema(),
         "result": Result.model_json_schema(),
         "baseline": _manifest(baseline_file.KIND, baseline_file.FORMAT, baseline_file.BaselineManifest),
-        "study": Study.model_json_schema(),
+        "study": Design.model_json_schema(),
         "configuration": Configuration.model_json_schema(),
         "atlas": _manifest(atlas_file.KIND, atlas_file.FORMAT, atlas_file.AtlasManifest),
         "atlas-method": _recipe(AtlasMethod, host),

@@ -46,9 +46,9 @@ def build(
     host = host or Host.installed()
     recipe = load_atlas_method(host, method, settings)
     _check_output(output, manifest)
-    cases = read_manifest(Path(manifest), recipe.images, host, progress)
-    _check_output(output, *(Path(manifest).parent / case.entry.path for case in cases))
-    atlas = Atlas.build(recipe, cases, progress)
+    examples = read_manifest(Path(manifest), recipe.images, host, progress)
+    _check_output(output, *(Path(manifest).parent / example.entry.path for example in examples))
+    atlas = Atlas.build(recipe, examples, progress)
     if output:
         save_atlas(atlas, Path(output))
     return atlas
@@ -60,7 +60,7 @@ def add(atlas: PathLike, manifest: PathLike, *, host: Host | None = None, progre
     host = host or Host.installed()
     old = load_atlas(atlas, host)
     _check_output(atlas)
-    new = old.extended(read_manifest(Path(manifest), old.method.images, host, progress, old.cases), progress)
+    new = old.extended(read_manifest(Path(manifest), old.method.images, host, progress, old.examples), progress)
     save_atlas(new, Path(atlas))
     return new
 
@@ -110,14 +110,14 @@ def query(
         method=atlas.method.name,
         parameters=atlas.method.recipe(),
         plugins=plugins_of(atlas.method),
-        atlas_images=len(atlas.cases),
+        atlas_images=len(atlas.examples),
         field_of_view=field_of_view or atlas.method.images.field_of_view,
         examination=examination.info,
         vote=tally((label, share * len(each.frames)) for each in answers for label, share in each.vote.shares.items()),
         answers=answers,
     )
     numbers = {neighbour.image for answer in answers for neighbour in answer.neighbours}
-    retrieved = {number: atlas.illustration(atlas.cases[number - 1].image) for number in numbers}
+    retrieved = {number: atlas.illustration(atlas.examples[number - 1].image) for number in numbers}
     found = Query(result, identity, examination, [atlas.illustration(image) for image in images], retrieved)
     if output:
         write_reports(found, Path(output), writers, progress)

@@ -5,31 +5,32 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from evm_platform.atlas.images import Image
-from evm_platform.atlas.manifest import Case, Entry
+from evm_platform.atlas.manifest import Entry, Example
 from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.results import Answer, Illustration
 from evm_platform.atlas.search import Search, vote
-from evm_platform.atlas.signatures import FIT_IMAGES, Describer, Extract, Signature, spread
+from evm_platform.atlas.signatures import FIT_IMAGES, Describer, Extract, Signature
+from evm_platform.base.arrays import spread
 from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress, silent
 
 
 @dataclass(frozen=True)
 class Atlas:
-    cases: list[Case]
+    examples: list[Example]
     signatures: list[Signature]
     describer: Describer
     search: Search
 
     @classmethod
-    def build(cls, method: AtlasMethod, cases: list[Case], progress: Progress = silent) -> Self:
+    def build(cls, method: AtlasMethod, examples: list[Example], progress: Progress = silent) -> Self:
         sample: dict[int, Extract] = {}
-        for index in spread(range(len(cases)), FIT_IMAGES):
-            progress("Learning the vocabulary", len(sample), min(len(cases), FIT_IMAGES))
-            sample[index] = Extract.of(cases[index].image, method)
+        for index in spread(len(examples), FIT_IMAGES).tolist():
+            progress("Learning the vocabulary", len(sample), min(len(examples), FIT_IMAGES))
+            sample[index] = Extract.of(examples[index].image, method)
         describer = Describer.fit(method, list(sample.values()))
-        signatures = _signatures(describer, cases, sample, progress)
-        return cls(cases, signatures, describer, Search(method, [case.entry for case in cases], signatures))
+        signatures = _signatures(describer, examples, sample, progress)
+        return cls(examples, signatures, describer, Search(method, [example.entry for example in examples], signatures))
 
     @property
     def method(self) -> AtlasMethod:
@@ -37,20 +38,20 @@ class Atlas:
 
     @property
     def entries(self) -> list[Entry]:
-        return [case.entry for case in self.cases]
+        return [example.entry for example in self.examples]
 
     @property
     def labels(self) -> list[str]:
         return sorted({entry.label for entry in self.entries})
 
-    def extended(self, new: list[Case], progress: Progress = silent) -> Self:
+    def extended(self, new: list[Example], progress: Progress = silent) -> Self:
         """A small atlas learns its vocabulary again. A large one keeps it, and describes only the new images."""
-        cases = self.cases + new
-        if len(self.cases) < FIT_IMAGES:
-            return self.build(self.method, cases, progress)
+        examples = self.examples + new
+        if len(self.examples) < FIT_IMAGES:
+            return self.build(self.method, examples, progress)
         signatures = self.signatures + _signatures(self.describer, new, {}, progress)
-        search = Search(self.method, [case.entry for case in cases], signatures)
-        return replace(self, cases=cases, signatures=signatures, search=search)
+        search = Search(self.method, [example.entry for example in examples], signatures)
+        return replace(self, examples=examples, signatures=signatures, search=search)
 
     def adjusted(self, method: AtlasMethod) -> Self:
         """The same images, searched with other settings."""
@@ -74,10 +75,10 @@ class Atlas:
 
 
 def _signatures(
-    describer: Describer, cases: Sequence[Case], extracted: dict[int, Extract], progress: Progress
+    describer: Describer, examples: Sequence[Example], extracted: dict[int, Extract], progress: Progress
 ) -> list[Signature]:
     signatures = []
-    for index, case in enumerate(cases):
-        progress("Describing the images", index, len(cases))
-        signatures.append(describer.sign(extracted.get(index) or Extract.of(case.image, describer.method)))
+    for index, example in enumerate(examples):
+        progress("Describing the images", index, len(examples))
+        signatures.append(describer.sign(extracted.get(index) or Extract.of(example.image, describer.method)))
     return signatures

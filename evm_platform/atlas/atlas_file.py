@@ -9,7 +9,7 @@ from pydantic import Field
 
 from evm_platform.atlas.atlas import Atlas
 from evm_platform.atlas.images import Image
-from evm_platform.atlas.manifest import MAX_IMAGES, Case, Entry
+from evm_platform.atlas.manifest import MAX_IMAGES, Entry, Example
 from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.search import Search
 from evm_platform.atlas.signatures import Describer, Signature
@@ -43,8 +43,8 @@ def save_atlas(atlas: Atlas, path: Path) -> None:
     }
     for owner, state in (atlas.describer.states | atlas.search.fitted).items():
         arrays |= {f"states/{owner}/{name}": np.asarray(array) for name, array in state.items()}
-    blobs = {f"images/{case.entry.number}.jpg": case.image.jpeg for case in atlas.cases}
-    blobs |= {f"masks/{case.entry.number}.png": case.image.mask_png for case in atlas.cases}
+    blobs = {f"images/{example.entry.number}.jpg": example.image.jpeg for example in atlas.examples}
+    blobs |= {f"masks/{example.entry.number}.png": example.image.mask_png for example in atlas.examples}
     manifest = AtlasManifest(method=atlas.method.recipe(), plugins=plugins_of(atlas.method), entries=atlas.entries)
     write_archive(path, KIND, FORMAT, manifest, arrays, blobs)
 
@@ -67,13 +67,13 @@ def read_atlas(path: Path, host: Host) -> Atlas:
             Signature(is_mosaic, list(own), cooccurrence)
             for is_mosaic, own, cooccurrence in zip(mosaic, descriptions, arrays["cooccurrences"], strict=True)
         ]
-        cases = [
-            Case(entry, Image(blobs[f"images/{entry.number}.jpg"], blobs[f"masks/{entry.number}.png"], is_mosaic))
+        examples = [
+            Example(entry, Image(blobs[f"images/{entry.number}.jpg"], blobs[f"masks/{entry.number}.png"], is_mosaic))
             for entry, is_mosaic in zip(manifest.entries, mosaic, strict=True)
         ]
-        if [entry.number for entry in manifest.entries] != list(range(1, len(cases) + 1)):
+        if [entry.number for entry in manifest.entries] != list(range(1, len(examples) + 1)):
             raise ValueError("the images are not numbered through")
         search = Search(method, manifest.entries, signatures, {role: states[role] for role in ("classifier", "search")})
         # A trial search shows here, and not at the first query, whether the fitted parts belong together.
         search.neighbours(signatures[0], 1)
-        return Atlas(cases, signatures, Describer(method, {r: states[r] for r in method.fitted_kernels}), search)
+        return Atlas(examples, signatures, Describer(method, {r: states[r] for r in method.fitted_kernels}), search)

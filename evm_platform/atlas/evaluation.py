@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from evm_platform.atlas.manifest import Case, Entry, read_manifest
+from evm_platform.atlas.manifest import Entry, Example, read_manifest
 from evm_platform.atlas.method import DEFAULT_ATLAS_METHOD, AtlasMethod, load_atlas_method
 from evm_platform.atlas.results import Neighbour
 from evm_platform.atlas.search import Search, vote
@@ -102,28 +102,28 @@ def evaluate(
     recipes = [load_atlas_method(host, method, settings) for method in methods]
     if len({recipe.name for recipe in recipes}) < len(recipes):
         raise EvmError("Two of the methods have the same name. Name each once, or rename a recipe's file.")
-    cases: dict[str, list[Case]] = {}
+    examples: dict[str, list[Example]] = {}
     trials = []
     for recipe in recipes:
         reading = repr(recipe.images.recipe())
-        if reading not in cases:
-            cases[reading] = read_manifest(Path(manifest), recipe.images, host, progress)
-        trials.append(cross_validate(recipe, cases[reading], leave_out, progress))
+        if reading not in examples:
+            examples[reading] = read_manifest(Path(manifest), recipe.images, host, progress)
+        trials.append(cross_validate(recipe, examples[reading], leave_out, progress))
     return Evaluation(leave_out, trials)
 
 
 def cross_validate(
-    method: AtlasMethod, cases: Sequence[Case], leave_out: LeaveOut = "patient", progress: Progress = silent
+    method: AtlasMethod, examples: Sequence[Example], leave_out: LeaveOut = "patient", progress: Progress = silent
 ) -> Trial:
-    entries = [case.entry for case in cases]
+    entries = [example.entry for example in examples]
     groups = [(entry.patient, entry.video if leave_out == "video" else "") for entry in entries]
     folds = list(dict.fromkeys(groups))
     if len(folds) < 2 or len({entry.label for entry in entries}) < 2:
         raise EvmError(f"An evaluation needs at least two labels and two {leave_out}s. Add more to the manifest.")
     extracts: list[Extract] = []
-    for case in cases:
-        progress(f"{method.name}: describing the images", len(extracts), len(cases))
-        extracts.append(Extract.of(case.image, method))
+    for example in examples:
+        progress(f"{method.name}: describing the images", len(extracts), len(examples))
+        extracts.append(Extract.of(example.image, method))
     counts = sorted({*NEIGHBOUR_COUNTS, method.retrieval.neighbours})
     found: dict[int, list[Neighbour]] = {}
     for done, fold in enumerate(folds):
@@ -132,6 +132,7 @@ def cross_validate(
         describer = Describer.fit(method, [extracts[index] for index in kept])
         signatures = [describer.sign(extract) for extract in extracts]
         search = Search(method, [entries[index] for index in kept], [signatures[index] for index in kept])
-        found |= {i: search.neighbours(signatures[i], counts[-1]) for i, group in enumerate(groups) if group == fold}
-    votes = {count: np.array([vote(found[i], count).label or "" for i in range(len(cases))]) for count in counts}
+        left_out = [index for index, group in enumerate(groups) if group == fold]
+        found |= {index: search.neighbours(signatures[index], max(counts)) for index in left_out}
+    votes = {count: np.array([vote(found[i], count).label or "" for i in range(len(examples))]) for count in counts}
     return Trial(method, entries, votes)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from evm_platform.atlas.probe import RIM_TOLERANCE
 from evm_platform.atlas.protocols import Micrograph
 from evm_platform.base.errors import EvmError
+from evm_platform.examination.field.circle import RIM_TOLERANCE
 from evm_platform.examination.frames import MAX_SIDE, resize
 from evm_platform.examination.picture import SIDE
 

@@ -48,37 +48,39 @@ class Entry(Record):
 
 
 @dataclass(frozen=True)
-class Case:
+class Example:
+    """A diagnosed image."""
+
     entry: Entry
     image: Image
 
 
 def read_manifest(
-    path: Path, settings: Images, host: Host, progress: Progress, known: Sequence[Case] = ()
-) -> list[Case]:
+    path: Path, settings: Images, host: Host, progress: Progress, known: Sequence[Example] = ()
+) -> list[Example]:
     """The manifest's images, numbered after those already known. An image that is listed again is taken once."""
     rows = read_table(path, COLUMNS)
     if not 0 < len(rows) <= MAX_IMAGES:
         raise EvmError(f"{path} lists {len(rows):,} files. An atlas takes 1 to {MAX_IMAGES:,} images.")
     # Mistakes in any row show before the first file is decoded.
     listed = [_checked(row, path.parent) for row in rows]
-    labels = _spellings([*(case.entry.label for case in known), *(each.label for each in listed)])
-    patients = _spellings([*(case.entry.patient for case in known), *(each.patient for each in listed)])
+    labels = _spellings([*(example.entry.label for example in known), *(each.label for each in listed)])
+    patients = _spellings([*(example.entry.patient for example in known), *(each.patient for each in listed)])
     if len(labels) > MAX_LABELS:
         raise EvmError(f"{path} makes {len(labels):,} labels; the limit is {MAX_LABELS}. Check its columns.")
-    cases = {_fingerprint(case.image): case for case in known}
+    examples = {_fingerprint(example.image): example for example in known}
     for done, (row, each) in enumerate(zip(rows, listed, strict=True)):
         progress("Reading the manifest's files", done, len(rows))
         label, patient = labels[each.label.casefold()], patients[each.patient.casefold()]
         video = each.video.casefold() or each.path
         for image in _images(row, path.parent / each.path, each.field_of_view, settings, host):
-            entry = Entry(number=len(cases) + 1, label=label, patient=patient, video=video, path=each.path)
-            first = cases.setdefault(_fingerprint(image), Case(entry, image)).entry
+            entry = Entry(number=len(examples) + 1, label=label, patient=patient, video=video, path=each.path)
+            first = examples.setdefault(_fingerprint(image), Example(entry, image)).entry
             if (first.label, first.patient) != (label, patient):
                 raise row.error(f"this is the image of {first.path}, under another label or patient. Remove one.")
-            if len(cases) > MAX_IMAGES:
+            if len(examples) > MAX_IMAGES:
                 raise row.error(f"the atlas would pass the limit of {MAX_IMAGES:,} images. Split it.")
-    return list(cases.values())[len(known) :]
+    return [example for example in examples.values() if example.entry.number > len(known)]
 
 
 def _checked(row: Row, folder: Path) -> ManifestRow:

@@ -7,10 +7,10 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
-from evm_platform.atlas.probe import ProbeField
 from evm_platform.atlas.protocols import Mosaic
 from evm_platform.base.files import staged_folder
 from evm_platform.base.tables import write_table
+from evm_platform.examination.field.circle import ProbeField
 from evm_platform.examination.frames import MAX_SIDE
 
 FIELD_WIDTH = "evm mosaic: field width in pixels"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from evm_platform.atlas.images import Image
 from evm_platform.atlas.method import Images
 from evm_platform.atlas.mosaic_file import mosaic_field_width
-from evm_platform.atlas.probe import ProbeField, find_field, grey_of
 from evm_platform.atlas.protocols import FIELD_OF_VIEW, Micrograph, Mosaic, Mosaicker
 from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress
 from evm_platform.examination.clips import Examination
+from evm_platform.examination.field.circle import ProbeField, find_field, grey_of
 from evm_platform.examination.frames import Frame, Moment
 
 FRAMES_FOR_FIELD = 48
@@ -22,7 +23,10 @@ LEAST_CONTRAST = 1.0
 LEAST_SHARE = 0.1
 """Of the frames of a clip's longest mosaic. Shorter ones come from a probe that is slipping or lifting off."""
 
-Shot = tuple[Moment, np.ndarray]
+
+class Shot(NamedTuple):
+    moment: Moment
+    grey: np.ndarray
 
 
 def read_images(
@@ -71,10 +75,11 @@ def _runs(examination: Examination, progress: Progress) -> Iterator[tuple[Moment
         return start, frame.pixels.width, frame.pixels.height
 
     for _, frames in groupby(examination.frames(), run_of):
-        shots = ((frame.moment, grey_of(frame.pixels)) for frame in frames)
+        shots = (Shot(frame.moment, grey_of(frame.pixels)) for frame in frames)
         while first := list(islice(shots, FRAMES_FOR_FIELD)):
-            if field := find_field(np.asarray(np.mean([grey for _, grey in first], axis=0), np.uint8)):
-                yield first[0][0], field, chain(first, shots)
+            mean = np.mean([shot.grey for shot in first], axis=0)
+            if field := find_field(np.asarray(mean, np.uint8)):
+                yield first[0].moment, field, chain(first, shots)
                 break
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from evm_platform.atlas.manifest import Entry
 from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.results import Neighbour, Vote
-from evm_platform.atlas.signatures import Signature, spread
+from evm_platform.atlas.signatures import Signature
 from evm_platform.atlas.verification import discriminants
-from evm_platform.base.arrays import stack
+from evm_platform.base.arrays import spread, stack
 from evm_platform.base.errors import EvmError
 from evm_platform.stages.space import Space, State
 
@@ -29,7 +29,8 @@ class Search:
         fitted: dict[str, State] | None = None,
     ) -> None:
         among = method.retrieval.among
-        chosen = [index for index, each in enumerate(signatures) if among != ("stills" if each.mosaic else "mosaics")]
+        kinds = ["mosaics" if each.mosaic else "stills" for each in signatures]
+        chosen = [index for index, kind in enumerate(kinds) if among in (kind, "either")]
         if len(chosen) < 2:
             kind = "images" if among == "either" else among
             raise EvmError(
@@ -38,7 +39,8 @@ class Search:
         self._method = method
         self._entries, self._signatures = [entries[i] for i in chosen], [signatures[i] for i in chosen]
         counts = [len(each.descriptions) for each in self._signatures]
-        self._starts, self._owners = np.cumsum([0, *counts[:-1]]), np.repeat(np.arange(len(counts)), counts)
+        self._starts = np.cumsum([0, *counts[:-1]])
+        self._owners = np.repeat(np.arange(len(counts)), counts)
         self._space = Space(method.retrieval.kernel, stack([d for each in self._signatures for d in each.descriptions]))
         self._classes = np.unique([entry.label for entry in self._entries], return_inverse=True)[1]
         self.fitted = fitted or self._fit()
@@ -48,7 +50,7 @@ class Search:
         distances, weights = self._distances(query), self._weights(query)
         limit = self._method.retrieval.reach * self.fitted["search"]["usual distance"].item()
         similar = np.flatnonzero((weights > 0) & (distances <= limit))
-        found = []
+        found, voters = [], 0
         for index in similar[np.argsort(distances[similar], kind="stable")]:
             entry = self._entries[index]
             found.append(
@@ -61,8 +63,9 @@ class Search:
                     outlier=self._is_outlier(query, index),
                 )
             )
-            count -= not found[-1].outlier
-            if not count:
+            if not found[-1].outlier:
+                voters += 1
+            if voters == count:
                 break
         return found
 
@@ -87,7 +90,8 @@ class Search:
         # From mosaic to mosaic André et al. found that the criterion overfits.
         if not settings.reject or (query.mosaic and other.mosaic):
             return False
-        gap = self.fitted["search"]["discriminants"][self._classes[index]] @ (query.cooccurrence - other.cooccurrence)
+        discriminant = self.fitted["search"]["discriminants"][self._classes[index]]
+        gap = discriminant @ (query.cooccurrence - other.cooccurrence)
         return bool(abs(gap) > (settings.mosaic_threshold if query.mosaic else settings.still_threshold))
 
     def _fit(self) -> dict[str, State]:
@@ -105,7 +109,7 @@ class Search:
         groups = np.unique([entry.patient for entry in self._entries], return_inverse=True)[1]
         if not groups.any():
             groups = np.arange(len(groups))
-        sample = spread(range(len(groups)), CALIBRATION_IMAGES)
+        sample = spread(len(groups), CALIBRATION_IMAGES)
         nearest = [self._distances(self._signatures[index])[groups != groups[index]].min() for index in sample]
         return float(np.quantile(nearest, USUAL_SHARE))
 

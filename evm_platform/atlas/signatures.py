@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -10,10 +10,9 @@ from evm_platform.atlas.images import Image, fields_of
 from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.protocols import WordMap
 from evm_platform.atlas.verification import cooccurrence
+from evm_platform.base.arrays import spread
 from evm_platform.stages.protocols import Features, FittedKernel
 from evm_platform.stages.space import State
-
-T = TypeVar("T")
 
 FIT_IMAGES = 300
 """Kernels are fitted on at most this many images."""
@@ -53,10 +52,11 @@ class Describer:
 
     @classmethod
     def fit(cls, method: AtlasMethod, extracts: Sequence[Extract]) -> Self:
+        sample = [extracts[index] for index in spread(len(extracts), FIT_IMAGES)]
         learnt: dict[str, State] = {}
         for kernel in method.fitted_kernels.values():
             if kernel.key not in learnt:
-                learnt[kernel.key] = kernel.fit([each.features[kernel.key] for each in spread(extracts, FIT_IMAGES)])
+                learnt[kernel.key] = kernel.fit([each.features[kernel.key] for each in sample])
         return cls(method, {role: learnt[kernel.key] for role, kernel in method.fitted_kernels.items()})
 
     def sign(self, extract: Extract) -> Signature:
@@ -70,8 +70,3 @@ class Describer:
     def word_map(self, image: Image) -> WordMap:
         words = self.method.verification.words
         return words.word_map(self.states["verification"], words.extract(image.picture(self.method.images.microns)))
-
-
-def spread(items: Sequence[T], most: int) -> list[T]:
-    """At most so many, evenly spaced."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]

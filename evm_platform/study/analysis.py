@@ -10,7 +10,7 @@ from evm_platform.study.cases import Case, strangers_of
 from evm_platform.study.cluster_curves import ClusterCurves, curves_key
 from evm_platform.study.comparison import Comparison, Difference, ProtocolValue, Trouble, Value
 from evm_platform.study.matcher_curves import PRECISIONS, MatcherCurves, matcher_keys
-from evm_platform.study.measures import MEASURES, Evidence
+from evm_platform.study.measures import MEASURES, Observations
 from evm_platform.study.outcomes import Outcome, outcome_of
 from evm_platform.study.plan import Failures, Plan
 from evm_platform.study.scoring import Score
@@ -21,7 +21,7 @@ TWO_RUN_MEASURES = ("scene_precision", "scene_recall", "marker_precision", "mark
 
 class Analysis:
     def __init__(self, plan: Plan, cases: list[Case], failures: Failures) -> None:
-        self.plan, self.study, self.cases, self.failures = plan, plan.study, cases, failures
+        self.plan, self.design, self.cases, self.failures = plan, plan.design, cases, failures
         self.patients: dict[str, list[Case]] = defaultdict(list)
         for case in cases:
             self.patients[case.patient].append(case)
@@ -36,9 +36,9 @@ class Analysis:
             self._add_method(name, variants)
         for case in self.cases:
             self.protocol_values += self._matcher_values(case)
-        seed = self.study.seed
+        seed = self.design.seed
         return Comparison(
-            study=self.study,
+            design=self.design,
             methods=list(arms),
             patients={case.name: case.patient for case in self.cases},
             values=self.values,
@@ -57,9 +57,9 @@ class Analysis:
         for patient, variant in self._choose(name, variants).items():
             outcomes = []
             for case in self.patients[patient]:
-                outcomes.append(self._outcome(variant, case, strangers_of(case, self.cases, self.study.strangers)))
+                outcomes.append(self._outcome(variant, case, strangers_of(case, self.cases, self.design.strangers)))
                 self._add_case(name, variant, case, outcomes[-1])
-            pooled = Evidence.pooled([outcome.evidence for outcome in outcomes])
+            pooled = Observations.pooled([outcome.observations for outcome in outcomes])
             markers.append(pooled.markers)
             for measure in MEASURES:
                 if (value := self._measure(measure, pooled)) is not None:
@@ -78,12 +78,12 @@ class Analysis:
         for case, outcome in zip(cases, outcomes, strict=True):
             if outcome.failure:
                 self.troubles.append(Trouble(name, case.name, f"the sweep, at {variant.label}", outcome.failure))
-        return self._measure(self.study.primary, Evidence.pooled([outcome.evidence for outcome in outcomes]))
+        return self._measure(self.design.primary, Observations.pooled([outcome.observations for outcome in outcomes]))
 
     def _add_case(self, name: str, variant: Variant, case: Case, outcome: Outcome) -> None:
         for measure, kind in MEASURES.items():
             failed = outcome.stranger_failure if kind.of_strangers else outcome.failure
-            value = None if failed else self._measure(measure, outcome.evidence)
+            value = None if failed else self._measure(measure, outcome.observations)
             row = Value(name, case.patient, case.name, measure, value, "failed", variant.label)
             self.values.append(row if failed else row._replace(status="undefined" if value is None else "ok"))
         if outcome.failure:
@@ -100,18 +100,18 @@ class Analysis:
             self.troubles.append(Trouble(name, case.name, "direct retrieval", direct.failure))
         for route, outcome in (("direct", direct), ("linked", linked)):
             for measure in TWO_RUN_MEASURES:
-                if (value := self._measure(measure, outcome.evidence)) is not None:
+                if (value := self._measure(measure, outcome.observations)) is not None:
                     yield ProtocolValue("two-run", name, case.patient, case.name, measure, route, value)
 
     def _cluster_values(self, name: str, variant: Variant, case: Case) -> Iterator[ProtocolValue]:
-        if self._finished(key := curves_key(self.study, variant, case), name, case, "the cluster curves"):
+        if self._finished(key := curves_key(self.design, variant, case), name, case, "the cluster curves"):
             for count, values in self.plan.cache.load(key, ClusterCurves).by_count.items():
                 for measure, value in values.items():
                     if value is not None:
                         yield ProtocolValue("clusters", name, case.patient, case.name, measure, count, value)
 
     def _matcher_values(self, case: Case) -> Iterator[ProtocolValue]:
-        for name, key in matcher_keys(self.study, case, self.plan.host).items():
+        for name, key in matcher_keys(self.design, case, self.plan.host).items():
             if self._finished(key, name, case, "the matcher curves"):
                 for warp, recalls in self.plan.cache.load(key, MatcherCurves).recalls.items():
                     for at, recall in zip(PRECISIONS, recalls, strict=True):
@@ -126,14 +126,14 @@ class Analysis:
         groups: dict[tuple[str, str, str, float | str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for row in self.protocol_values:
             groups[row.protocol, row.method, row.measure, row.at][row.patient].append(row.value)
-        return {key: estimate([*map(fmean, group.values())], seed=self.study.seed) for key, group in groups.items()}
+        return {key: estimate([*map(fmean, group.values())], seed=self.design.seed) for key, group in groups.items()}
 
     def _differences(self, names: list[str]) -> list[Difference]:
-        reference, *others = (self.by_patient.get((name, self.study.primary), {}) for name in names)
+        reference, *others = (self.by_patient.get((name, self.design.primary), {}) for name in names)
         paired = [_paired(values, reference) for values in others]
-        p_values = [paired_p_value(differences, self.study.seed) for differences in paired]
+        p_values = [paired_p_value(differences, self.design.seed) for differences in paired]
         return [
-            Difference(name, estimate(differences, seed=self.study.seed), raw, corrected)
+            Difference(name, estimate(differences, seed=self.design.seed), raw, corrected)
             for name, differences, raw, corrected in zip(names[1:], paired, p_values, holm(p_values), strict=True)
             if differences
         ]
@@ -141,8 +141,8 @@ class Analysis:
     def _outcome(self, variant: Variant, case: Case, strangers: list[Case], *, direct: bool = False) -> Outcome:
         return outcome_of(variant, case, strangers, self.plan.cache, self.failures, direct=direct)
 
-    def _measure(self, measure: str, evidence: Evidence) -> float | None:
-        return MEASURES[measure].compute(evidence, self.study.precision)
+    def _measure(self, measure: str, observations: Observations) -> float | None:
+        return MEASURES[measure].compute(observations, self.design.precision)
 
 
 def _paired(values: Mapping[str, float], reference: Mapping[str, float]) -> list[float]:

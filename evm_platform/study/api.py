@@ -18,7 +18,7 @@ from evm_platform.study.cache import Cache
 from evm_platform.study.cases import Case, load_cases, strangers_of
 from evm_platform.study.cluster_curves import measure_clusters
 from evm_platform.study.comparison import Comparison
-from evm_platform.study.design import read_study
+from evm_platform.study.design import read_design
 from evm_platform.study.learning import learn
 from evm_platform.study.matcher_curves import matcher_keys, measure_matchers
 from evm_platform.study.plan import Failures, Plan, baseline_key
@@ -47,7 +47,7 @@ def compare(
     """
     host, folder = host or Host.installed(), Path(output)
     source, base = (study, Path()) if isinstance(study, Mapping) else (Path(study), Path(study).parent)
-    design, reporters = read_study(source), [create(host, StudyReporter, name) for name in REPORTERS]
+    design, reporters = read_design(source), [create(host, StudyReporter, name) for name in REPORTERS]
     arms, cases = load_arms(design, base, host), load_cases(design, base, host, progress)
     variants = {variant.fingerprint: variant for each in arms.values() for variant in each}
     plan = Plan(design, list(variants.values()), host, Cache(Path(cache or folder / "cache").absolute()))
@@ -67,7 +67,7 @@ def _check(plan: Plan, cases: list[Case], arms: Arms, folder: Path) -> None:
     """Raise now what would otherwise show after hours of work."""
     check_writable(folder, folder=True)
     check_writable(plan.cache.folder, folder=True)
-    matcher_keys(plan.study, cases[0], plan.host)
+    matcher_keys(plan.design, cases[0], plan.host)
     if any(len(variants) > 1 for variants in arms.values()) and len({case.patient for case in cases}) < 2:
         raise EvmError("A sweep chooses on other patients than it scores, so it needs at least two. Add cases.")
 
@@ -76,12 +76,13 @@ def _work(plan: Plan, cases: list[Case], progress: Progress) -> Failures:
     failures = run_tasks("Indexing the cases", [partial(learn, plan, case) for case in cases], progress)
     visitors: dict[str, list[str]] = {case.name: [] for case in cases}
     for case in cases:
-        met = [case, *strangers_of(case, cases, plan.study.strangers)]
+        met = [case, *strangers_of(case, cases, plan.design.strangers)]
         for variant in plan.variants:
             if (key := baseline_key(variant, case)) not in failures:
                 for other in met:
                     visitors[other.name].append(key)
-                visitors[case.name] += [baseline_key(variant, case, direct=True)] if case.first_run else []
+                if case.first_run:
+                    visitors[case.name].append(baseline_key(variant, case, direct=True))
     searches = [partial(search, plan, case, visitors[case.name]) for case in cases if case.surveillance]
     failures.update(run_tasks("Looking for the sites", searches, progress))
     protocols = [partial(measure, plan, case) for measure in (measure_clusters, measure_matchers) for case in cases]

@@ -10,7 +10,7 @@ from evm_platform.base.errors import EvmError
 from evm_platform.registry.host import Host
 from evm_platform.stages.method import Method, load_method
 from evm_platform.study.cache import fingerprint
-from evm_platform.study.design import MethodEntry, Study
+from evm_platform.study.design import Design, MethodEntry
 from evm_platform.study.measures import MEASURES
 
 MAX_VARIANTS = 100
@@ -33,13 +33,13 @@ Arms = dict[str, list[Variant]]
 """By the name that the output shows."""
 
 
-def load_arms(study: Study, base: Path, host: Host) -> Arms:
-    entries = [MethodEntry(method=each) if isinstance(each, str) else each for each in study.methods]
+def load_arms(design: Design, base: Path, host: Host) -> Arms:
+    entries = [MethodEntry(method=each) if isinstance(each, str) else each for each in design.methods]
     if sum(math.prod(map(len, entry.sweep.values())) for entry in entries) > MAX_VARIANTS:
         raise EvmError(f"A study takes at most {MAX_VARIANTS} methods, counting each combination of a sweep.")
-    if any(entry.sweep for entry in entries) and not MEASURES[study.primary].share:
+    if any(entry.sweep for entry in entries) and not MEASURES[design.primary].share:
         raise EvmError(
-            f"A sweep cannot choose by {study.primary}: silence would win. Set `primary` to an F or a recall."
+            f"A sweep cannot choose by {design.primary}: silence would win. Set `primary` to an F or a recall."
         )
     arms: Arms = {}
     for entry in entries:

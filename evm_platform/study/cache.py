@@ -23,7 +23,7 @@ from evm_platform.base.files import atomic_file, sha256_of
 from evm_platform.registry.host import OWN_PACKAGE
 from evm_platform.registry.plugin import Configurable, Plugin
 from evm_platform.stages.protocols import Judge, Kernel
-from evm_platform.study.sharing import Shared
+from evm_platform.study.sharing import Computed, Shared
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -98,16 +98,19 @@ class Descriptions:
         found: Shared = {}
         for key, name in self._names(frame):
             if file := self._files.get(name):
-                found[key] = np.load(io.BytesIO(file.read(name)))[()], float(file.getinfo(name).comment)
+                array = np.load(io.BytesIO(file.read(name)))
+                value = array if array.ndim else array[()]  # A judge's score is a plain number.
+                found[key] = Computed(value, seconds=float(file.getinfo(name).comment))
         return found
 
     def keep(self, frame: int, shared: Shared) -> None:
         for key, name in self._names(frame):
-            if key in shared and name not in self._files and isinstance(shared[key][0], np.ndarray | np.number | float):
+            is_new = key in shared and name not in self._files
+            if is_new and isinstance(shared[key].value, np.ndarray | np.number | float):
                 entry = zipfile.ZipInfo(name)
-                entry.comment = f"{shared[key][1]:.6f}".encode()
+                entry.comment = f"{shared[key].seconds:.6f}".encode()
                 with self._new.open(entry, "w") as member:
-                    np.save(member, shared[key][0], allow_pickle=False)
+                    np.save(member, shared[key].value, allow_pickle=False)
 
     def _names(self, frame: int) -> list[tuple[str, str]]:
         return [(key, f"{prefix}/{frame}.npy") for key, prefix in self._prefixes.items()]

@@ -14,7 +14,7 @@ from evm_platform.examination.identity import Patient
 from evm_platform.pipeline.mark.marks import Mark, read_marks
 from evm_platform.registry.host import Host
 from evm_platform.study.cache import digest
-from evm_platform.study.design import CaseEntry, Study
+from evm_platform.study.design import CaseEntry, Design
 from evm_platform.study.truth import Truth, read_labelled_frames, read_quality, read_truth
 
 T = TypeVar("T")
@@ -62,12 +62,12 @@ class Case:
         return frame % self.score_every == 0 and (self.labelled_frames is None or frame in self.labelled_frames)
 
 
-def load_cases(study: Study, base: Path, host: Host, progress: Progress) -> list[Case]:
-    entries = [CaseEntry(folder=given) if isinstance(given, str) else given for given in study.cases]
+def load_cases(design: Design, base: Path, host: Host, progress: Progress) -> list[Case]:
+    entries = [CaseEntry(folder=given) if isinstance(given, str) else given for given in design.cases]
     cases: list[Case] = []
     for number, entry in enumerate(entries, 1):
         progress("Checking the cases", number - 1, len(entries))
-        cases.append(_load_case(entry, _paths(entry, base, number), number, study, host))
+        cases.append(_load_case(entry, _paths(entry, base, number), number, design, host))
     cases = [replace(case, patient=patient) for case, patient in zip(cases, _patients(entries, cases), strict=True)]
     for number, case in enumerate(cases, 1):
         for other in cases[: number - 1]:
@@ -102,7 +102,7 @@ def strangers_of(case: Case, cases: list[Case], most: int) -> list[Case]:
     return [other for other in following if other.patient != case.patient and other.surveillance][:most]
 
 
-def _load_case(entry: CaseEntry, paths: dict[str, Path], number: int, study: Study, host: Host) -> Case:
+def _load_case(entry: CaseEntry, paths: dict[str, Path], number: int, design: Design, host: Host) -> Case:
     def table(role: str, read: Callable[[Path], T]) -> T | None:
         return read(paths[role]) if role in paths else None
 
@@ -127,7 +127,7 @@ def _load_case(entry: CaseEntry, paths: dict[str, Path], number: int, study: Stu
         surveillance=videos.get("surveillance"),
         truth=truth,
         labelled_frames=table("labelled_frames", read_labelled_frames),
-        score_every=study.score_every,
+        score_every=design.score_every,
         diagnostic_quality=table("diagnostic_quality", read_quality) or {},
         surveillance_quality=table("surveillance_quality", read_quality) or {},
         hashes=hashes,

@@ -11,7 +11,7 @@ from evm_platform.stages.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, euc
 from evm_platform.study.arms import Variant
 from evm_platform.study.cache import digest
 from evm_platform.study.cases import Case
-from evm_platform.study.design import Study
+from evm_platform.study.design import Design
 from evm_platform.study.learning import Learnt
 from evm_platform.study.plan import Failures, Plan, baseline_key
 
@@ -30,14 +30,14 @@ class ClusterCurves(Record):
     """For each number of clusters that the frames allow, the value of each measure."""
 
 
-def curves_key(study: Study, variant: Variant, case: Case) -> str:
-    return digest(baseline_key(variant, case), study.cluster_counts, study.seed)
+def curves_key(design: Design, variant: Variant, case: Case) -> str:
+    return digest(baseline_key(variant, case), design.cluster_counts, design.seed)
 
 
 def measure_clusters(plan: Plan, case: Case) -> Failures:
     failures = Failures()
-    for variant in plan.variants if plan.study.cluster_counts else ():
-        key, learnt = curves_key(plan.study, variant, case), baseline_key(variant, case)
+    for variant in plan.variants if plan.design.cluster_counts else ():
+        key, learnt = curves_key(plan.design, variant, case), baseline_key(variant, case)
         if plan.cache.has(learnt) and not plan.cache.has(key):
             with failures.of_method(key):
                 informative = np.flatnonzero(plan.cache.load(learnt, Learnt).informative) + 1
@@ -57,7 +57,9 @@ def compactness_separation(points: np.ndarray, labels: np.ndarray) -> float | No
 def part_out_accuracy(distances: np.ndarray, frames: np.ndarray, labels: np.ndarray) -> float | None:
     """How often a frame is in the cluster of its nearest neighbour beyond the guard."""
     allowed = np.abs(frames[:, None] - frames) > GUARD
-    right = (labels[np.where(allowed, distances, np.inf).argmin(axis=1)] == labels)[allowed.any(axis=1)]
+    nearest = np.where(allowed, distances, np.inf).argmin(axis=1)
+    has_neighbour = allowed.any(axis=1)
+    right = (labels[nearest] == labels)[has_neighbour]
     return float(right.mean()) if len(right) else None
 
 
@@ -68,17 +70,16 @@ def _curves(plan: Plan, case: Case, method: Method, frames: np.ndarray) -> Clust
         return ClusterCurves(by_count={})
     kernel, learner = method.segments.kernel, method.recognition.learner
     with plan.cache.descriptions(case.diagnostic.content, [kernel]) as descriptions:
-        space = Space(kernel, stack([descriptions.recall(frame)[kernel.key][0] for frame in frames.tolist()]))
+        space = Space(kernel, stack([descriptions.recall(frame)[kernel.key].value for frame in frames.tolist()]))
     points = classified_in = EmbeddedSpace.fit(space, method.segments.learner, frames).points
     if learner and learner.key != method.segments.learner.key and kernel.key == method.recognition_kernel.key:
         classified_in = EmbeddedSpace.fit(space, learner, frames).points
     distances = euclidean(classified_in, classified_in)
 
     by_count = {}
-    for count in plan.study.cluster_counts:
-        labels = create(plan.host, Clusterer, {"name": "kmeans", "clusters": count, "seed": plan.study.seed}).label(
-            points
-        )
+    for count in plan.design.cluster_counts:
+        kmeans = create(plan.host, Clusterer, {"name": "kmeans", "clusters": count, "seed": plan.design.seed})
+        labels = kmeans.label(points)
         if len(frames) > len(np.unique(labels)) == count:
             by_count[count] = {
                 "davies_bouldin": float(davies_bouldin_score(points, labels)),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from evm_platform.study.design import Study
+from evm_platform.study.design import Design
 from evm_platform.study.plan import Failure
 from evm_platform.study.statistics import Estimate
 
@@ -55,7 +55,7 @@ class Trouble:
 
 @dataclass(frozen=True)
 class Comparison:
-    study: Study
+    design: Design
     methods: list[str]
     """The first is the reference."""
     patients: dict[str, str]

@@ -59,7 +59,7 @@ _TEXT_OR_TABLE = Discriminator(lambda value: "text" if isinstance(value, str) el
 _Text = Annotated[str, Tag("text")]
 
 
-class Study(Record):
+class Design(Record):
     """The content of study.toml."""
 
     cases: list[Annotated[_Text | Annotated[CaseEntry, Tag("table")], _TEXT_OR_TABLE]] = Field(
@@ -90,13 +90,13 @@ class Study(Record):
         return name
 
 
-def read_study(source: Path | Mapping[str, Any]) -> Study:
+def read_design(source: Path | Mapping[str, Any]) -> Design:
     where = str(source) if isinstance(source, Path) else "The study"
     table = read_toml(source) if isinstance(source, Path) else source
-    if unknown := [key for key in table if key not in Study.model_fields]:
-        raise EvmError(f"{where} has no setting '{unknown[0]}'. {suggest(unknown[0], Study.model_fields)}")
+    if unknown := [key for key in table if key not in Design.model_fields]:
+        raise EvmError(f"{where} has no setting '{unknown[0]}'. {suggest(unknown[0], Design.model_fields)}")
     try:
-        return Study.model_validate(table)
+        return Design.model_validate(table)
     except ValidationError as error:
         problem = explain(error).replace(".table", "", 1)
         raise EvmError(f"{where}: {problem.rstrip('.')}.") from None

@@ -1,5 +1,6 @@
 """The first task of a case: its baselines under every method, from one reading of each video."""
 
+import math
 from dataclasses import replace
 
 from evm_platform.api import link, mark
@@ -64,7 +65,8 @@ def _index(plan: Plan, video: Video, methods: dict[str, Method], failures: Failu
                         indexer.add(SharedPicture(picture, shared, meter))
         for key in [key for key in methods if key not in failures]:
             with failures.of_method(key):
-                baseline = indexers.pop(key)[0].finish(_anonymous(examination.info), Identity())
+                indexer, _ = indexers.pop(key)
+                baseline = indexer.finish(_anonymous(examination.info), Identity())
                 key_frames = marked.key_frames() | baseline.key_frames
                 baselines[key] = replace(baseline, key_frames=dict(sorted(key_frames.items())))
     return baselines
@@ -74,17 +76,17 @@ class _MarkedFrames:
     """Keeps the picture nearest to each mark."""
 
     def __init__(self, marks: list[Mark]) -> None:
-        self._marks = marks
-        self._nearest: dict[Mark, tuple[float, Picture]] = {}
+        self._gaps = dict.fromkeys(marks, math.inf)
+        self._nearest: dict[Mark, Picture] = {}
 
     def add(self, picture: Picture) -> None:
-        for each in self._marks:
+        for each in self._gaps:
             gap = abs(picture.moment.number - each.frame if each.frame else picture.moment.time - (each.time or 0))
-            if each not in self._nearest or gap < self._nearest[each][0]:
-                self._nearest[each] = gap, picture
+            if gap < self._gaps[each]:
+                self._gaps[each], self._nearest[each] = gap, picture
 
     def key_frames(self) -> dict[int, KeyFrame]:
-        return {picture.moment.number: KeyFrame.of(picture) for _, picture in self._nearest.values()}
+        return {picture.moment.number: KeyFrame.of(picture) for picture in self._nearest.values()}
 
 
 def _anonymous(info: ExaminationInfo) -> ExaminationInfo:

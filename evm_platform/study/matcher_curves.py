@@ -14,7 +14,7 @@ from evm_platform.registry.plugin import create
 from evm_platform.stages.protocols import Detector, Matcher
 from evm_platform.study.cache import digest, fingerprint
 from evm_platform.study.cases import Case
-from evm_platform.study.design import Study
+from evm_platform.study.design import Design
 from evm_platform.study.plan import Failures, Plan, baseline_key
 
 PICTURES_A_CASE = 2
@@ -27,32 +27,32 @@ class MatcherCurves(Record):
     """For each kind of warp, the mean recall at each of PRECISIONS."""
 
 
-def matcher_keys(study: Study, case: Case, host: Host) -> dict[str, str]:
+def matcher_keys(design: Design, case: Case, host: Host) -> dict[str, str]:
     """By the matcher's name."""
     return {
         name: digest(
-            fingerprint(create(host, Detector, study.detector)),
+            fingerprint(create(host, Detector, design.detector)),
             fingerprint(create(host, Matcher, name, "matchers")),
             case.diagnostic.marked_content,
-            study.seed,
+            design.seed,
         )
-        for name in study.matchers
+        for name in design.matchers
     }
 
 
 def measure_matchers(plan: Plan, case: Case) -> Failures:
     failures = Failures()
-    keys = {name: key for name, key in matcher_keys(plan.study, case, plan.host).items() if not plan.cache.has(key)}
+    keys = {name: key for name, key in matcher_keys(plan.design, case, plan.host).items() if not plan.cache.has(key)}
     learnt = [variant for variant in plan.variants if plan.cache.has(baseline_key(variant, case))]
     if not (keys and learnt and case.diagnostic.marks):
         return failures
     baseline = plan.cache.baseline(baseline_key(learnt[0], case, direct=True))
-    pairs = cache(lambda: _pairs(Baseline.load(baseline, plan.host), plan.study.seed))
+    pairs = cache(lambda: _pairs(Baseline.load(baseline, plan.host), plan.design.seed))
     for name, key in keys.items():
         with failures.of_method(key):
             recalls: dict[str, list[list[float]]] = {}
             for warp, pair in pairs():
-                curve = curves(pair, plan.host, plan.study.detector, [name])[name]
+                curve = curves(pair, plan.host, plan.design.detector, [name])[name]
                 if curve.correspondences:
                     recalls.setdefault(warp, []).append([curve.recall_at(each) for each in PRECISIONS])
             means = {warp: np.mean(each, axis=0).tolist() for warp, each in recalls.items()}

@@ -10,7 +10,7 @@ from evm_platform.study.arms import Variant
 from evm_platform.study.cache import Cache
 from evm_platform.study.cases import Case
 from evm_platform.study.learning import Learnt
-from evm_platform.study.measures import Evidence
+from evm_platform.study.measures import Observations, Stranger, Verdict
 from evm_platform.study.plan import Failure, Failures, baseline_key
 from evm_platform.study.scoring import score_markers, score_scenes, visit_delays
 from evm_platform.study.searching import Searched, search_key
@@ -18,7 +18,7 @@ from evm_platform.study.searching import Searched, search_key
 
 @dataclass(frozen=True)
 class Outcome:
-    evidence: Evidence
+    observations: Observations
     """After a failure, that of a method that saw nothing."""
     failure: Failure | None
     stranger_failure: Failure | None
@@ -33,9 +33,9 @@ def outcome_of(
         return failures.get(learnt_key) or (failures.get(search_key(baseline, video)) if video.surveillance else None)
 
     def searched(video: Case) -> Searched | None:
-        return (
-            cache.load(search_key(baseline, video), Searched) if video.surveillance and not failure_in(video) else None
-        )
+        if not video.surveillance or failure_in(video):
+            return None
+        return cache.load(search_key(baseline, video), Searched)
 
     own = searched(case)
     frames = own.results() if own else _saw_nothing(case)
@@ -46,17 +46,20 @@ def outcome_of(
         said = cache.load(learnt_key, Learnt).informative
         _check_frames(case, "diagnostic", list(case.diagnostic_quality), len(said))
 
-    truth, judged, labels = case.truth or {}, [] if case.truth is None else frames, case.surveillance_quality
-    evidence = Evidence(
+    truth, labels = case.truth or {}, case.surveillance_quality
+    judged = [] if case.truth is None else frames
+    labelled = [each for each in frames if each.moment.number in labels]
+    observations = Observations(
         markers=score_markers(truth, judged),
         scenes=score_scenes(truth, judged),
         delays=visit_delays(truth, judged),
-        quality=[(labels[each.moment.number], each.informative) for each in frames if each.moment.number in labels],
-        indexed_quality=[(true, said[frame - 1]) for frame, true in case.diagnostic_quality.items()],
+        quality=[Verdict(labels[each.moment.number], each.informative) for each in labelled],
+        indexed_quality=[Verdict(true, said[frame - 1]) for frame, true in case.diagnostic_quality.items()],
         strangers=[_alarms(found) for other in strangers if (found := searched(other))],
         seconds_a_frame=[own.seconds_a_frame] if own and own.seconds_a_frame is not None else [],
     )
-    return Outcome(evidence, failure_in(case), next(filter(None, map(failure_in, strangers)), None))
+    stranger_failures = (failure for other in strangers if (failure := failure_in(other)))
+    return Outcome(observations, failure_in(case), next(stranger_failures, None))
 
 
 def _labelled(case: Case) -> list[int]:
@@ -76,7 +79,7 @@ def _check_frames(case: Case, role: str, labelled: list[int], count: int) -> Non
         )
 
 
-def _alarms(searched: Searched) -> tuple[float, int, int]:
+def _alarms(searched: Searched) -> Stranger:
     sightings = [sighting for frame in searched.results() for sighting in frame.sightings]
     minutes = searched.minutes * len(searched.scored) / searched.frames
-    return minutes, len(sightings), sum(sighting.point is not None for sighting in sightings)
+    return Stranger(minutes, len(sightings), markers=sum(each.point is not None for each in sightings))

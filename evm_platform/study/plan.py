@@ -13,13 +13,13 @@ from evm_platform.registry.plugin import blaming_plugins
 from evm_platform.study.arms import Variant
 from evm_platform.study.cache import Cache, digest
 from evm_platform.study.cases import Case, Video
-from evm_platform.study.design import Study
+from evm_platform.study.design import Design
 from evm_platform.study.sharing import Shared
 
 
 @dataclass(frozen=True)
 class Plan:
-    study: Study
+    design: Design
     variants: list[Variant]
     host: Host
     cache: Cache

@@ -8,15 +8,15 @@ from evm_platform.registry.host import OWN_PACKAGE
 from evm_platform.stages.method import plugins_of
 from evm_platform.study.arms import Arms
 from evm_platform.study.cases import Case
-from evm_platform.study.design import Study
+from evm_platform.study.design import Design
 
 LIBRARIES = (OWN_PACKAGE, "numpy", "scipy", "scikit-learn", "opencv-python-headless", "av", "onnxruntime")
 
 
-def provenance(study: Study, cases: list[Case], arms: Arms) -> dict[str, Any]:
+def provenance(design: Design, cases: list[Case], arms: Arms) -> dict[str, Any]:
     """Files are given by their hashes, since their paths may name patients."""
     return {
-        "study": study.model_dump(mode="json", exclude={"cases", "methods"}),
+        "study": design.model_dump(mode="json", exclude={"cases", "methods"}),
         "cases": [
             {"name": case.name, "patient": case.patient, "fps": case.diagnostic.fps, "sha256": case.hashes}
             for case in cases

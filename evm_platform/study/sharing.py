@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
@@ -13,8 +13,14 @@ from evm_platform.examination.picture import Picture
 T = TypeVar("T")
 SHARED_KEY_FRAMES = 256
 
-Shared = dict[str, tuple[Any, float]]
-"""For each key of a picture's memo, the value and the seconds that it took."""
+
+class Computed(NamedTuple):
+    value: Any
+    seconds: float
+
+
+Shared = dict[str, Computed]
+"""By the keys of a picture's memo."""
 
 
 class Meter:
@@ -41,11 +47,11 @@ class SharedPicture(Picture):
 
 def _borrow(shared: Shared, meter: Meter, key: str, compute: Callable[[], Any]) -> Any:
     if key in shared:
-        meter.borrowed += shared[key][1]
+        meter.borrowed += shared[key].seconds
     else:
         started = meter.now()
-        shared[key] = compute(), meter.now() - started
-    return shared[key][0]
+        shared[key] = Computed(compute(), meter.now() - started)
+    return shared[key].value
 
 
 @dataclass

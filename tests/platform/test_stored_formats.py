@@ -38,7 +38,7 @@ def test_a_released_atlas_keeps_its_images_and_takes_another(host, tmp_path):
     path = shutil.copy(STORED / "atlas-1.atlas", tmp_path)
     old = api.load_atlas(path, host)
     assert [entry.label for entry in old.entries] == ["regular", "irregular"] * 6 + ["regular"]
-    assert [case.image.mosaic for case in old.cases] == [False] * 12 + [True]
+    assert [each.image.mosaic for each in old.examples] == [False] * 12 + [True]
     assert {entry.patient for entry in old.entries} == {f"test patient {number}" for number in range(1, 6)}
 
     still = shutil.copy(STORED / "atlas-1-irregular.png", tmp_path / "new.png")

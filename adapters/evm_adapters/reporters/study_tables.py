@@ -26,7 +26,7 @@ class StudyTables(StudyReporter):
             ["method", "measure", *ESTIMATE, "failed_cases"],
             [(*key, *_cells(found), failed.count(key)) for key, found in comparison.summary.items()],
         )
-        reference, primary = comparison.methods[0], comparison.study.primary
+        reference, primary = comparison.methods[0], comparison.design.primary
         write_table(
             folder / "differences.csv",
             ["method", "reference", "measure", *ESTIMATE, "p", "p_holm"],

@@ -5,7 +5,7 @@ from evm_adapters.cli import demo
 from evm_adapters.cli.main import build_app
 from evm_adapters.phantom import Phantom
 from evm_platform import EvmError
-from evm_platform.study.design import read_study
+from evm_platform.study.design import read_design
 
 
 def evm_demo(folder, *words):
@@ -21,8 +21,8 @@ def test_the_demo_finds_the_site_says_what_to_open_and_can_run_again(tmp_path, m
     assert "site-1: right in" in said and "pixels from the true point" in said
     for name in ("report.html", "markers.mp4"):
         assert str(folder / "results" / name) in said and (folder / "results" / name).is_file()
-    study = read_study(folder / "study.toml")
-    assert [(folder / case / "truth.csv").is_file() for case in study.cases] == [True, True]
+    design = read_design(folder / "study.toml")
+    assert [(folder / case / "truth.csv").is_file() for case in design.cases] == [True, True]
     assert evm_demo(folder, "--method", "evm") == said
 
 

@@ -120,7 +120,7 @@ def test_a_manifest_as_excel_saves_it(example, host, tmp_path):
     (tmp_path / "m.csv").write_bytes(text.encode("cp1252"))
     atlas = api.build(tmp_path / "m.csv", method="atlas-andre", settings=QUICK, host=host)
     assert [entry.label for entry in atlas.entries] == ["Bénin", "=1+1", "Bénin"]
-    assert len(atlas.cases[0].image.picture(1).mask) == pytest.approx(2 * 448, rel=0.03)
+    assert len(atlas.examples[0].image.picture(1).mask) == pytest.approx(2 * 448, rel=0.03)
 
 
 @pytest.mark.parametrize(

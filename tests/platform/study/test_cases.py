@@ -10,13 +10,13 @@ from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel
 from evm_platform.study.cache import fingerprint
 from evm_platform.study.cases import load_cases
-from evm_platform.study.design import read_study
+from evm_platform.study.design import read_design
 from evm_platform.study.truth import read_quality, read_truth
 
 
 @pytest.fixture
 def load(host, tmp_path):
-    return lambda *cases: load_cases(read_study({"cases": cases, "methods": ["evm"]}), tmp_path, host, silent)
+    return lambda *cases: load_cases(read_design({"cases": cases, "methods": ["evm"]}), tmp_path, host, silent)
 
 
 def case(folder, diagnostic=1, surveillance=2):

@@ -60,8 +60,8 @@ def list_images(atlas: AtlasArgument) -> None:
     """Show where each image came from. Reports give only its number."""
     from evm_platform.atlas import api
 
-    for case in api.load_atlas(atlas, installed_host()).cases:
-        entry, kind = case.entry, "mosaic" if case.image.mosaic else "still"
+    for example in api.load_atlas(atlas, installed_host()).examples:
+        entry, kind = example.entry, "mosaic" if example.image.mosaic else "still"
         typer.echo(f"{entry.number}\t{kind}\t{entry.label}\t{entry.patient}\t{entry.path}")
 
 
@@ -142,8 +142,10 @@ def _summarise(atlas: "Atlas", path: Path) -> None:
 
     from evm_adapters.reporters.common.wording import counted
 
-    mosaics = sum(case.image.mosaic for case in atlas.cases)
+    mosaics = sum(example.image.mosaic for example in atlas.examples)
     patients = counted(len({entry.patient for entry in atlas.entries}), "patient")
-    typer.echo(f"{path}: {counted(len(atlas.cases) - mosaics, 'still')} and {counted(mosaics, 'mosaic')} of {patients}")
+    typer.echo(
+        f"{path}: {counted(len(atlas.examples) - mosaics, 'still')} and {counted(mosaics, 'mosaic')} of {patients}"
+    )
     for label, count in sorted(Counter(entry.label for entry in atlas.entries).items()):
         typer.echo(f"  {label}: {count}")

@@ -40,7 +40,7 @@ def compare(
 def _print_summary(comparison: "Comparison") -> None:
     from evm_platform.study.statistics import too_few_patients
 
-    primary, width = comparison.study.primary, max(map(len, comparison.methods))
+    primary, width = comparison.design.primary, max(map(len, comparison.methods))
     estimates = {name: found for name in comparison.methods if (found := comparison.summary.get((name, primary)))}
     if not estimates:
         typer.echo(f"No case has the truth that {primary} needs.")

@@ -42,7 +42,7 @@ def figures(comparison: Comparison) -> dict[str, str]:
 
 
 def _primary(comparison: Comparison) -> Figure | None:
-    primary, methods = comparison.study.primary, comparison.methods
+    primary, methods = comparison.design.primary, comparison.methods
     if not any((method, primary) in comparison.summary for method in methods):
         return None
     figure = Figure((WIDTH, 0.7 + 0.32 * len(methods)))
@@ -65,7 +65,7 @@ def _precision_recall(comparison: Comparison) -> Figure | None:
         return None
     lines = {name: [(recall, precision) for precision, recall in curve] for name, curve in comparison.curves.items()}
     figure, (axes,) = draw_panels([lines], comparison.methods)
-    axes.axhline(comparison.study.precision, color="grey", linewidth=0.5)
+    axes.axhline(comparison.design.precision, color="grey", linewidth=0.5)
     axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="Marker recall", ylabel="Marker precision")
     return figure
 
@@ -82,7 +82,7 @@ def _clusters(comparison: Comparison) -> Figure | None:
 def _matchers(comparison: Comparison) -> Figure | None:
     if not (by_measure := _protocol(comparison, "matchers")):
         return None
-    figure, all_axes = draw_panels(list(by_measure.values()), comparison.study.matchers)
+    figure, all_axes = draw_panels(list(by_measure.values()), comparison.design.matchers)
     for axes, measure in zip(all_axes, by_measure, strict=True):
         axes.set(xlabel="Precision", ylabel="Recall", ylim=(0, 1), title=measure.removesuffix("_recall").capitalize())
     return figure

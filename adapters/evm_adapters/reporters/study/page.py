@@ -21,16 +21,16 @@ TABLES = {
 
 def page(comparison: Comparison, figures: dict[str, str]) -> str:
     measured = {measure for _, measure in comparison.summary}
-    primary = [row for row in comparison.values if row.measure == comparison.study.primary]
+    primary = [row for row in comparison.values if row.measure == comparison.design.primary]
     scored = {
         patient
         for each in comparison.methods
-        for patient in comparison.by_patient.get((each, comparison.study.primary), ())
+        for patient in comparison.by_patient.get((each, comparison.design.primary), ())
     }
     return render_page(
         Path(__file__).with_name("study.html"),
         comparison=comparison,
-        study=comparison.study,
+        study=comparison.design,
         patients=len(set(comparison.patients.values())),
         too_few=too_few_patients(len(scored)),
         measures=MEASURES,

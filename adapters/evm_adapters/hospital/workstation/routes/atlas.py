@@ -19,7 +19,7 @@ def contents(station: Here) -> dict[str, Any] | None:
     if station.settings.atlas is None:
         return None
     atlas = station.atlas.loaded()
-    return {"images": len(atlas.cases), "labels": atlas.labels}
+    return {"images": len(atlas.examples), "labels": atlas.labels}
 
 
 @router.post("/atlas/upload")

@@ -4,7 +4,7 @@ import pytest
 
 from evm_adapters.phantom import crypts
 from evm_platform.atlas.images import fields_of
-from evm_platform.atlas.probe import find_field
+from evm_platform.examination.field.circle import find_field
 from evm_platform.sdk import Micrograph
 
 

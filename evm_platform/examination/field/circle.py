@@ -1,4 +1,4 @@
-"""Finds the probe's field. Dark tissue often reaches its rim, so the field is a fitted circle, not just what is lit."""
+"""The field of an endomicroscopy probe. Dark tissue often reaches its rim, so a circle is fitted to what is lit."""
 
 from dataclasses import dataclass
 
@@ -65,7 +65,8 @@ def _lit_patches(grey: np.ndarray) -> list[np.ndarray]:
     """The x and y of the points round each large patch that differs from the surround, if there is a surround."""
     border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
     surround = np.median(border)
-    black = min(surround, np.median(grey[[0, 0, -1, -1], [0, -1, 0, -1]]))
+    corners = [grey[0, 0], grey[0, -1], grey[-1, 0], grey[-1, -1]]
+    black = min(surround, np.median(corners))
     if black <= BRIGHTEST_BLACK:
         lit = cv2.medianBlur(grey, 3) > black + ABOVE_SURROUND
     elif np.mean(np.abs(border - surround) <= 1) > EVEN_BORDER:
