@@ -74,8 +74,13 @@ class Pacs(Section):
     url: str = Field(description="dicom://AET@HOST:PORT, dicoms:// for TLS, or the https:// root of DICOMweb.")
     tls: Tls = Tls()
     retrieve: Literal["get", "move"] = Field(default="get", description="Fetch with C-GET or with C-MOVE.")
-    move_port: int = Field(default=11113, ge=1, le=65535, description="Where C-MOVE delivers.")
+    move_port: int = Field(
+        default=11113, ge=1, le=65535, description="Where the PACS calls back, for C-MOVE and commitment."
+    )
     move_ae_title: AeTitle = Field(default="EVM_MOVE", description="The name by which the PACS knows that port.")
+    queries: bool = Field(default=True, description="False for a PACS that only stores: it is then not checked first.")
+    commit: bool = Field(default=False, description="Count objects as sent only after storage commitment.")
+    commit_seconds: float = Field(default=300, gt=0, le=3600, description="How long to wait for the commitment.")
     username: str = Field(default="", description="With it the secret is a password; without it, a bearer token.")
     secret_env: str = Field(default="", description="The environment variable that holds the secret.")
     secret_file: Location | None = Field(default=None, description="The file that holds the secret.")
@@ -96,6 +101,8 @@ class Pacs(Section):
     @model_validator(mode="after")
     def _protected(self) -> Self:
         parts = urlsplit(self.url)
+        if self.commit and parts.scheme in WEB_SCHEMES:
+            raise ValueError("storage commitment needs a dicom:// or dicoms:// URL")
         if parts.scheme in ("dicom", "http"):
             if self.tls != Tls():
                 raise ValueError(f"tls is set, but {parts.scheme}:// is not encrypted. Write {parts.scheme}s://")

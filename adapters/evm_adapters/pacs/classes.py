@@ -2,26 +2,14 @@
 
 from pydicom import uid
 
+from evm_adapters.dicom.kinds import DOCUMENT_CLASSES, STILL_CLASSES, VIDEO_CLASSES
+
 ECHO = uid.UID("1.2.840.10008.1.1")
 FIND, MOVE, GET = (uid.UID(f"1.2.840.10008.5.1.4.1.2.2.{number}") for number in (1, 2, 3))
 """Of the study root model."""
 WORKLIST = uid.UID("1.2.840.10008.5.1.4.31")
-SERVICES = ECHO, FIND, MOVE, GET, WORKLIST
-
-VIDEO_CLASSES = (
-    uid.VideoEndoscopicImageStorage,
-    uid.VideoPhotographicImageStorage,
-    uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
-)
-STILL_CLASSES = (uid.VLEndoscopicImageStorage, uid.VLPhotographicImageStorage, uid.SecondaryCaptureImageStorage)
-DOCUMENT_CLASSES = (
-    uid.ComprehensiveSRStorage,
-    uid.Comprehensive3DSRStorage,
-    uid.EnhancedSRStorage,
-    uid.BasicTextSRStorage,
-    uid.KeyObjectSelectionDocumentStorage,
-    uid.EncapsulatedPDFStorage,
-)
+COMMITMENT = uid.UID("1.2.840.10008.1.20.1")
+SERVICES = ECHO, FIND, MOVE, GET, WORKLIST, COMMITMENT
 
 PLAIN_SYNTAXES = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
 STILL_SYNTAXES = (
@@ -52,4 +40,3 @@ STORAGE: dict[uid.UID, tuple[uid.UID, ...]] = {
     **dict.fromkeys(STILL_CLASSES, STILL_SYNTAXES + PLAIN_SYNTAXES),
     **dict.fromkeys(DOCUMENT_CLASSES, PLAIN_SYNTAXES),
 }
-"""Compressed syntaxes come first, so that a sender that offers both does not unpack its pictures."""

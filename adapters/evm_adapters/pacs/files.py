@@ -9,8 +9,8 @@ from pydicom.misc import is_dicom
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from evm_adapters.dicom.fragments import DamagedDicomError, open_whole, pixel_spans
+from evm_adapters.dicom.kinds import DOCUMENT_CLASSES
 from evm_adapters.dicom.objects import reading
-from evm_adapters.pacs.classes import DOCUMENT_CLASSES
 from evm_platform.base.errors import EvmError
 
 MAX_HEADER_BYTES = 64 << 20

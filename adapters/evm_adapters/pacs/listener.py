@@ -1,4 +1,4 @@
-"""A storage SCP that admits only listed callers. The node listens with it, and so does a C-MOVE."""
+"""Listeners that admit only listed callers: for the node, for a C-MOVE, and for a storage commitment's report."""
 
 import logging
 import socket
@@ -16,7 +16,10 @@ from pynetdicom.transport import AssociationServer, ThreadedAssociationServer
 
 from evm_adapters.configuration import Caller, Tls
 from evm_adapters.dicom.objects import dataset
-from evm_adapters.pacs.classes import ECHO, PLAIN_SYNTAXES, STORAGE
+from evm_adapters.pacs.classes import COMMITMENT, ECHO, PLAIN_SYNTAXES
+from evm_adapters.pacs.client import UnavailableError
+from evm_adapters.pacs.commitment import Commitment
+from evm_adapters.pacs.negotiation import as_storage, take_proposals
 from evm_adapters.pacs.security import tls_context
 from evm_adapters.pacs.streaming import MAX_PDU_BYTES, IncomingObject, Intake, streaming
 from evm_platform.base.errors import EvmError
@@ -25,6 +28,9 @@ SUCCESS, OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0x0000, 0xA700, 0xC000
 UNKNOWN_CALLER = 0x01, 0x01, 0x03
 """Rejected for good, by the service user, because the calling AE title is not recognised."""
 SILENCE_SECONDS = 60
+PARTING_SECONDS = 5
+AWAITING_REQUEST, INVALID_PDU = "Sta2", "Evt19"
+"""A state and an event of the upper layer's state machine (PS3.8, 9.2)."""
 
 Refusal = Callable[[str, str], None]
 """Told who was refused, and why."""
@@ -60,33 +66,34 @@ class StoreHandler:
         return dataset(Status=SUCCESS)
 
 
-class Listener:
+class _Door:
     """Listens inside a `with` block. With no callers listed, any program on this machine may call."""
 
     def __init__(
         self,
-        ae_title: str,
+        entity: AE,
         address: tuple[str, int],
         callers: Sequence[Caller],
         tls: Tls,
-        intake: Intake,
-        store: StoreHandler,
-        max_associations: int = 8,
+        handlers: list[Any],
         refused: Refusal = log_refusal,
     ) -> None:
         self._callers, self._refused = callers, refused
         self._tls = tls_context(tls, server=True) if tls.certificate else None
-        entity = AE(ae_title)
-        entity.require_called_aet = True
-        entity.maximum_associations, entity.maximum_pdu_size = max_associations, MAX_PDU_BYTES
+        entity.require_called_aet, entity.maximum_pdu_size = True, MAX_PDU_BYTES
         entity.network_timeout = entity.acse_timeout = SILENCE_SECONDS
-        for kind, syntaxes in {ECHO: PLAIN_SYNTAXES, **STORAGE}.items():
-            entity.add_supported_context(kind, list(syntaxes))
-        handlers = [*streaming(intake, SILENCE_SECONDS), (evt.EVT_REQUESTED, self._check), (evt.EVT_C_STORE, store)]
+        entity.add_supported_context(ECHO, list(PLAIN_SYNTAXES))
+        handlers = [
+            *handlers,
+            (evt.EVT_REQUESTED, self._check),
+            (evt.EVT_REJECTED, self._note_rejection),
+            (evt.EVT_FSM_TRANSITION, self._note_invalid_request),
+        ]
         try:
             self._server = cast(_Server, entity.make_server(address, evt_handlers=handlers, server_class=_Server))
         except OSError as error:
-            raise EvmError(f"Cannot listen on {address[0]}:{address[1]}: {error.strerror}. Choose another.") from None
+            problem = f"Cannot listen on {address[0]}:{address[1]}: {error.strerror}. Choose another."
+            raise UnavailableError(problem) from None
         self._server.admit = self._admit
         self.thread = threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True)
 
@@ -115,12 +122,64 @@ class Listener:
             self._refused(f"{ae_title}@{address}", "its AE title is not among the callers")
             event.assoc.kill()
 
+    def _note_rejection(self, event: evt.Event) -> None:
+        rejection = event.assoc.acceptor.primitive
+        assert rejection
+        self._refused("@".join(_peer(event)), rejection.reason_str.lower())
+
+    def _note_invalid_request(self, event: evt.Event) -> None:
+        if (event.current_state, event.fsm_event) == (AWAITING_REQUEST, INVALID_PDU):
+            self._refused(event.assoc.requestor.address, "its request is not valid DICOM")
+
     def _allows(self, address: str, ae_title: str | None = None) -> bool:
         peer = ip_address(address)
         peer = getattr(peer, "ipv4_mapped", None) or peer
         if not self._callers:
             return peer.is_loopback
         return any(peer in each.address and ae_title in (None, each.ae_title) for each in self._callers)
+
+
+class Listener(_Door):
+    """A storage SCP."""
+
+    def __init__(
+        self,
+        ae_title: str,
+        address: tuple[str, int],
+        callers: Sequence[Caller],
+        tls: Tls,
+        intake: Intake,
+        store: StoreHandler,
+        max_associations: int = 8,
+        refused: Refusal = log_refusal,
+    ) -> None:
+        entity = AE(ae_title)
+        entity.maximum_associations = max_associations
+        handlers = [
+            *streaming(intake, SILENCE_SECONDS),
+            (evt.EVT_REQUESTED, lambda event: take_proposals(event.assoc)),
+            (evt.EVT_SOP_COMMON, as_storage),
+            (evt.EVT_C_STORE, store),
+        ]
+        super().__init__(entity, address, callers, tls, handlers, refused)
+
+
+class CommitmentListener(_Door):
+    """Takes a storage commitment's report, for which most archives open an association of their own."""
+
+    def __init__(
+        self, ae_title: str, address: tuple[str, int], callers: Sequence[Caller], tls: Tls, commitment: Commitment
+    ) -> None:
+        entity = AE(ae_title)
+        entity.add_supported_context(COMMITMENT, list(PLAIN_SYNTAXES), scu_role=True, scp_role=True)
+        handlers = [*streaming(None, SILENCE_SECONDS), (evt.EVT_N_EVENT_REPORT, commitment.on_report)]
+        super().__init__(entity, address, callers, tls, handlers)
+
+    def __exit__(self, *error: object) -> None:
+        """The archive is still waiting for our reply, and would report again without it."""
+        for association in self._server.active_associations:
+            association.join(PARTING_SECONDS)
+        super().__exit__(*error)
 
 
 class _Server(ThreadedAssociationServer):

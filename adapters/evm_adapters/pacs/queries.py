@@ -6,7 +6,7 @@ from pydicom import Dataset
 
 from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.objects import dataset
-from evm_adapters.pacs.client import Client, UnavailableError, checked_uid
+from evm_adapters.pacs.client import Client, NotOfferedError, checked_uid
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.identity import Identity, Patient
 
@@ -50,14 +50,17 @@ def find_scheduled(
 
 
 def with_known_study(pacs: Client, identity: Identity) -> Identity:
-    """Complete an identity that has a patient and only an accession number, if the PACS or its worklist knows that."""
+    """Complete an identity that has a patient and only an accession number, if the PACS or its worklist knows that.
+
+    Raises UnavailableError if either could not be asked: a study made up meanwhile would be the wrong one.
+    """
     patient, study = identity.patient, identity.study
     if patient is None or study is None or study.uid or not study.accession:
         return identity
     for search in (find_studies, find_scheduled):
         try:
             found = search(pacs, accession=study.accession)
-        except UnavailableError:
+        except NotOfferedError:
             continue
         if exact := [each for each in found if each.study and each.study.accession == study.accession]:
             holders = [each.patient for each in exact if each.patient and not conflict_with(each.patient, patient)]

@@ -9,12 +9,12 @@ from pydicom import Dataset
 from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.objects import REPORT_FILE, dicom_files, why_unsendable
 from evm_adapters.dicom.placeholders import accession_study_uid
-from evm_adapters.pacs.client import Client, UnavailableError
+from evm_adapters.pacs.client import Client, NotOfferedError, UnavailableError
 from evm_adapters.pacs.files import dicom_files_in, is_document, read_header
 from evm_adapters.pacs.queries import PATIENT_KEYS, conflict_with, with_known_study
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import Examination
-from evm_platform.examination.identity import Identity
+from evm_platform.examination.identity import Identity, Patient
 from evm_platform.pipeline.retarget.results import Result
 
 
@@ -72,20 +72,35 @@ def send_results(pacs: Client, folder: Path, sources: Iterable[Path] = ()) -> li
 
 
 def check_filing(pacs: Client, own: Dataset) -> None:
-    """Refuse one of our objects if the PACS has its study, or its typed accession number, under another patient."""
+    """Refuse one of our objects if the PACS has its study, or its typed accession number, under another patient.
+
+    Raises UnavailableError if the PACS takes queries but did not answer this one.
+    """
     identity = identity_of(own)
     if (patient := identity.patient) is None or (study := identity.study) is None:
         return
-    with suppress(UnavailableError):
-        for answer in pacs.find("STUDY", StudyInstanceUID=study.uid, **dict.fromkeys(PATIENT_KEYS, "")):
-            if (holder := identity_of(answer).patient) and (conflict := conflict_with(holder, patient)):
-                raise EvmError(f"The PACS {pacs.name} has this study under another patient ({conflict}). Check both.")
+    for holder in _holders(pacs, study.uid):
+        if conflict := conflict_with(holder, patient):
+            raise EvmError(f"The PACS {pacs.name} has this study under another patient ({conflict}). Check both.")
     if study.uid == accession_study_uid(patient, study.accession):
         with_known_study(pacs, Identity(patient=patient).with_accession(study.accession))
 
 
+def _holders(pacs: Client, study_uid: str) -> list[Patient]:
+    try:
+        answers = pacs.find("STUDY", StudyInstanceUID=study_uid, **dict.fromkeys(PATIENT_KEYS, ""))
+    except NotOfferedError:
+        return []
+    except UnavailableError as error:
+        raise UnavailableError(
+            f"{error} Nothing was sent, since the study's patient could not be checked. "
+            "If this PACS never takes queries, set queries = false for it."
+        ) from None
+    return [patient for answer in answers if (patient := identity_of(answer).patient)]
+
+
 def _lacking(pacs: Client, report: Dataset) -> set[str]:
-    """The referenced objects that the PACS does not list. One that takes no queries gets them all."""
+    """The referenced objects that the PACS does not list. One that cannot tell gets them all, which does no harm."""
     lacking = set()
     for keyword in ("CurrentRequestedProcedureEvidenceSequence", "PertinentOtherEvidenceSequence"):
         for study in report.get(keyword, []):

@@ -26,6 +26,8 @@ MAX_PDU_BYTES = 1 << 20
 MAX_MESSAGE_BYTES = 16 << 20
 """For anything but an object that is being stored."""
 QUEUED_PDUS = 64
+ASSOCIATE_PDUS, AE_TITLES = (1, 2), slice(10, 42)
+"""The types of an association's request and acceptance, and where both hold the two titles (PS3.8, 9.3.2)."""
 
 _config.STORE_SEND_CHUNKED_DATASET = True
 # Its logging would format every query and answer, names included.
@@ -135,6 +137,7 @@ def streaming(intake: Intake | None, timeout: float) -> list[Any]:
         association, link = event.assoc, event.assoc.dul
         association.dimse = _Messages(association, intake)
         link.send_pdu = _paced(association, link.send_pdu)  # type: ignore[method-assign]
+        link._decode_pdu = _with_plain_titles(link._decode_pdu)  # type: ignore[method-assign]
         assert link.socket and link.socket.socket
         link.socket.recv = _bounded(link.socket.recv)  # type: ignore[method-assign]
         link.socket.socket.settimeout(timeout)
@@ -159,6 +162,17 @@ def _paced(association: Association, send: Callable[[Any], None]) -> Callable[..
         send(primitive)
 
     return send_when_there_is_room
+
+
+def _with_plain_titles(decode: Callable[[bytearray], Any]) -> Callable[..., Any]:
+    """Some devices pad their AE titles with NUL, for which pynetdicom aborts."""
+
+    def decode_with_spaces(pdu: bytearray) -> Any:
+        if pdu[0] in ASSOCIATE_PDUS:
+            pdu[AE_TITLES] = pdu[AE_TITLES].replace(b"\0", b" ")
+        return decode(pdu)
+
+    return decode_with_spaces
 
 
 def _bounded(receive: Callable[[int], bytearray]) -> Callable[..., bytearray]:

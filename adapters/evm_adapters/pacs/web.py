@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.message import EmailMessage
 from pathlib import Path
 from typing import IO, Any
@@ -12,7 +12,17 @@ from urllib.parse import quote, urlencode
 import httpx
 from pydicom import Dataset
 
-from evm_adapters.pacs.client import MAX_ANSWERS, MAX_FETCHED_BYTES, Client, Level, checked_uid
+from evm_adapters.dicom.kinds import concerns_us
+from evm_adapters.pacs.client import (
+    DUPLICATE_INSTANCE,
+    MAX_ANSWERS,
+    MAX_FETCHED_BYTES,
+    Client,
+    Level,
+    NotOfferedError,
+    checked_uid,
+    log_passed_over,
+)
 from evm_adapters.pacs.files import read_header
 from evm_adapters.pacs.security import read_secret, tls_context
 from evm_platform.base.errors import EvmError
@@ -23,18 +33,28 @@ PARENTS = ("studies", "StudyInstanceUID"), ("series", "SeriesInstanceUID")
 JSON = "application/dicom+json"
 MULTIPART = 'multipart/related; type="application/dicom"'
 CHUNK_BYTES = 1 << 20
-PAGE = 1000
+PAGE = 200
+"""The most that Microsoft's server allows."""
+ALREADY_STORED = {DUPLICATE_INSTANCE, 0xB00E}
+"""Failure reasons: the standard's, and Microsoft's."""
+PASSING_FAILURES = {0x0110, 0xB00F, *range(0xA700, 0xA800)}
+"""A failure in processing, an object that Microsoft's server is still storing, and a lack of resources."""
+NO_SUCH_SERVICE = (httpx.codes.METHOD_NOT_ALLOWED, httpx.codes.NOT_IMPLEMENTED)
 
 
 class WebClient(Client):
     def echo(self) -> None:
-        with self._session() as session:
-            self._search(session, "studies", {"limit": 1})
+        with suppress(NotOfferedError), self._session() as session:
+            if self.pacs.queries:
+                self._search(session, "studies", {"limit": 1})
+            else:
+                session.options("studies")
 
-    def find(self, level: Level, **keys: str) -> list[Dataset]:
-        path = ""
+    def _find(self, level: Level, keys: dict[str, str]) -> list[Dataset]:
+        path, keys = "", dict(keys)
         for resource, keyword in PARENTS[: list(RESOURCES).index(level)]:
-            if parent := keys.get(keyword):
+            # Microsoft's server refuses a key that the path has given already.
+            if parent := keys.pop(keyword, ""):
                 path += f"{resource}/{checked_uid(parent)}/"
         asked = {keyword: value for keyword, value in keys.items() if value} | {"includefield": list(keys)}
         answers: list[Dataset] = []
@@ -48,43 +68,65 @@ class WebClient(Client):
         raise self.too_many()
 
     def worklist(self, query: Dataset) -> list[Dataset]:
-        raise self.unavailable("is reached by DICOMweb, which has no modality worklist. Name a dicom:// one.")
+        raise self.not_offered("is reached by DICOMweb, which has no modality worklist. Name a dicom:// one.")
 
     def fetch(self, folder: Path, study: str, series: str = "") -> list[Path]:
         files = []
-        listed = self.find("IMAGE", StudyInstanceUID=checked_uid(study), SeriesInstanceUID=series, SOPInstanceUID="")
+        listed = [(each.uid, uid) for each in self.contents(study, series) for uid in each.wanted]
         with self._session() as session:
-            for each in listed:
-                parent, uid = (
-                    checked_uid(each.get("SeriesInstanceUID", series)),
-                    checked_uid(each.get("SOPInstanceUID")),
-                )
-                path, accept = f"studies/{study}/series/{parent}/instances/{uid}", f"{MULTIPART}; transfer-syntax=*"
-                files.append(folder / f"{uid}.dcm")
-                with (
-                    session.stream("GET", path, headers={"Accept": accept}) as response,
-                    atomic_file(files[-1]) as file,
-                ):
-                    self._unpack(response.raise_for_status(), file)
-                if read_header(files[-1]).StudyInstanceUID != study:
-                    raise EvmError(f"The PACS {self.name} sent an object of another study. Tell its administrator.")
+            for parent, uid in listed:
+                file = folder / f"{uid}.dcm"
+                self._download(session, f"studies/{study}/series/{parent}/instances/{uid}", file)
+                header = read_header(file)
+                if (header.StudyInstanceUID, header.SOPInstanceUID) != (study, uid):
+                    raise EvmError(f"The PACS {self.name} sent another object than it was asked for. See its log.")
+                if concerns_us(header):
+                    files.append(file)
+                else:
+                    log_passed_over([header])
+                    file.unlink()
         return files
 
     def send(self, files: Sequence[Path]) -> None:
         with self._session() as session:
             for file in files:
-                boundary = uuid.uuid4().hex
-                start = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n".encode()
-                end = f"\r\n--{boundary}--\r\n".encode()
-                headers = {
-                    "Accept": JSON,
-                    "Content-Type": f"{MULTIPART}; boundary={boundary}",
-                    "Content-Length": str(len(start) + file.stat().st_size + len(end)),
-                }
-                response = session.post("studies", content=_parts(start, file, end), headers=headers).raise_for_status()
-                # 202 means a warning or a failure, and only the body says which.
-                if response.status_code != httpx.codes.OK and not self._parse(response)[0].get("ReferencedSOPSequence"):
-                    raise self.unavailable(f"refused {file.name}. See its log.")
+                header, response = read_header(file), _upload(session, file)
+                if response.status_code == httpx.codes.CONFLICT:
+                    self._settle_conflict(response, header, file)
+                else:
+                    self._check_receipt(response.raise_for_status(), header, file)
+
+    def _check_receipt(self, response: httpx.Response, header: Dataset, file: Path) -> None:
+        """A status alone proves nothing: a sign-in page comes with 200 too."""
+        receipts = self._parse(response)
+        stored = [each for receipt in receipts for each in receipt.get("ReferencedSOPSequence") or []]
+        if header.SOPInstanceUID not in [each.get("ReferencedSOPInstanceUID") for each in stored]:
+            raise self.unavailable(f"did not confirm that it has stored {file.name}. See its log.")
+
+    def _settle_conflict(self, response: httpx.Response, header: Dataset, file: Path) -> None:
+        """409 answers both a repeat, which is as good as stored, and an object that will never be taken."""
+        reasons = set()
+        with suppress(EvmError):
+            failures = [each for receipt in self._parse(response) for each in receipt.get("FailedSOPSequence") or []]
+            reasons = {each.get("FailureReason") for each in failures}
+        if reasons & ALREADY_STORED or self._lists(header):
+            return
+        if reasons & PASSING_FAILURES:
+            raise self.unavailable(f"could not store {file.name} for now. See its log.")
+        raise EvmError(
+            f"The PACS {self.name} refused {file.name} with 409 Conflict, and does not list it. See its log."
+        )
+
+    def _lists(self, header: Dataset) -> bool:
+        keys = {keyword: header.get(keyword) for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")}
+        with suppress(NotOfferedError):
+            return any(each.get("SOPInstanceUID") == header.SOPInstanceUID for each in self.find("IMAGE", **keys))
+        return False
+
+    def _download(self, session: httpx.Client, path: str, target: Path) -> None:
+        headers = {"Accept": f"{MULTIPART}; transfer-syntax=*"}
+        with session.stream("GET", path, headers=headers) as response, atomic_file(target) as file:
+            self._unpack(response.raise_for_status(), file)
 
     @contextmanager
     def _session(self) -> Iterator[httpx.Client]:
@@ -109,8 +151,16 @@ class WebClient(Client):
     def _search(self, session: httpx.Client, path: str, parameters: dict[str, Any]) -> list[Dataset]:
         # These characters need no escaping in a query, and some builds of Orthanc undo none.
         query = urlencode(parameters, doseq=True, safe="*?/:@,", quote_via=quote)
-        response = session.get(f"{path}?{query}", headers={"Accept": JSON}).raise_for_status()
-        return [] if response.status_code == httpx.codes.NO_CONTENT else self._parse(response)
+        response = session.get(f"{path}?{query}", headers={"Accept": JSON})
+        if response.status_code in NO_SUCH_SERVICE:
+            raise self.not_offered("takes no queries. Enable QIDO-RS there.")
+        response.raise_for_status()
+        if response.status_code == httpx.codes.NO_CONTENT:
+            return []
+        answers = self._parse(response)
+        if not all(answers):
+            raise self.unavailable("gave an answer that holds no attribute. Check its URL.")
+        return answers
 
     def _parse(self, response: httpx.Response) -> list[Dataset]:
         try:
@@ -138,6 +188,18 @@ class WebClient(Client):
         if not found or end < 0:
             raise self.unavailable("sent an object that is cut short. Try again.")
         file.truncate(tail + end)
+
+
+def _upload(session: httpx.Client, file: Path) -> httpx.Response:
+    boundary = uuid.uuid4().hex
+    start = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n".encode()
+    end = f"\r\n--{boundary}--\r\n".encode()
+    headers = {
+        "Accept": JSON,
+        "Content-Type": f"{MULTIPART}; boundary={boundary}",
+        "Content-Length": str(len(start) + file.stat().st_size + len(end)),
+    }
+    return session.post("studies", content=_parts(start, file, end), headers=headers)
 
 
 def _parts(start: bytes, path: Path, end: bytes) -> Iterator[bytes]:

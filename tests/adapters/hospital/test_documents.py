@@ -46,7 +46,8 @@ def test_the_listener_negotiates_what_is_stated_and_no_more(loopback_only, tmp_p
     stated |= {
         (uid, pydicom.uid.ImplicitVRLittleEndian) for _, uid, roles in table("Network services") if "SCP" in roles
     }
-    others = {(kind, pydicom.uid.ImplicitVRLittleEndian) for kind in (pydicom.uid.CTImageStorage, *SERVICES)}
+    others = {(kind, pydicom.uid.ImplicitVRLittleEndian) for kind in SERVICES}
+    others.add((pydicom.uid.VLEndoscopicImageStorage, pydicom.uid.HTJ2K))
     address, store = ("127.0.0.1", free_port()), listener.StoreHandler(print)
     with listener.Listener("EVM", address, [], Tls(), streaming.Intake(tmp_path, 1), store):
         association = AE().associate(*address, [build_context(*each) for each in stated | others], "EVM")

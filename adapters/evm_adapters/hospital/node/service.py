@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from evm_adapters.dicom.header import identity_of
+from evm_adapters.dicom.kinds import concerns_us, kind_of
 from evm_adapters.dicom.marks import holds_marks
 from evm_adapters.dicom.objects import product_version, reading
 from evm_adapters.hospital.node.health import HEARTBEAT_SECONDS, heartbeat, node_lock
@@ -88,6 +89,8 @@ def receive(workspace: Workspace, path: Path, caller: str) -> None:
         wanted = not is_document(header) or holds_marks(header)
     if workspace.objects.is_own(uid):
         workspace.audit.record(caller, "ignored our own object", uid=uid)
+    elif not concerns_us(header):
+        workspace.audit.record(caller, "ignored an object that is no endoscopy", uid=uid, kind=kind_of(header))
     elif wanted:
         workspace.objects.add_dicom(path, header, identity, caller, received=True)
     else:
