@@ -8,7 +8,7 @@ from evm_platform.registry.components import Component, components_in, methods_i
 from evm_platform.registry.hooks import API_VERSION, hookimpl
 
 if TYPE_CHECKING:
-    from evm_platform.api import index, info, link, mark, retarget
+    from evm_platform.api import carry, index, info, link, mark, retarget
     from evm_platform.baseline.model import Baseline
     from evm_platform.matching import match
     from evm_platform.pipeline.retarget.retargeter import Retargeter
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that listing plugins imports no heavy library.
 _LAZY = {
+    "carry": "api",
     "index": "api",
     "info": "api",
     "link": "api",
@@ -37,6 +38,7 @@ __all__ = [
     "Host",
     "PluginError",
     "Retargeter",
+    "carry",
     "compare",
     "components_in",
     "hookimpl",

@@ -2,13 +2,13 @@
 
 import os
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from evm_platform.base.archive import check_replaceable
-from evm_platform.base.errors import EvmError
+from evm_platform.base.errors import EvmError, suggest
 from evm_platform.base.files import PathLike, check_writable
 from evm_platform.base.progress import Progress, silent
 from evm_platform.baseline.model import Baseline
@@ -16,12 +16,14 @@ from evm_platform.examination import SourceLike, open_examination
 from evm_platform.examination.clips import Examination
 from evm_platform.examination.identity import Identity
 from evm_platform.pipeline.index.indexer import Indexer
+from evm_platform.pipeline.mark.carrying import check_new, marks_of, with_known_uids, without_sites
+from evm_platform.pipeline.mark.history import join_baselines
 from evm_platform.pipeline.mark.linking import marks_from_pairs
 from evm_platform.pipeline.mark.marking import apply_marks
-from evm_platform.pipeline.mark.marks import Marks, mark_reader
+from evm_platform.pipeline.mark.marks import Mark, Marks, mark_reader
 from evm_platform.pipeline.reporting import STANDARD_REPORTERS, write_reports
 from evm_platform.pipeline.retarget.reporter import Reporter
-from evm_platform.pipeline.retarget.results import Run
+from evm_platform.pipeline.retarget.results import Result, Run
 from evm_platform.pipeline.retarget.retargeter import Retargeter
 from evm_platform.pipeline.retarget.visits import VisitGatherer
 from evm_platform.reading import read_pictures
@@ -91,6 +93,8 @@ def mark(
     """
     host = host or Host.installed()
     marks, old = mark_reader(sites), _loaded(baseline, host)
+    if old.history:
+        raise EvmError("This baseline holds several examinations. Run its `evm carry` again, with the right marks.")
     marked = apply_marks(old, marks(old), lambda: _reopen(old, source, host), progress)
     return _saved(marked, output or (None if isinstance(baseline, Baseline) else baseline))
 
@@ -135,6 +139,48 @@ def link(
 
 
 @blaming_plugins()
+def carry(
+    baseline: Baseline | PathLike,
+    later: SourceLike | Baseline,
+    sites: Marks | None = None,
+    output: PathLike | None = None,
+    *,
+    result: Result | None = None,
+    accept: Collection[str] = (),
+    close: Collection[str] = (),
+    fps: float | None = None,
+    patient_id: str | None = None,
+    host: Host | None = None,
+    progress: Progress = silent,
+) -> Baseline:
+    """Add a later examination to a baseline, which then looks for every site of both, with views from both.
+
+    In `sites`, a name that the baseline knows is that site, and any other is a new one. `accept` names the sites
+    whose best visit in `result`, the later examination's run, is right. Those in `close` are looked for no more.
+    """
+    host = host or Host.installed()
+    earlier = without_sites(_loaded(baseline, host), close)
+    read_marks, accepted = mark_reader([] if sites is None else sites), _accepted_marks(result, accept)
+    source: SourceLike | None = None
+    if isinstance(later, Baseline):
+        if later.history or later.original:
+            raise EvmError("The later baseline holds several examinations. Add them one by one.")
+        latest = replace(later, identity=earlier.admit(later.identity, patient_id))
+    else:
+        source = open_examination(later, host, fps)
+        identity = earlier.admit(source.identity, patient_id)
+        prepare_output(output, source)
+        method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
+        latest = _index(source, identity, method, progress)
+    check_new(latest, earlier, result.examination if result else None)
+    marks = with_known_uids(marks_of(latest) + read_marks(latest), earlier, close)
+    by_hand = {(each.site, each.frame) for each in marks}
+    marks += with_known_uids([each for each in accepted if (each.site, each.frame) not in by_hand], earlier, close)
+    marked = apply_marks(latest, marks, lambda: _reopen(latest, source, host), progress)
+    return _saved(join_baselines([earlier, marked], progress, patient_id), output)
+
+
+@blaming_plugins()
 def retarget(
     baseline: Baseline | PathLike,
     source: SourceLike,
@@ -163,6 +209,20 @@ def retarget(
     if output:
         write_reports(run, Path(output), writers, progress)
     return run
+
+
+def _accepted_marks(result: Result | None, names: Collection[str]) -> list[Mark]:
+    """The best visit of each site that is named."""
+    if bool(names) != bool(result):
+        raise EvmError("Accepting visits takes both the run's results and the sites' names: --results and --accept.")
+    seen = {site.name: site for site in result.sites if site.findings} if result else {}
+    marks = []
+    for name in names:
+        if name not in seen:
+            raise EvmError(f"The results have no visit to a site '{name}'. {suggest(name, seen)}")
+        best = max(seen[name].findings, key=lambda visit: visit.merit)
+        marks.append(Mark(site=name, tracking_uid=seen[name].tracking_uid, frame=best.best_frame, x=best.x, y=best.y))
+    return marks
 
 
 def _index(examination: Examination, identity: Identity, method: Method, progress: Progress) -> Baseline:

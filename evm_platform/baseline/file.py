@@ -13,6 +13,7 @@ from evm_platform.base.files import sha256_of
 from evm_platform.base.records import Record
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline, FrameTable, QualityCluster
+from evm_platform.baseline.past import PastExamination
 from evm_platform.baseline.sites import Site
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.frames import Moment
@@ -45,6 +46,7 @@ class BaselineManifest(Record):
     key_frames: list[KeyFrameEntry]
     sites: list[Site]
     original: "BaselineManifest | None" = Field(description="For a linked first run, the earlier examination.")
+    history: list[PastExamination] = Field(default=[], description="If it holds several examinations, each of them.")
 
 
 def save_baseline(baseline: Baseline, path: Path) -> None:
@@ -89,6 +91,7 @@ def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs:
         quality_clusters=baseline.quality_clusters,
         key_frames=entries,
         sites=baseline.sites,
+        history=baseline.history,
         original=_pack(baseline.original, prefix + ORIGINAL, arrays, blobs) if baseline.original else None,
     )
 
@@ -124,6 +127,7 @@ def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Hos
         quality_clusters=manifest.quality_clusters,
         key_frames=key_frames,
         sites=manifest.sites,
+        history=manifest.history,
         states=states,
         original=_unpack(manifest.original, prefix + ORIGINAL, archive, host) if manifest.original else None,
     )

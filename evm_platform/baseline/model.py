@@ -8,6 +8,7 @@ import numpy as np
 from evm_platform.base.arrays import spread
 from evm_platform.base.records import Record
 from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.past import PastExamination
 from evm_platform.baseline.sites import Site
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.identity import Identity, same_patient
@@ -59,6 +60,17 @@ class Baseline:
     """For a linked first run: the earlier examination, which reports show and reference."""
     sha256: str = ""
     """Of the file that it was read from."""
+    history: list[PastExamination] = field(default_factory=list)
+    """For a baseline of several examinations: each of them, oldest first."""
+
+    @property
+    def examinations(self) -> list[PastExamination]:
+        """Those whose frames it numbers through, oldest first."""
+        return self.history or [PastExamination(examination=self.examination, identity=self.identity)]
+
+    def past_of(self, frame: int) -> PastExamination:
+        """The examination that one of its frames comes from."""
+        return next(past for past in reversed(self.examinations) if past.frames_before < frame)
 
     @property
     def reported(self) -> "Baseline":
@@ -69,6 +81,9 @@ class Baseline:
         """A later examination's identity, once it is sure to be the patient's of every examination in here."""
         if self.original and self.original.identity.patient:
             self.original.admit(current, patient_id)
+        for past in self.history:
+            if past.identity.patient:
+                same_patient(past.identity, current, patient_id)
         return same_patient(self.identity, current, patient_id)
 
     def segment_of(self, frame: int) -> int:

@@ -28,6 +28,11 @@ class Patient(Record):
             return f"ID '{self.id}' with two birth dates"
         return None
 
+    def may_be(self, other: "Patient") -> bool:
+        """Nothing sets the two apart, except perhaps that one states no issuer. A person must say if they are one."""
+        unstated = not (self.issuer and other.issuer)
+        return not self.model_copy(update={"typed": self.typed or unstated}).conflict(other)
+
 
 class Code(Record):
     value: str
@@ -84,9 +89,11 @@ def _typed(text: str, option: str, longest: int) -> str:
 def one_identity(identities: list[Identity], where: str) -> Identity:
     """The identity that all the objects of an examination share."""
     patients = list(dict.fromkeys(each.patient for each in identities if each.patient))
+    # Within one study, devices differ in whether they state the issuer.
+    in_a_study = all(each.study and each.study.uid for each in identities)
     for position, patient in enumerate(patients):
         for other in patients[:position]:
-            if conflict := other.conflict(patient):
+            if (conflict := other.conflict(patient)) and not (in_a_study and other.may_be(patient)):
                 raise EvmError(f"{where} mixes patients ({conflict}). Give each patient a folder of their own.")
     if patients and not all(each.patient for each in identities):
         raise EvmError(f"{where} mixes files of patient '{patients[0].id}' with files of no patient. Separate them.")
@@ -99,7 +106,7 @@ def one_identity(identities: list[Identity], where: str) -> Identity:
 def same_patient(earlier: Identity, current: Identity, patient_id: str | None = None) -> Identity:
     """The current examination's identity, once it is sure to be the earlier one's patient.
 
-    `patient_id` names whichever side has no identity of its own.
+    `patient_id` names whichever side has no identity of its own. It also vouches for a side that states no issuer.
     """
     if earlier.patient is None and current.patient is not None:
         earlier = earlier.with_patient_id(patient_id)
@@ -107,8 +114,14 @@ def same_patient(earlier: Identity, current: Identity, patient_id: str | None = 
     if earlier.patient is None and patient_id is not None:
         raise EvmError("Neither examination names a patient. Index the baseline with the same --patient-id first.")
     if earlier.patient and current.patient:
-        if conflict := earlier.patient.conflict(current.patient):
+        conflict = earlier.patient.conflict(current.patient)
+        if conflict and not earlier.patient.may_be(current.patient):
             raise EvmError(f"The two examinations belong to different patients ({conflict}). Check both files.")
+        if conflict and patient_id is None:
+            raise EvmError(
+                f"Only one of the two examinations says who issued the ID '{current.patient.id}', so they may belong "
+                "to different patients. If they are one person, confirm that with --patient-id."
+            )
     elif known := earlier.patient or current.patient:
         named, nameless = ("baseline", "new examination") if earlier.patient else ("new examination", "baseline")
         raise EvmError(

@@ -47,6 +47,11 @@ class Visit(Record):
     view_frame: int | None = Field(default=None, description="The baseline's frame that the best frame matched.")
     accepted: bool | None = Field(default=None, description="A reviewer's verdict; null until there is one.")
 
+    @property
+    def merit(self) -> tuple[bool, bool, float]:
+        """Orders a site's visits. The best is the one that a report shows as "now"."""
+        return self.x is not None, self.accepted is True, self.confidence
+
 
 class Glimpse(Record):
     """A frame that may show a site, though too faintly for a marker."""

@@ -92,7 +92,7 @@ def test_accepted_visits_and_new_marks_make_the_next_baseline(marked, studies, t
     }
     (status,) = items(items(report_of(marked, THIRD), "Measurement Group")[-1], "Site status")
     assert status.ConceptCodeSequence[0].CodeValue == "NOT-SOUGHT"
-    assert "older site was not confirmed" in (marked.reports.all(THIRD)[-1].folder / "report.html").read_text()
+    assert "so it was not looked for" in (marked.reports.all(THIRD)[-1].folder / "report.html").read_text()
 
     # Other marks on the earlier examination give a new run, in which the verdicts still hold.
     marked.marks.set(EARLIER, [*marked.marks.get(EARLIER), Mark(site="extra", frame=3)], "tester")

@@ -18,6 +18,8 @@ def of(id="A", **details):
         (of("A"), of("B"), "B"),
         (of(issuer="north"), of(issuer="south"), None),
         (of(issuer="north"), of(), None),
+        (of(issuer="north"), of(issuer="south"), "A"),
+        (of(issuer="north", birth_date="19500101"), of(birth_date="19600101"), "A"),
         (of(birth_date="19500101"), of(birth_date="19600101"), None),
         (of(), NOBODY, None),
         (NOBODY, of(), None),
@@ -58,3 +60,11 @@ def test_an_accession_number_never_overrides_the_sources():
     assert NOBODY.with_accession("7").study.accession == "7"
     with pytest.raises(EvmError, match="accession"):
         Identity(study=Study(accession="8")).with_accession("7")
+
+
+def test_an_absent_issuer_is_a_question_that_the_typed_id_or_a_shared_study_answers():
+    with pytest.raises(EvmError, match="confirm that with --patient-id"):
+        same_patient(of(), of(issuer="north"))
+    assert same_patient(of(), of(issuer="north"), "A") == of(issuer="north")
+    in_one_study = [each.model_copy(update={"study": Study(uid="1.1")}) for each in (of(), of(issuer="north"))]
+    assert one_identity(in_one_study, "folder").patient.id == "A"

@@ -33,7 +33,7 @@ def findings(run: Run) -> list[Finding]:
     for site in run.result.sites:
         then, current = marked_shot(earlier, site.name), marked_shot(run.baseline, site.name)
         linked = run.baseline.original is not None
-        best = sorted(site.findings, key=_merit, reverse=True)[:VISITS_SHOWN]
+        best = sorted(site.findings, key=lambda visit: visit.merit, reverse=True)[:VISITS_SHOWN]
         found.append(
             Finding(
                 site=site,
@@ -52,10 +52,6 @@ def marked_shot(baseline: Baseline, name: str) -> Shot | None:
     marks = [spot for site in baseline.sites if site.name == name for spot in site.marks]
     spot = max(marks, key=lambda spot: spot.point is not None, default=None)
     return Shot(baseline.key_frames[spot.frame], spot.point) if spot else None
-
-
-def _merit(visit: Visit) -> tuple[bool, bool, float]:
-    return visit.x is not None, visit.accepted is True, visit.confidence
 
 
 def _best_shot(run: Run, visit: Visit) -> Shot:
