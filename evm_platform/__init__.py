@@ -1,5 +1,6 @@
 """Find optical biopsy sites again. Plugin authors import their base classes from `evm_platform.sdk`."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from evm_platform.pipeline.retarget.retargeter import Retargeter
     from evm_platform.registry.host import Host
     from evm_platform.study import compare
+
+# Each library reads its switch once, as it is imported, whether by us or by a plugin.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 # Loaded on first use, so that listing plugins imports no heavy library.
 _LAZY = {

@@ -7,20 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evm_platform.base.archive import check_replaceable
 from evm_platform.base.errors import EvmError, suggest
-from evm_platform.base.files import PathLike, check_writable
+from evm_platform.base.files import PathLike
 from evm_platform.base.progress import Progress, silent
 from evm_platform.baseline.model import Baseline
+from evm_platform.baseline.replacing import check_baseline_path, save_keeping_marks
 from evm_platform.examination import SourceLike, open_examination
 from evm_platform.examination.clips import Examination
 from evm_platform.examination.identity import Identity
 from evm_platform.pipeline.index.indexer import Indexer
+from evm_platform.pipeline.ledger import Owner, check_results_folder
 from evm_platform.pipeline.mark.carrying import check_new, marks_of, with_known_uids, without_sites
 from evm_platform.pipeline.mark.history import join_baselines
 from evm_platform.pipeline.mark.linking import marks_from_pairs
 from evm_platform.pipeline.mark.marking import apply_marks
 from evm_platform.pipeline.mark.marks import Mark, Marks, mark_reader
+from evm_platform.pipeline.mark.preview import preview_marks
 from evm_platform.pipeline.reporting import STANDARD_REPORTERS, write_reports
 from evm_platform.pipeline.retarget.reporter import Reporter
 from evm_platform.pipeline.retarget.results import Result, Run
@@ -70,10 +72,12 @@ def index(
     recipe, marks = load_method(host, method, settings), None if sites is None else mark_reader(sites)
     examination = open_examination(source, host, fps)
     identity = examination.identity.with_patient_id(patient_id).with_accession(accession)
-    prepare_output(output, examination)
+    prepare_output(output, examination, identity)
+    if marks is not None:
+        preview_marks(marks, examination, identity)
     baseline = _index(examination, identity, recipe, progress)
     if marks is not None:
-        baseline = apply_marks(baseline, marks(baseline), lambda: examination, progress)
+        baseline = apply_marks(baseline, marks(baseline.examination, identity), lambda: examination, progress)
     return _saved(baseline, output)
 
 
@@ -89,13 +93,14 @@ def mark(
 ) -> Baseline:
     """Give a baseline exactly these sites. A baseline given by its path is rewritten, unless there is an `output`.
 
+    A file that loses a site is first copied to `NAME.replaced-N.evm`.
     `source` says where the examination is now, if it has moved or was never a file.
     """
     host = host or Host.installed()
     marks, old = mark_reader(sites), _loaded(baseline, host)
     if old.history:
         raise EvmError("This baseline holds several examinations. Run its `evm carry` again, with the right marks.")
-    marked = apply_marks(old, marks(old), lambda: _reopen(old, source, host), progress)
+    marked = apply_marks(old, marks(old.examination, old.identity), lambda: _reopen(old, source, host), progress)
     return _saved(marked, output or (None if isinstance(baseline, Baseline) else baseline))
 
 
@@ -127,10 +132,13 @@ def link(
             raise EvmError(f"The first run was indexed with another method. Use '{earlier.method.name}' for both.")
     else:
         source = open_examination(first_run, host, fps)
-        prepare_output(output, source)
+        identity = earlier.admit(source.identity, patient_id)
+        prepare_output(output, source, identity)
+        if sites is not None:
+            preview_marks(read_marks, source, identity, [site.name for site in earlier.sites])
         method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
-        first = _index(source, earlier.admit(source.identity, patient_id), method, progress)
-    marks = read_marks(first)
+        first = _index(source, identity, method, progress)
+    marks = read_marks(first.examination, first.identity)
     if pairs:
         by_hand = {each.site for each in marks}
         marks = marks + [each for each in marks_from_pairs(earlier, first, pairs) if each.site not in by_hand]
@@ -169,11 +177,13 @@ def carry(
     else:
         source = open_examination(later, host, fps)
         identity = earlier.admit(source.identity, patient_id)
-        prepare_output(output, source)
+        prepare_output(output, source, identity)
+        if sites is not None:
+            preview_marks(read_marks, source, identity)
         method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
         latest = _index(source, identity, method, progress)
     check_new(latest, earlier, result.examination if result else None)
-    marks = with_known_uids(marks_of(latest) + read_marks(latest), earlier, close)
+    marks = with_known_uids(marks_of(latest) + read_marks(latest.examination, latest.identity), earlier, close)
     by_hand = {(each.site, each.frame) for each in marks}
     marks += with_known_uids([each for each in accepted if (each.site, each.frame) not in by_hand], earlier, close)
     marked = apply_marks(latest, marks, lambda: _reopen(latest, source, host), progress)
@@ -200,14 +210,17 @@ def retarget(
     identity = earlier.admit(examination.identity, patient_id).with_accession(accession)
     writers = [create(host, Reporter, spec) for spec in reporters] if output else []
     retargeter, visits = Retargeter(earlier), VisitGatherer(earlier)
+    earlier_clips = earlier.reported.examination.clips
+    owner = Owner.of("retarget", identity.patient, [clip.sha256 for clip in earlier_clips])
     if output:
-        check_writable(Path(output), folder=True)
+        check_results_folder(Path(output), owner)
         examination.record_into(Path(output))
     for picture in read_pictures(examination, "Looking for the sites", progress):
         visits.add(retargeter.step(picture), picture)
     run = visits.finish(examination, identity)
     if output:
-        write_reports(run, Path(output), writers, progress)
+        inputs = [clip.name for clip in (*earlier_clips, *examination.info.clips)]
+        write_reports(run, Path(output), writers, progress, owner=owner, inputs=inputs)
     return run
 
 
@@ -240,14 +253,14 @@ def _loaded(baseline: Baseline | PathLike, host: Host) -> Baseline:
 
 def _saved(baseline: Baseline, output: PathLike | None) -> Baseline:
     if output:
-        baseline.save(Path(output))
+        save_keeping_marks(baseline, Path(output))
     return baseline
 
 
-def prepare_output(output: PathLike | None, examination: Examination) -> None:
-    """Before any long work: refuse a baseline's path that cannot be written, and record a live feed beside it."""
+def prepare_output(output: PathLike | None, examination: Examination, identity: Identity) -> None:
+    """Before any long work: refuse a baseline's path that must not be written, and record a live feed beside it."""
     if output:
-        check_replaceable(Path(output))
+        check_baseline_path(Path(output), identity)
         examination.record_into(Path(output).parent)
 
 

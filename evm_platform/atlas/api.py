@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from evm_platform.atlas.atlas import Atlas
-from evm_platform.atlas.atlas_file import read_atlas, save_atlas
+from evm_platform.atlas.atlas_file import KIND, read_atlas, save_atlas
 from evm_platform.atlas.manifest import NOTHING_TO_TAKE, read_manifest
 from evm_platform.atlas.method import DEFAULT_ATLAS_METHOD, AtlasMethod, load_atlas_method
 from evm_platform.atlas.mosaic_file import write_mosaics
@@ -18,11 +18,14 @@ from evm_platform.atlas.protocols import Mosaic, Mosaicker, QueryReporter
 from evm_platform.atlas.reading import read_images, read_mosaics
 from evm_platform.atlas.results import Query, QueryResult
 from evm_platform.atlas.search import tally
+from evm_platform.base.archive import check_replaceable
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import PathLike, check_writable
+from evm_platform.base.locks import locked
 from evm_platform.base.progress import Progress, silent
 from evm_platform.examination import SourceLike, open_examination
 from evm_platform.examination.clips import DEFAULT_FPS
+from evm_platform.pipeline.ledger import Owner, check_results_folder
 from evm_platform.pipeline.reporting import write_reports
 from evm_platform.registry.host import OWN_PACKAGE, Host
 from evm_platform.registry.plugin import Spec, blaming_plugins, create
@@ -46,11 +49,14 @@ def build(
     host = host or Host.installed()
     recipe = load_atlas_method(host, method, settings)
     _check_output(output, manifest)
+    if output:
+        check_replaceable(Path(output), KIND)
     examples = read_manifest(Path(manifest), recipe.images, host, progress)
     _check_output(output, *(Path(manifest).parent / example.entry.path for example in examples))
     atlas = Atlas.build(recipe, examples, progress)
     if output:
-        save_atlas(atlas, Path(output))
+        with locked(Path(output)):
+            save_atlas(atlas, Path(output))
     return atlas
 
 
@@ -58,10 +64,11 @@ def build(
 def add(atlas: PathLike, manifest: PathLike, *, host: Host | None = None, progress: Progress = silent) -> Atlas:
     """Rewrite an atlas file with a manifest's images added. Those that it already holds are passed over."""
     host = host or Host.installed()
-    old = load_atlas(atlas, host)
     _check_output(atlas)
-    new = old.extended(read_manifest(Path(manifest), old.method.images, host, progress, old.examples), progress)
-    save_atlas(new, Path(atlas))
+    with locked(Path(atlas)):
+        old = load_atlas(atlas, host)
+        new = old.extended(read_manifest(Path(manifest), old.method.images, host, progress, old.examples), progress)
+        save_atlas(new, Path(atlas))
     return new
 
 
@@ -93,8 +100,9 @@ def query(
     examination = open_examination(source, host, fps)
     identity = examination.identity.with_patient_id(patient_id).with_accession(accession)
     writers = [create(host, QueryReporter, spec) for spec in reporters] if output else []
+    owner = Owner.of("atlas query", identity.patient)
     if output:
-        check_writable(Path(output), folder=True)
+        check_results_folder(Path(output), owner)
     images = list(islice(read_images(examination, atlas.method.images, field_of_view, progress), MAX_QUERY_IMAGES + 1))
     if not images:
         raise EvmError(f"{examination.location or 'The source'} {NOTHING_TO_TAKE}")
@@ -120,7 +128,8 @@ def query(
     retrieved = {number: atlas.illustration(atlas.examples[number - 1].image) for number in numbers}
     found = Query(result, identity, examination, [atlas.illustration(image) for image in images], retrieved)
     if output:
-        write_reports(found, Path(output), writers, progress)
+        inputs = [clip.name for clip in examination.info.clips]
+        write_reports(found, Path(output), writers, progress, owner=owner, inputs=inputs)
     return found
 
 

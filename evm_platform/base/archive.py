@@ -35,13 +35,24 @@ class Archive:
     blobs: dict[str, bytes]
 
 
-def check_replaceable(path: Path) -> None:
-    """An archive takes the place of another, sound or damaged, and never of a video or a table."""
+def check_replaceable(path: Path, kind: str) -> None:
+    """An archive takes the place of one of its kind, sound or damaged, and never of a video or a table."""
     check_writable(path, folder=False)
-    if path.suffix.lower() == ".evm" or not path.is_file() or not path.stat().st_size:
+    if not path.is_file() or not path.stat().st_size:
         return
-    if not (zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists()):
-        raise EvmError(f"{path} exists, and is no baseline or atlas. Name another file to write.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            found = _header(archive)["kind"]
+    except DAMAGE:
+        found = kind if path.suffix.lower() == ".evm" else None
+    if found != kind:
+        raise EvmError(f"{path} exists, and is no {kind}. Name another file to write.")
+
+
+def read_manifest(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The manifest alone, which is quick however large the archive."""
+    with _reading(path, kind) as archive:
+        return _manifest(archive, path, kind, version)
 
 
 def write_archive(
@@ -53,7 +64,7 @@ def write_archive(
     blobs: Mapping[str, bytes],
 ) -> None:
     """An array may be ragged, as `stack` makes it."""
-    check_replaceable(path)
+    check_replaceable(path, kind)
     with atomic_file(path) as file, zipfile.ZipFile(file, "w") as archive:
         header = {"kind": kind, "format": version, "content": manifest.model_dump(mode="json")}
         archive.writestr(MANIFEST, json.dumps(header, ensure_ascii=False), zipfile.ZIP_DEFLATED)
@@ -73,27 +84,41 @@ def write_archive(
 @contextmanager
 def read_archive(path: Path, kind: str, version: int) -> Iterator[Archive]:
     """Whatever goes wrong while the block takes the archive apart is reported as damage to the file."""
+    with _reading(path, kind) as archive:
+        yield _unpack(archive, path, kind, version)
+
+
+@contextmanager
+def _reading(path: Path, kind: str) -> Iterator[zipfile.ZipFile]:
     if not path.is_file():
         raise EvmError(f"There is no {kind} file at {path}. Check the path.")
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                unpacked = _unpack(archive, path, kind, version)
-            yield unpacked
+                yield archive
         except DAMAGE as error:
             raise EvmError(f"{path} is damaged, or is no {kind}. Restore it from a copy, or make it again.") from error
+
+
+def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
+    if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
+        raise ValueError("oversized manifest")
+    return json.loads(archive.read(MANIFEST))
+
+
+def _manifest(archive: zipfile.ZipFile, path: Path, kind: str, version: int) -> dict[str, Any]:
+    header = _header(archive)
+    if header["kind"] != kind:
+        raise EvmError(f"{path} is no {kind}: it says that it is of the kind '{header['kind']}'.")
+    if header["format"] > version:
+        raise EvmError(f"{path} was written by a newer evm (format {header['format']}). Upgrade evm to open it.")
+    return header["content"]
 
 
 def _unpack(archive: zipfile.ZipFile, path: Path, kind: str, version: int) -> Archive:
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise EvmError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, so it is no {kind}.")
-    if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
-        raise ValueError("oversized manifest")
-    header = json.loads(archive.read(MANIFEST))
-    if header["kind"] != kind:
-        raise EvmError(f"{path} is no {kind}: it says that it is of the kind '{header['kind']}'.")
-    if header["format"] > version:
-        raise EvmError(f"{path} was written by a newer evm (format {header['format']}). Upgrade evm to open it.")
+    manifest = _manifest(archive, path, kind, version)
     names = set(archive.namelist())
     arrays, blobs = {}, {}
     for name in names - {MANIFEST}:
@@ -105,7 +130,7 @@ def _unpack(archive: zipfile.ZipFile, path: Path, kind: str, version: int) -> Ar
                 arrays[stem] = stack(np.split(arrays[stem], ends[:-1]))
         elif suffix != "lengths":
             blobs[name] = archive.read(name)
-    return Archive(header["content"], arrays, blobs)
+    return Archive(manifest, arrays, blobs)
 
 
 def _array(data: bytes) -> np.ndarray:

@@ -3,13 +3,13 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from evm_platform.base.errors import EvmError
+from evm_platform.base.scratch import scratch_path, sweep
 
 PathLike = str | os.PathLike[str]
 
@@ -49,16 +49,12 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once the block ends without an error."""
     check_writable(path, folder=False)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".evm-", delete=False) as file:
-        try:
+    with scratch_path(path.parent) as scratch:
+        scratch.touch(mode=0o600, exist_ok=False)
+        with scratch.open("r+b") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-            file.close()
-            os.replace(file.name, path)
-        finally:
-            file.close()  # Windows deletes no open file.
-            Path(file.name).unlink(missing_ok=True)
+        flush(scratch)
+        scratch.replace(path)
 
 
 @contextmanager
@@ -66,10 +62,12 @@ def staged_folder(path: Path) -> Iterator[Path]:
     """A scratch folder whose entries replace their namesakes in `path` once the block ends without an error."""
     check_writable(path, folder=True)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path if path.is_dir() else path.parent, prefix=".evm-") as scratch:
-        yield Path(scratch)
+    sweep(path.parent)  # A run that was killed before `path` existed left its scratch there.
+    with scratch_path(path if path.is_dir() else path.parent) as scratch:
+        scratch.mkdir(mode=0o700)
+        yield scratch
         path.mkdir(mode=0o700, exist_ok=True)
-        for entry in Path(scratch).iterdir():
+        for entry in scratch.iterdir():
             if entry.is_dir() and (path / entry.name).is_dir():
                 shutil.rmtree(path / entry.name)
             entry.chmod(entry.stat().st_mode & 0o700)  # The folder may be an old one that others can read.

@@ -1,8 +1,10 @@
 """Model weights: the only thing that is ever downloaded, at a pinned revision and checked by hash."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,14 +34,19 @@ class ModelFile:
         return path
 
     def derived(self, name: str, build: Callable[[Path], bytes]) -> bytes:
-        """Something built from the file, kept in the cache from then on. Change `name` whenever `build` changes."""
+        """Something built from the file, cached while it stays sound. Change `name` whenever `build` changes."""
         self._present()
         cached = cache_folder() / f"{self.sha256[:16]}-{name}"
-        if cached.is_file():
-            return cached.read_bytes()
+        checksum = cached.with_name(f"{cached.name}.sha256")
+        with suppress(OSError):
+            content = cached.read_bytes()
+            if _checksum(content) == checksum.read_bytes():
+                return content
         content = build(self.path())
-        with atomic_file(cached) as file:
-            file.write(content)
+        with suppress(EvmError, OSError):  # A cache that cannot be written costs only time.
+            for path, data in (cached, content), (checksum, _checksum(content)):
+                with atomic_file(path) as file:
+                    file.write(data)
         return content
 
     def fetch(self, folder: Path) -> Path:
@@ -79,6 +86,10 @@ class ModelFile:
     def _check(self, path: Path) -> None:
         if sha256_of(path) != self.sha256:
             raise EvmError(f"{path} is not the expected file: its hash differs. Delete it and run `evm models fetch`.")
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
 
 
 def model_folder() -> Path:

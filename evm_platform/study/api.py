@@ -1,6 +1,7 @@
 """`evm compare` as a function."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import check_writable
 from evm_platform.base.progress import Progress, silent
+from evm_platform.pipeline.ledger import Owner, check_results_folder
 from evm_platform.pipeline.reporting import write_reports
 from evm_platform.registry.host import Host
 from evm_platform.registry.plugin import blaming_plugins, create
@@ -28,6 +30,7 @@ from evm_platform.study.searching import search
 from evm_platform.study.workers import run_tasks, workers
 
 REPORTERS = ("study-tables", "study-html")
+OWNER = Owner(command="compare")
 
 
 @blaming_plugins()
@@ -43,29 +46,41 @@ def compare(
 ) -> Comparison:
     """Run a study, given as a file or as its content, and write the results into `output`.
 
-    Finished work is kept in `cache`, by default `output`/cache. `jobs=None` uses every core.
+    Finished work is kept in `cache`, by default a folder beside `output` whose name adds "-cache": it holds pictures
+    of tissue, and `output` is meant for sharing. `jobs=None` uses every core.
     """
     host, folder = host or Host.installed(), Path(output)
     source, base = (study, Path()) if isinstance(study, Mapping) else (Path(study), Path(study).parent)
     design, reporters = read_design(source), [create(host, StudyReporter, name) for name in REPORTERS]
     arms, cases = load_arms(design, base, host), load_cases(design, base, host, progress)
     variants = {variant.fingerprint: variant for each in arms.values() for variant in each}
-    plan = Plan(design, list(variants.values()), host, Cache(Path(cache or folder / "cache").absolute()))
+    plan = Plan(design, list(variants.values()), host, Cache(Path(cache).absolute() if cache else _beside(folder)))
     _check(plan, cases, arms, folder)
 
     with workers(jobs, dask):
-        for each in (folder, plan.cache.folder):
-            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if cache is None:
+            _move_out(folder / "cache", plan.cache.folder)
+        plan.cache.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         failures = _work(plan, cases, progress)
     progress("Scoring", 0, None)
     comparison = Analysis(plan, cases, failures).comparison(arms, provenance(design, cases, arms))
-    write_reports(comparison, folder, reporters, progress)
+    write_reports(comparison, folder, reporters, progress, owner=OWNER)
     return comparison
+
+
+def _beside(output: Path) -> Path:
+    return Path(f"{output.resolve()}-cache")
+
+
+def _move_out(old_cache: Path, cache: Path) -> None:
+    """Version 0.1 kept its cache inside the output."""
+    if (old_cache / "descriptions").is_dir():
+        shutil.move(old_cache, cache)
 
 
 def _check(plan: Plan, cases: list[Case], arms: Arms, folder: Path) -> None:
     """Raise now what would otherwise show after hours of work."""
-    check_writable(folder, folder=True)
+    check_results_folder(folder, OWNER)
     check_writable(plan.cache.folder, folder=True)
     matcher_keys(plan.design, cases[0], plan.host)
     if any(len(variants) > 1 for variants in arms.values()) and len({case.patient for case in cases}) < 2:

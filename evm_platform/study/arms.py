@@ -12,6 +12,7 @@ from evm_platform.stages.method import Method, load_method
 from evm_platform.study.cache import fingerprint
 from evm_platform.study.design import Design, MethodEntry
 from evm_platform.study.measures import MEASURES
+from evm_platform.study.paths import without_paths
 
 MAX_VARIANTS = 100
 
@@ -26,7 +27,7 @@ class Variant:
 
     @property
     def label(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in self.swept.items())
+        return " ".join(f"{key}={value}" for key, value in without_paths(self.swept).items())
 
 
 Arms = dict[str, list[Variant]]

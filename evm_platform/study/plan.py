@@ -14,6 +14,7 @@ from evm_platform.study.arms import Variant
 from evm_platform.study.cache import Cache, digest
 from evm_platform.study.cases import Case, Video
 from evm_platform.study.design import Design
+from evm_platform.study.paths import mentions_path
 from evm_platform.study.sharing import Shared
 
 
@@ -43,7 +44,7 @@ def baseline_key(variant: Variant, case: Case, *, direct: bool = False) -> str:
 @dataclass(frozen=True)
 class Failure:
     reason: str
-    """Fit to publish: it holds no path of a case."""
+    """Fit to publish: it holds no path."""
     detail: str
 
 
@@ -56,7 +57,8 @@ class Failures(dict[str, Failure]):
             with blaming_plugins():
                 yield
         except EvmError as error:
-            self._add(keys, Failure(str(error), str(error)))
+            reason = "It stopped with an error about a file." if mentions_path(str(error)) else str(error)
+            self._add(keys, Failure(reason, str(error)))
         except Exception as error:
             self._add(keys, Failure(f"It stopped with a {type(error).__name__}.", repr(error)))
 

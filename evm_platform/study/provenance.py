@@ -9,13 +9,14 @@ from evm_platform.stages.method import plugins_of
 from evm_platform.study.arms import Arms
 from evm_platform.study.cases import Case
 from evm_platform.study.design import Design
+from evm_platform.study.paths import without_paths
 
 LIBRARIES = (OWN_PACKAGE, "numpy", "scipy", "scikit-learn", "opencv-python-headless", "av", "onnxruntime")
 
 
 def provenance(design: Design, cases: list[Case], arms: Arms) -> dict[str, Any]:
     """Files are given by their hashes, since their paths may name patients."""
-    return {
+    record = {
         "study": design.model_dump(mode="json", exclude={"cases", "methods"}),
         "cases": [
             {"name": case.name, "patient": case.patient, "fps": case.diagnostic.fps, "sha256": case.hashes}
@@ -34,3 +35,4 @@ def provenance(design: Design, cases: list[Case], arms: Arms) -> dict[str, Any]:
         },
         "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
     }
+    return without_paths(record)

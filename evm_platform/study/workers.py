@@ -1,5 +1,8 @@
 """Runs one task for each case, on this machine's cores or on a Dask cluster."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +14,7 @@ from evm_platform.study.plan import Failures
 
 Task = Callable[[], Failures]
 CONNECT_SECONDS = 10
+WATCH_SECONDS = 0.5
 
 
 @contextmanager
@@ -21,7 +25,8 @@ def workers(jobs: int | None, dask: str | None) -> Iterator[None]:
     if jobs is not None and jobs < 1:
         raise EvmError("--jobs must be at least 1.")
     if dask is None:
-        with parallel_config(n_jobs=jobs or -1), warnings.catch_warnings():
+        processes = parallel_config("loky", n_jobs=jobs or -1, initializer=_end_with, initargs=(os.getpid(),))
+        with processes, warnings.catch_warnings():
             # joblib renews a worker that has grown by a few hundred MB, as any does here. No work is lost.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield
@@ -48,6 +53,18 @@ def run_tasks(title: str, tasks: Sequence[Task], progress: Progress) -> Failures
         failures.update(found)
         progress(title, done, len(tasks))
     return failures
+
+
+def _end_with(parent: int) -> None:
+    """A killed study cannot stop its workers, so each watches for the moment when it is left an orphan."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(WATCH_SECONDS)
+        os._exit(1)
+
+    if os.name == "posix":  # Windows gives an orphan no new parent.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_one_thread(task: Task) -> Failures:

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,7 +45,18 @@ def marks_in(path: Path) -> "Marks":
         return path
     from evm_adapters.dicom.marks import read_marks_report
 
-    return lambda baseline: read_marks_report(path, baseline.examination, baseline.identity)
+    return partial(read_marks_report, path)
+
+
+@contextmanager
+def naming_kept_copies(baseline: Path) -> Iterator[None]:
+    """Say where the old baseline went, if the block replaces one that had marks which the new one lacks."""
+    from evm_platform.baseline.replacing import kept_copies
+
+    before = kept_copies(baseline)
+    yield
+    for copy in kept_copies(baseline) - before:
+        typer.echo(f"{baseline} may have had marks that it now lacks. It is kept as it was in {copy}.")
 
 
 @contextmanager

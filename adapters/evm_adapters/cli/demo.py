@@ -1,6 +1,7 @@
 """The demo: two simulated patients, the main job on the first, and a study of both."""
 
 import json
+import shutil
 from pathlib import Path
 from statistics import median
 
@@ -39,6 +40,9 @@ def run_demo(folder: Path, method: str, host: Host, progress: Progress) -> Run:
             phantom.write(scratch / name, progress)
         (scratch / STUDY).write_text(_study(method), encoding="utf-8")
     case, baseline = folder / CASE, folder / BASELINE
+    # Another version's phantom would count as another patient.
+    baseline.unlink(missing_ok=True)
+    shutil.rmtree(folder / RESULTS, ignore_errors=True)
     api.index(case / "diagnostic.mp4", case / "sites.csv", baseline, method=recipe, host=host, progress=progress)
     reporters = [*STANDARD_REPORTERS, "video"]
     return api.retarget(

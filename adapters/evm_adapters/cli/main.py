@@ -3,12 +3,14 @@
 import io
 import os
 import pkgutil
+import sqlite3
 import sys
 from importlib import import_module
 
 import typer
 
 from evm_adapters.cli import commands
+from evm_adapters.cli.termination import unwind_on_termination
 from evm_platform import EvmError
 
 
@@ -29,9 +31,10 @@ def build_app() -> typer.Typer:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A site's name need not fit the terminal's encoding.
+    unwind_on_termination()
     try:
         build_app()(prog_name="evm")
-    except (EvmError, OSError, MemoryError) as error:
+    except (EvmError, OSError, MemoryError, sqlite3.OperationalError) as error:
         if os.environ.get("EVM_DEBUG"):
             raise
         sys.exit(f"evm: {_in_words(error)}")
@@ -40,6 +43,8 @@ def main() -> None:
 def _in_words(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Close other programs, or use a smaller input."
+    if isinstance(error, sqlite3.OperationalError):
+        return f"The workspace's database cannot be used: {error}. Check that its disk has room."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return str(error)

@@ -2,12 +2,13 @@
 
 import atexit
 import re
-import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from evm_platform.base.errors import EvmError
+from evm_platform.base.scratch import scratch_path
 from evm_platform.examination.clips import Clip
 from evm_platform.examination.source import Source
 
@@ -31,8 +32,10 @@ class PacsSource(Source):
         name, url, study, series = parts.groups("")
         pacs = connect(load_configuration(), name or url)
         # Clips read their files for as long as the program runs.
-        folder = tempfile.mkdtemp(prefix="evm-")
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        pacs.fetch(Path(folder), study, series)
+        until_exit = ExitStack()
+        atexit.register(until_exit.close)
+        folder = until_exit.enter_context(scratch_path(Path(tempfile.gettempdir())))
+        folder.mkdir(mode=0o700)
+        pacs.fetch(folder, study, series)
         pacs.audit("fetched", study=study, series=series)
-        return open_other(folder)
+        return open_other(str(folder))

@@ -8,7 +8,7 @@ import numpy as np
 from evm_platform.base.errors import EvmError
 from evm_platform.baseline.key_frames import KeyFrame, KeyFramePicker
 from evm_platform.baseline.model import Baseline
-from evm_platform.examination.clips import Examination
+from evm_platform.examination.clips import Examination, ExaminationInfo
 from evm_platform.examination.field import FieldCutter
 from evm_platform.examination.frames import Frame, Moment
 from evm_platform.examination.picture import Picture
@@ -33,7 +33,7 @@ def missing_key_frames(
         return {}
     first, last = (int(around[0]), int(around[-1])) if sparse else (marked, marked)
     picker, found = KeyFramePicker(KeyFrames(spacing=method.key_frames.spacing), []), {}
-    for picture in _pictures(baseline, source(), first, last):
+    for picture in pictures_between(source(), baseline.examination, times, first, last):
         picker.add(picture, picture.clarity(method.quality.judge))
         if picture.moment.number == marked:
             found[marked] = KeyFrame.of(picture)
@@ -42,14 +42,16 @@ def missing_key_frames(
     return {number: frame for number, frame in (picker.finish() | found).items() if number not in present}
 
 
-def _pictures(baseline: Baseline, source: Examination, first: int, last: int) -> Iterator[Picture]:
-    clip, within = baseline.examination.find(first)
+def pictures_between(
+    source: Examination, info: ExaminationInfo, times: np.ndarray, first: int, last: int
+) -> Iterator[Picture]:
+    clip, within = info.find(first)
     start, before_clip, cutter = max(1, within - LEAD_IN_FRAMES), first - within, FieldCutter()
     for clip_frame, (_, pixels) in enumerate(
         islice(source.clips[clip].read(start), last - before_clip - start + 1), start
     ):
         number = before_clip + clip_frame
-        moment = Moment(number, float(baseline.frames.time[number - 1]), clip, clip_frame, follows=clip_frame > start)
+        moment = Moment(number, float(times[number - 1]), clip, clip_frame, follows=clip_frame > start)
         picture = cutter.cut(Frame(moment, pixels))
         if number >= first:
             yield picture

@@ -5,10 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
-import cv2
-import numpy as np
-
-from evm_platform.base.errors import EvmError, suggest
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
 from evm_platform.baseline.key_frames import KeyFrame
@@ -16,13 +12,11 @@ from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.references import References, view_keys
 from evm_platform.baseline.sites import Site, Spot
 from evm_platform.examination.clips import Examination
+from evm_platform.pipeline.mark.mark_checks import check_in_field, check_known, numbered_marks
 from evm_platform.pipeline.mark.marked_frames import missing_key_frames
 from evm_platform.pipeline.mark.marks import Mark
-from evm_platform.pipeline.mark.tracking_uids import Origin, check_sites, tracking_uids
+from evm_platform.pipeline.mark.tracking_uids import Origin, tracking_uids
 from evm_platform.pipeline.mark.view_search import ViewSearch
-
-EDGE_TOLERANCE = 16
-"""Picture pixels by which a mark may miss the field, whose edge is trimmed."""
 
 
 @one_blas_thread()
@@ -36,7 +30,7 @@ def apply_marks(
     for site in sites:
         for spot in site.marks:
             key_frames |= missing_key_frames(baseline, key_frames.keys(), spot.frame, source)
-            _check_in_field(baseline, site, spot, key_frames[spot.frame])
+            check_in_field(baseline.examination, site.name, spot.point, key_frames[spot.frame].picture())
     marked = replace(baseline, key_frames=dict(sorted(key_frames.items())), sha256="")
 
     unchanged = {site.tracking_uid: site for site in baseline.sites}
@@ -61,8 +55,7 @@ def _unturned(frame: KeyFrame) -> KeyFrame:
 
 
 def _sites(baseline: Baseline, marks: Sequence[Mark]) -> list[Site]:
-    numbered = [mark.model_copy(update={"frame": _frame_of(baseline, mark)}) for mark in marks]
-    check_sites(numbered)
+    numbered = numbered_marks(marks, baseline.examination, baseline.frames.time)
     spots: dict[str, list[Spot]] = {}
     for mark in numbered:
         spot = Spot.model_validate(mark.model_dump(include={"frame", "x", "y"}))
@@ -70,8 +63,7 @@ def _sites(baseline: Baseline, marks: Sequence[Mark]) -> list[Site]:
             spots[mark.site].append(spot)
     known = {site.name: site.tracking_uid for site in baseline.reported.sites}
     if baseline.original:
-        if strangers := sorted(spots.keys() - known.keys()):
-            raise EvmError(f"The earlier examination has no site '{strangers[0]}'. {suggest(strangers[0], known)}")
+        check_known(marks, known)
         return [Site(name=name, tracking_uid=uid, marks=spots.get(name, [])) for name, uid in known.items()]
     uids = tracking_uids(marks, known, _origin(baseline))
     return [Site(name=name, tracking_uid=uids[name], marks=spots[name]) for name in spots]
@@ -81,33 +73,3 @@ def _origin(baseline: Baseline) -> Origin:
     content = [clip.sha256 for clip in baseline.examination.clips if clip.sha256]
     content = content or [hashlib.sha256(next(iter(baseline.key_frames.values())).jpeg).hexdigest()]
     return content, baseline.identity.patient.id if baseline.identity.patient else ""
-
-
-def _frame_of(baseline: Baseline, mark: Mark) -> int:
-    times, examination = baseline.frames.time, baseline.examination
-    if mark.frame is not None:
-        if mark.frame > len(times):
-            raise EvmError(f"'{mark.site}' is marked in frame {mark.frame}, past the last one ({len(times)}).")
-        return mark.frame
-    assert mark.time is not None
-    if examination.stills_fps is None and any(clip.still for clip in examination.clips):
-        raise EvmError(f"'{mark.site}' is marked by time, but stills have none. Give its frame.")
-    if mark.time > times[-1] + 1 / examination.clips[-1].fps:
-        raise EvmError(
-            f"'{mark.site}' is marked at {mark.time:g} s, past the end ({times[-1]:.1f} s). "
-            "Times are seconds, mm:ss or hh:mm:ss."
-        )
-    return int(np.abs(times - mark.time).argmin()) + 1
-
-
-def _check_in_field(baseline: Baseline, site: Site, spot: Spot, frame: KeyFrame) -> None:
-    if spot.point is None:
-        return
-    (x, y), clip = spot.point, baseline.examination.clips[frame.moment.clip]
-    field = cv2.findNonZero(frame.picture().mask.view(np.uint8))
-    depth = -np.inf if field is None else cv2.pointPolygonTest(cv2.convexHull(field), frame.from_frame((x, y)), True)
-    if depth < -EDGE_TOLERANCE or not (0 <= x <= clip.width and 0 <= y <= clip.height):
-        raise EvmError(
-            f"'{site.name}' is marked at ({x:g}, {y:g}) in frame {spot.frame}, outside the part of the "
-            f"{clip.width} x {clip.height} picture that shows tissue. Give pixels of the full frame, from its top left."
-        )

@@ -11,8 +11,9 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from evm_platform.base.errors import EvmError, explain
 from evm_platform.base.records import Record
 from evm_platform.base.tables import Row, read_table
-from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.sites import MAX_NAME_LENGTH
+from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.identity import Identity
 
 
 class Mark(Record):
@@ -46,7 +47,7 @@ class Mark(Record):
         return self
 
 
-MarkReader = Callable[[Baseline], list[Mark]]
+MarkReader = Callable[[ExaminationInfo, Identity], list[Mark]]
 Marks = str | os.PathLike[str] | Iterable[Mark | Mapping[str, Any]] | MarkReader
 """The path of a sites.csv, its rows, or a function that reads marks once the examination is known."""
 
@@ -56,7 +57,7 @@ def mark_reader(sites: Marks) -> MarkReader:
     if callable(sites):
         return sites
     marks = _as_marks(sites)
-    return lambda baseline: marks
+    return lambda examination, identity: marks
 
 
 def _as_marks(sites: str | os.PathLike[str] | Iterable[Mark | Mapping[str, Any]]) -> list[Mark]:

@@ -38,7 +38,7 @@ def _session(layers: int, quantised: bool) -> Any:
 
         return build_graph(weights, layers, quantised, GRID)
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # Windows' event tracing heeds no environment variable.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(os.cpu_count() or 1, MOST_THREADS)
     # Threads that spin between frames would take the core that decodes the video.

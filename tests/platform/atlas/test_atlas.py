@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -176,3 +177,20 @@ def test_nothing_is_learnt_from_what_is_left_out(host, tmp_path, monkeypatch, le
     (trial,) = evaluate(path, ["atlas-andre"], settings=settings, leave_out=leave_out, host=host).trials
     assert sizes == fitted_on
     assert trial.accuracy(1).mean == right
+
+
+def test_two_additions_at_once_both_arrive(atlas_path, atlas, tmp_path):
+    path, manifests = shutil.copy(atlas_path, tmp_path / "a.atlas"), []
+    for seed in (201, 202):
+        (folder := tmp_path / str(seed)).mkdir()
+        cv2.imwrite(str(folder / "new.png"), crypts.still(seed, True))
+        manifests.append(manifest(folder, f"new.png,regular,p{seed}"))
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda each: api.add(path, each), manifests))
+    assert {entry.patient for entry in api.load_atlas(path).entries[len(atlas.entries) :]} == {"p201", "p202"}
+
+
+def test_a_query_replaces_no_other_patients_report(atlas, example, tmp_path):
+    api.query(atlas, example / "query.png", tmp_path, patient_id="T1", reporters=["atlas-json"])
+    with pytest.raises(EvmError, match="another patient's"):
+        api.query(atlas, example / "query.png", tmp_path, patient_id="T2", reporters=["atlas-json"])

@@ -52,3 +52,20 @@ def test_a_model_folder_is_never_filled_from_the_network_unasked(hub, tmp_path, 
     MODEL.fetch(tmp_path / "models")
     hub.unlink()
     assert MODEL.path().read_bytes() == b"weights"
+
+
+def test_a_damaged_build_is_made_again(hub, tmp_path):
+    hub.write_bytes(b"weights")
+    MODEL.derived("upper", lambda path: path.read_bytes().upper())
+    (cached,) = tmp_path.rglob("*-upper")
+    cached.write_bytes(b"WEIGHTY")
+    assert MODEL.derived("upper", lambda path: path.read_bytes().upper()) == b"WEIGHTS"
+    assert cached.read_bytes() == b"WEIGHTS"
+
+
+def test_a_model_folder_serves_without_a_cache(hub, tmp_path, monkeypatch):
+    hub.write_bytes(b"weights")
+    MODEL.fetch(tmp_path / "models")
+    monkeypatch.setenv("EVM_MODELS", str(tmp_path / "models"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(hub))  # Not even root can write below a file.
+    assert MODEL.derived("upper", lambda path: path.read_bytes().upper()) == b"WEIGHTS"

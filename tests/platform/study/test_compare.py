@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import ClassVar
 from xml.etree import ElementTree
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
 from evm_adapters.phantom import Phantom
 from evm_platform import Component, EvmError, Host, compare, hookimpl, index, link, retarget
 from evm_platform.examination.clips import Examination
-from evm_platform.sdk import Kernel, euclidean
+from evm_platform.sdk import Field, Kernel, euclidean
 from evm_platform.study.scoring import score_markers
 from evm_platform.study.truth import read_truth
 
@@ -41,6 +43,7 @@ class Counting(Kernel):
     """A third party's kernel, which can also be made to stop."""
 
     larger_is_closer = False
+    weights: str = Field(default="", description="A file.")
     calls: ClassVar[Counter] = Counter()
     stop: ClassVar[dict] = {}
 
@@ -128,8 +131,10 @@ def test_the_output_is_complete_and_names_no_patient(finished):
     recorded = json.loads((output / "provenance.json").read_text())
     assert recorded["methods"]["evm"][0]["recipe"]["segments"]["clusterer"]["seed"] == 0
     assert len(recorded["cases"][1]["sha256"]["first_run"][0]) == 64
-    contents = [path.read_bytes() for path in output.rglob("*") if path.is_file()]
-    contents += [zipfile.ZipFile(path).read("manifest.json") for path in output.rglob("*.evm")]
+    assert {path.suffix for path in output.rglob("*")} <= {".csv", ".json", ".html", ".svg", ".pdf", ""}
+    assert not any(path.is_dir() for path in output.iterdir())
+    contents = [path.read_bytes() for path in output.iterdir()]
+    contents += [zipfile.ZipFile(path).read("manifest.json") for path in Path(f"{output}-cache").rglob("*.evm")]
     assert not any(b"Testpatient" in content for content in contents)
 
 
@@ -168,7 +173,7 @@ def test_an_interrupted_study_resumes(cases, counting, host, tmp_path):
     Counting.stop[2 * needed - 5] = KeyboardInterrupt()
     with pytest.raises(KeyboardInterrupt):
         compare(study, tmp_path / "parts", host=host)
-    assert [path.name for path in (tmp_path / "parts").iterdir()] == ["cache"]
+    assert not (tmp_path / "parts").exists()
     Counting.calls.clear()
     assert timeless(compare(study, tmp_path / "parts", host=host)) == timeless(whole)
     assert Counting.calls.total() == 12
@@ -177,7 +182,7 @@ def test_an_interrupted_study_resumes(cases, counting, host, tmp_path):
 def test_a_method_that_fails_is_shown_and_scores_nothing(study, finished, counting, host, tmp_path):
     Counting.stop[10] = ZeroDivisionError()
     changed = study | {"methods": [quick("evm"), quick("evm", "fragile", **counting)]}
-    found = compare(changed, tmp_path, cache=finished[1] / "cache", host=host)
+    found = compare(changed, tmp_path, cache=f"{finished[1]}-cache", host=host)
     assert {(row.method, row.case) for row in found.values if row.status == "failed"} == {("fragile", "case-1")}
     assert found.by_patient["fragile", "marker_f"]["patient-1"] == 0
     assert found.differences[0].estimate.patients == 2
@@ -186,7 +191,7 @@ def test_a_method_that_fails_is_shown_and_scores_nothing(study, finished, counti
 
 def test_cases_of_one_patient_count_once_and_are_no_strangers(study, finished, host, tmp_path):
     changed = study | {"cases": [{"folder": folder, "patient": "MRN-7"} for folder in study["cases"]]}
-    found = compare(changed, tmp_path, cache=finished[1] / "cache", host=host)
+    found = compare(changed, tmp_path, cache=f"{finished[1]}-cache", host=host)
     assert found.summary["evm", "marker_f"].patients == 1
     assert ("evm", "false_alarms_a_minute") not in found.summary
     assert not any(b"MRN-7" in path.read_bytes() for path in tmp_path.glob("*.*"))
@@ -194,14 +199,14 @@ def test_cases_of_one_patient_count_once_and_are_no_strangers(study, finished, h
 
 def test_a_sweep_takes_the_values_that_work_on_the_other_patient(study, finished, host, tmp_path):
     swept = quick("two-run") | {"sweep": {"recognition": {"classifier": {"reach": [0.001, 0.6]}}}}
-    found = compare(study | {"methods": [swept]}, tmp_path, cache=finished[1] / "cache", host=host)
+    found = compare(study | {"methods": [swept]}, tmp_path, cache=f"{finished[1]}-cache", host=host)
     assert {row.settings for row in found.values} == {"recognition.classifier.reach=0.6"}
     assert found.by_patient["two-run", "marker_f"] == finished[0].by_patient["=<b>$x^$", "marker_f"]
 
 
 def test_a_combination_that_fails_is_shown_although_it_is_not_chosen(study, finished, host, tmp_path):
     swept = quick("evm") | {"sweep": {"quality.accept": [[99], []]}}
-    found = compare(study | {"methods": [swept]}, tmp_path, cache=finished[1] / "cache", host=host)
+    found = compare(study | {"methods": [swept]}, tmp_path, cache=f"{finished[1]}-cache", host=host)
     assert [each.stage for each in found.troubles] == ["the sweep, at quality.accept=[99]"] * 2
     assert found.by_patient["evm", "marker_f"] == finished[0].by_patient["evm", "marker_f"]
 
@@ -215,7 +220,7 @@ def test_labelled_frames_limit_the_scoring(cases, host, tmp_path):
     )
     (searched,) = [
         found
-        for path in (tmp_path / "out/cache/results").iterdir()
+        for path in (tmp_path / "out-cache/results").iterdir()
         if "scored" in (found := json.loads(path.read_text()))
     ]
     assert [frame["moment"]["number"] for frame in searched["scored"]] == list(range(20, 30))
@@ -256,3 +261,38 @@ def test_the_command_runs_a_windows_study_file_on_two_processes(cases, tmp_path)
     assert done.returncode == 0, done.stderr
     assert "No case has the truth" in done.stdout
     assert {row["case"] for row in table(tmp_path / "out/protocols.csv")} == {"case-1", "case-2"}
+
+
+def test_a_path_among_the_settings_or_in_an_error_stays_out_of_the_output(cases, counting, host, tmp_path):
+    (weights := tmp_path / "Testpatient.bin").write_bytes(b"abc")
+    Counting.stop[1] = EvmError(f"{tmp_path}/Testpatient A/x.bin is missing.")
+    swept = quick("evm", **counting) | {"sweep": {"segments.kernel.weights": ["D:\\Testpatient\\w", str(weights)]}}
+    (tmp_path / "out/cache/descriptions").mkdir(parents=True)
+    found = compare({"cases": cases, "methods": [swept], "strangers": 0, **NO_PROTOCOLS}, tmp_path / "out", host=host)
+    assert found.troubles
+    assert not any(b"Testpatient" in path.read_bytes() for path in (tmp_path / "out").iterdir())
+    assert "sha256:ba7816bf8f01cfea" in (tmp_path / "out/provenance.json").read_text()
+
+
+def test_workers_end_with_a_killed_study():
+    script = (
+        "import time; from evm_platform.study.workers import run_tasks, workers\n"
+        "def task(): print(flush=True); time.sleep(600)\n"
+        "with workers(2, None): run_tasks('', [task, task], lambda *_: None)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as study:
+        study.stdout.readline()
+        children = psutil.Process(study.pid).children(recursive=True)
+        study.kill()
+
+    def running():
+        return [each for each in children if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+
+    deadline = time.monotonic() + 60
+    while running() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    survivors = running()
+    for each in survivors:
+        each.kill()
+    assert len(children) >= 2
+    assert not survivors

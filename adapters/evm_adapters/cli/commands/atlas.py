@@ -113,11 +113,13 @@ def evaluate(
     settings: SetOption = None,
 ) -> None:
     """Measure accuracy, sensitivity and specificity by cross-validation."""
-    from evm_adapters.reporters.atlas.evaluation import write_evaluation
+    from evm_adapters.reporters.atlas.evaluation import EvaluationFiles
     from evm_platform.atlas.evaluation import evaluate as cross_validate
-    from evm_platform.base.files import check_writable
+    from evm_platform.pipeline.ledger import Owner, check_results_folder
+    from evm_platform.pipeline.reporting import write_reports
 
-    check_writable(output, folder=True)
+    owner = Owner(command="atlas evaluate")
+    check_results_folder(output, owner)
     with showing_progress() as progress:
         evaluation = cross_validate(
             manifest,
@@ -127,7 +129,7 @@ def evaluate(
             host=installed_host(),
             progress=progress,
         )
-    write_evaluation(evaluation, output)
+        write_reports(evaluation, output, [EvaluationFiles()], progress, owner=owner)
     for trial in evaluation.trials:
         count = trial.method.retrieval.neighbours
         typer.echo(

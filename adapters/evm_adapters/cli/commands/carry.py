@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evm_adapters.cli.common import FpsOption, PatientOption, installed_host, marks_in, showing_progress
+from evm_adapters.cli.common import (
+    FpsOption,
+    PatientOption,
+    installed_host,
+    marks_in,
+    naming_kept_copies,
+    showing_progress,
+)
 from evm_platform import EvmError
 
 if TYPE_CHECKING:
@@ -33,7 +40,7 @@ def carry(
     from evm_platform import Baseline, api
 
     host = installed_host()
-    with showing_progress() as progress:
+    with naming_kept_copies(output), showing_progress() as progress:
         joined = api.carry(
             baseline,
             Baseline.load(later, host) if later.lower().endswith(".evm") else later,

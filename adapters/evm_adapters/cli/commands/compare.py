@@ -19,7 +19,7 @@ def compare(
     study: Annotated[Path, typer.Argument(help="A TOML file that names cases and methods.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
     cache: Annotated[
-        Path | None, typer.Option(help="Where finished work is kept.", show_default="OUTPUT/cache")
+        Path | None, typer.Option(help="Where finished work is kept.", show_default="OUTPUT-cache")
     ] = None,
     jobs: Annotated[int | None, typer.Option(help="Cases to run at once.", show_default="one a core")] = None,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,

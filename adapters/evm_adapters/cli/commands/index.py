@@ -13,6 +13,7 @@ from evm_adapters.cli.common import (
     SourceArgument,
     installed_host,
     marks_in,
+    naming_kept_copies,
     showing_progress,
 )
 from evm_platform import EvmError
@@ -43,7 +44,7 @@ def index(
     if sites_report and not sites:
         raise EvmError("--sites-report needs marks to write. Give them with --sites.")
     host = installed_host()
-    with showing_progress() as progress:
+    with naming_kept_copies(output), showing_progress() as progress:
         baseline = api.index(
             source,
             sites and marks_in(sites),
@@ -77,7 +78,7 @@ def mark(
 
     host = installed_host()
     before = Baseline.load(baseline, host)
-    with showing_progress() as progress:
+    with naming_kept_copies(output or baseline), showing_progress() as progress:
         after = api.mark(before, marks_in(sites), output or baseline, source=source, host=host, progress=progress)
     print_sites(after)
     for site in before.sites:

@@ -7,7 +7,14 @@ from typing import Annotated
 import typer
 
 from evm_adapters.cli.commands.index import print_sites
-from evm_adapters.cli.common import FpsOption, PatientOption, installed_host, marks_in, showing_progress
+from evm_adapters.cli.common import (
+    FpsOption,
+    PatientOption,
+    installed_host,
+    marks_in,
+    naming_kept_copies,
+    showing_progress,
+)
 from evm_platform import EvmError
 
 
@@ -32,6 +39,7 @@ def link(
     Without --sites, --pair or --accept, it lists its proposals and ties nothing.
     """
     from evm_platform import Baseline, api
+    from evm_platform.baseline.replacing import save_keeping_marks
     from evm_platform.examination import open_examination
     from evm_platform.pipeline.mark.linking import propose
 
@@ -40,14 +48,15 @@ def link(
     is_baseline = first_run.lower().endswith(".evm")
     first = Baseline.load(first_run, host) if is_baseline else open_examination(first_run, host, fps)
     if not isinstance(first, Baseline):
-        api.prepare_output(output, first)
+        api.prepare_output(output, first, earlier.admit(first.identity, patient_id))
     with showing_progress() as progress:
         linked = api.link(earlier, first, marks, pairs=pairs, patient_id=patient_id, host=host, progress=progress)
         proposals = propose(earlier.reported, linked) if accept or not (sites or pairs) else []
         if accept:
             pairs = {each.earlier: each.first_run for each in reversed(proposals)} | pairs
             linked = api.link(earlier, linked, marks, pairs=pairs, patient_id=patient_id, host=host, progress=progress)
-    linked.save(output)
+    with naming_kept_copies(output):
+        save_keeping_marks(linked, output)
     if sites or pairs:
         print_sites(linked)
         typer.echo(f"Wrote {output}.")

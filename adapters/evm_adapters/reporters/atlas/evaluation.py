@@ -10,7 +10,6 @@ from matplotlib import rc_context
 from evm_adapters.reporters.common.pages import render_page
 from evm_adapters.reporters.study.figures import STYLE, as_svg, draw_panels
 from evm_platform.atlas.evaluation import Evaluation, Trial
-from evm_platform.base.files import staged_folder
 from evm_platform.base.tables import write_table
 from evm_platform.study.statistics import Estimate, too_few_patients
 
@@ -20,10 +19,13 @@ Measures = dict[tuple[int, str, str], Estimate]
 """By number of neighbours, measure and label; the label is empty for a measure of all images."""
 
 
-def write_evaluation(evaluation: Evaluation, output: Path) -> None:
-    measured = {trial.method.name: dict(_measure(trial)) for trial in evaluation.trials}
-    patients = len({entry.patient for entry in evaluation.trials[0].entries})
-    with staged_folder(output) as folder:
+class EvaluationFiles:
+    def recipe(self) -> dict[str, str]:
+        return {"name": "the evaluation"}
+
+    def write(self, evaluation: Evaluation, folder: Path) -> None:
+        measured = {trial.method.name: dict(_measure(trial)) for trial in evaluation.trials}
+        patients = len({entry.patient for entry in evaluation.trials[0].entries})
         write_table(
             folder / "summary.csv",
             ("method", "k", "measure", "label", "value", "low", "high", "patients"),

@@ -1,0 +1,89 @@
+"""What a folder of results holds, and whose it is, so that no other patient's results take its place."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from evm_platform.base.errors import EvmError
+from evm_platform.base.files import check_writable
+from evm_platform.base.records import Record
+from evm_platform.examination.identity import Patient
+
+LEDGER = ".evm-files"
+
+Command = Literal["retarget", "atlas query", "atlas evaluate", "compare"]
+TELLTALE_KEYS: dict[str, Command] = {"sites": "retarget", "answers": "atlas query", "leave_out": "atlas evaluate"}
+
+
+class Owner(Record):
+    command: Command
+    patient: Patient | None = None
+    earlier_clips: tuple[str, ...] = ()
+    """Hashes of the earlier examination, which stand for a patient who has no ID."""
+
+    @classmethod
+    def of(cls, command: Command, patient: Patient | None, earlier_clips: Iterable[str] = ()) -> "Owner":
+        """It keeps no name, and of the birth date only enough to tell two apart."""
+        if patient:
+            check_digits = patient.birth_date and hashlib.sha256(patient.birth_date.encode()).hexdigest()[:2]
+            patient = Patient(id=patient.id, issuer=patient.issuer, birth_date=check_digits, typed=patient.typed)
+        return cls(command=command, patient=patient, earlier_clips=tuple(filter(None, earlier_clips)))
+
+    def difference(self, new: "Owner") -> str | None:
+        """Why the new results must not replace these."""
+        if self.command != new.command:
+            return f"the results of `evm {self.command}`"
+        if self.patient and new.patient:
+            conflict = self.patient.conflict(new.patient)
+            return conflict and f"another patient's results ({conflict})"
+        if set(self.earlier_clips) & set(new.earlier_clips):
+            return None
+        if self.patient:
+            return f"the results of patient '{self.patient.id}'"
+        if new.patient or (self.earlier_clips and new.earlier_clips):
+            return "results from another examination, which may be another patient's"
+        return None
+
+
+class Ledger(Record):
+    owner: Owner | None = None
+    files: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, folder: Path) -> "Ledger":
+        path = folder / LEDGER
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError:
+            # Version 0.1 listed only the files, and a copied folder may have lost its hidden ones.
+            return cls(owner=_owner_by_content(folder), files=tuple(text.splitlines()))
+
+    def write(self, folder: Path) -> None:
+        (folder / LEDGER).write_text(self.model_dump_json(), encoding="utf-8")
+
+
+def check_results_folder(folder: Path, owner: Owner) -> None:
+    """Refuse a folder that cannot be written, or that holds another patient's or another command's results."""
+    check_writable(folder, folder=True)
+    ledger = Ledger.of(folder)
+    emptied = ledger.files and not any((folder / name).exists() for name in ledger.files)
+    if ledger.owner and not emptied and (held := ledger.owner.difference(owner)):
+        raise EvmError(f"{folder} holds {held}. Name another folder to write, or remove that one first.")
+
+
+def _owner_by_content(folder: Path) -> Owner | None:
+    if (folder / "provenance.json").is_file():
+        return Owner(command="compare")
+    try:
+        result = json.loads((folder / "result.json").read_bytes())
+        (command,) = (command for key, command in TELLTALE_KEYS.items() if key in result)
+        patient = Patient(id=result["patient_id"], typed=True) if result.get("patient_id") else None
+        clips = result["baseline"]["clips"] if command == "retarget" else []
+        return Owner.of(command, patient, [clip["sha256"] for clip in clips])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
