@@ -2,5 +2,6 @@
 
 from evm_adapters.phantom.case import Phantom
 from evm_adapters.phantom.film import Film
+from evm_adapters.phantom.scope import Scope
 
-__all__ = ["Film", "Phantom"]
+__all__ = ["Film", "Phantom", "Scope"]

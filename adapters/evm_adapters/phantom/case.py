@@ -1,28 +1,35 @@
 """A simulated patient: two examinations of one oesophagus, and the case folder that holds them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from evm_adapters.phantom.camera import LEAD_IN, plan_path
+from evm_adapters.phantom.camera import EDGE, plan_path
 from evm_adapters.phantom.film import FPS, Film, Truth
+from evm_adapters.phantom.layout import CLUSTER_RADIUS, SPACING, Layout, plan_places, plan_stops
+from evm_adapters.phantom.polyps import LARGEST, Polyp
 from evm_adapters.phantom.render import Renderer
+from evm_adapters.phantom.scope import Scope
 from evm_adapters.phantom.screen import Screen, Shape
 from evm_adapters.phantom.spoiling import plan_labels
-from evm_adapters.phantom.tissue import Light, Tissue
+from evm_adapters.phantom.tissue import USUAL, Light, Mucosa, Tissue
 from evm_adapters.phantom.tube import Tube
 from evm_adapters.video.encoding import write_video
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.records import Record
 from evm_platform.base.tables import write_table
 
-SITE_SPACING = 2.2
+RESECTED_RADIUS = 0.5
+HEALED_RADIUS = 0.33
+SOFTEST_FOCUS = 0.004
 WALL_BEYOND_SITES = 6.0
 # Each part draws from its own stream of random numbers, so that one option changes one thing.
-PLACES, TISSUE, CHANGE, DIAGNOSTIC, FIRST_RUN, SURVEILLANCE = range(6)
+PLACES, TISSUE, CHANGE, DIAGNOSTIC, FIRST_RUN, SURVEILLANCE, MUCOSA, POLYPS, DECOYS = range(9)
 
 
 class Phantom(Record):
@@ -40,6 +47,23 @@ class Phantom(Record):
     turn: float = Field(default=0, description="Degrees by which the scope is turned in the later examination.")
     change: float = Field(default=0.1, ge=0, le=1, description="The share of the detail that is new by then.")
     resected: bool = Field(default=False, description="The sites are scars by then, and the case has a first run.")
+    healed: bool = Field(default=False, description="The sites are small scars by then, and there is no first run.")
+    soft: float = Field(default=0, ge=0, le=1, description="How far the mucosa's pattern fades and the focus softens.")
+    varied: bool = Field(default=False, description="The seed also sets the mucosa's colour and vessel density.")
+    polyps: bool = Field(default=False, description="Each site is a raised lesion.")
+    decoys: int = Field(default=0, ge=0, le=20, description="Further polyps, which are no sites.")
+    layout: Layout = Field(default="line", description="Sites lie one by one, or in fours: in a ring or a cluster.")
+    distance: float = Field(default=1, ge=0.5, le=2, description="How far from a site the scope stops; 1 is usual.")
+    later_distance: float | None = Field(default=None, ge=0.5, le=2, description="The later distance, if another.")
+    scope: Scope = Scope()
+    later_scope: Scope | None = Field(default=None, description="The scope of the later examination, if another.")
+    later_shape: Shape | None = Field(default=None, description="The shape of the later field, if another.")
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_scar(self) -> Self:
+        if self.resected and self.healed:
+            raise ValueError("A case is either resected or healed. Choose one.")
+        return self
 
     @cached_property
     def diagnostic(self) -> Film:
@@ -77,38 +101,77 @@ class Phantom(Record):
 
     @cached_property
     def _places(self) -> np.ndarray:
-        depths = LEAD_IN + 1.5 + SITE_SPACING * np.arange(self.sites)
-        return np.column_stack([self._random(PLACES).uniform(0, 2 * np.pi, self.sites), depths])
+        return plan_places(self._random(PLACES), self.sites, self.layout)
+
+    @cached_property
+    def _sites(self) -> dict[str, tuple[float, float]]:
+        return {f"site-{number}": (angle, depth) for number, (angle, depth) in enumerate(self._places.tolist(), 1)}
+
+    @cached_property
+    def _lesions(self) -> dict[str, Polyp]:
+        if not self.polyps:
+            return {}
+        random = self._random(POLYPS)
+        largest = 0.6 * CLUSTER_RADIUS if self.layout == "cluster" else LARGEST
+        return {name: Polyp.grow(random, place, self._tissue.mucosa, largest) for name, place in self._sites.items()}
+
+    @cached_property
+    def _decoys(self) -> dict[str, Polyp]:
+        """Each lies half a spacing before a site, on the other side of the tube."""
+        random, decoys = self._random(DECOYS), {}
+        for number, (angle, depth) in enumerate(np.resize(self._places, (self.decoys, 2)).tolist(), 1):
+            place = angle + np.pi + random.uniform(-1.5, 1.5), depth - SPACING / 2
+            decoys[f"decoy-{number}"] = Polyp.grow(random, place, self._tissue.mucosa, LARGEST)
+        return decoys
 
     @cached_property
     def _tissue(self) -> Tissue:
-        return Tissue.grow(self._random(TISSUE), self._places[-1, 1] + WALL_BEYOND_SITES)
+        mucosa = Mucosa.of_any_patient(self._random(MUCOSA)) if self.varied else USUAL
+        length = self._places[:, 1].max() + WALL_BEYOND_SITES
+        return Tissue.grow(self._random(TISSUE), length, replace(mucosa, pattern=1 - 0.9 * self.soft))
+
+    @property
+    def _scar_radius(self) -> float:
+        return RESECTED_RADIUS if self.resected else HEALED_RADIUS if self.healed else 0
 
     @cached_property
     def _later_tissue(self) -> Tissue:
         random = self._random(CHANGE)
         tissue = self._tissue.changed(random, self.change)
-        return tissue.resected(random, self._places) if self.resected else tissue
+        return tissue.scarred(random, self._places, self._scar_radius) if self._scar_radius else tissue
 
     def _film(self, stream: int, tissue: Tissue) -> Film:
         random = self._random(stream)
         later = stream != DIAGNOSTIC
-        light, balance, turn = (self.later_light, self.balance, self.turn) if later else (None, (1, 1, 1), 0)
-        cameras, marked = plan_path(random, self._places, self.frames, FPS, turn, withdrawing=not later)
-        start = random.uniform(0, 100)
-        names = [f"site-{number}" for number in range(1, self.sites + 1)]
-        screen = Screen(self.size, self.shape, self.panel)
+        light, shape, scope, distance = self.light, self.shape, self.scope, self.distance
+        if later:
+            light, shape = self.later_light or light, self.later_shape or shape
+            scope, distance = self.later_scope or scope, self.later_distance or distance
+        balance, turn = (self.balance, self.turn) if later else ((1, 1, 1), 0)
+        polyps = self._decoys if later and self._scar_radius else self._lesions | self._decoys
+
+        girths = [polyps[site].radius if site in polyps else 0 for site in self._sites]
+        stops = plan_stops(self._places, girths, self.layout, distance)
+        times = np.arange(self.frames) / FPS
+        cameras, arrivals = plan_path(random, stops, times, distance, turn, withdrawing=not later)
+        start, seed = random.uniform(0, 100), int(random.integers(2**31))
+        texture = tissue.texture(random, light, balance)
+        labels = plan_labels(random, self.frames, self.spoilt, arrivals)
+        skins = [(polyp, polyp.skin.texture(random, light, balance)) for polyp in polyps.values()]
+        screen = Screen(self.size, shape, self.panel)
         return Film(
-            seed=int(random.integers(2**31)),
+            seed=seed,
             caption=f"PHANTOM {self.seed}",
             screen=screen,
-            renderer=Renderer(tissue.texture(random, light or self.light, balance), screen.field_size),
+            scope=scope.model_copy(update={"blur": np.hypot(scope.blur, SOFTEST_FOCUS * self.soft)}),
+            renderer=Renderer(texture, screen.field_size, skins),
             tubes=[Tube(self.seed % 100, start + index / FPS) for index in range(self.frames)],
-            cameras=cameras,
-            labels=plan_labels(random, self.frames, self.spoilt, marked),
-            places=dict(zip(names, map(tuple, self._places.tolist()), strict=True)),
-            marked=dict(zip(names, marked, strict=True)),
-            probed=[] if stream == SURVEILLANCE else names[: self.probes],
+            cameras=[replace(camera, edge=EDGE / scope.zoom) for camera in cameras],
+            labels=labels,
+            places=self._sites,
+            polyps=polyps,
+            stops=dict(zip(self._sites, arrivals, strict=True)),
+            probed=[] if stream == SURVEILLANCE else list(self._sites)[: self.probes],
         )
 
 

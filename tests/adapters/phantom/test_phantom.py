@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from evm_adapters.phantom import Phantom
+from evm_adapters.phantom import Phantom, Scope
 from evm_adapters.phantom.render import Renderer
 from evm_adapters.phantom.tissue import AROUND, PIXELS_PER_RADIUS, Tissue
 from evm_platform.pipeline.mark.marks import read_marks
@@ -14,8 +14,13 @@ from evm_platform.study.truth import read_quality, read_truth
 
 @pytest.mark.parametrize(
     "options",
-    [{"seed": 3}, {"seed": 4, "turn": 130, "shape": "circle"}, {"size": (1280, 720), "shape": "rectangle"}],
-    ids=["octagon", "turned circle", "wide rectangle"],
+    [
+        {"seed": 3},
+        {"seed": 4, "turn": 130, "shape": "circle"},
+        {"size": (1280, 720), "shape": "rectangle"},
+        {"seed": 5, "later_scope": Scope(zoom=0.75), "later_shape": "circle", "later_distance": 0.5},
+    ],
+    ids=["octagon", "turned circle", "wide rectangle", "another scope, close by"],
 )
 def test_the_truth_is_where_a_dot_painted_on_the_site_appears(options):
     film = Phantom(frames=60, sites=1, spoilt=0, **options).surveillance
