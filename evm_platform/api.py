@@ -270,6 +270,6 @@ def _reopen(baseline: Baseline, source: SourceLike | None, host: Host) -> Examin
     if source is None and "://" not in known.location and not os.path.exists(known.location):
         raise EvmError(f"Marking needs the examination, which is not at '{known.location}'. Give it with --source.")
     examination = open_examination(known.location if source is None else source, host, known.stills_fps)
-    if [clip.sha256() for clip in examination.clips] != [clip.sha256 for clip in known.clips]:
+    if (as_indexed := examination.as_read_for(known)) is None:
         raise EvmError(f"{examination.location} is not what this baseline was made from. Give that with --source.")
-    return examination
+    return as_indexed

@@ -28,7 +28,9 @@ def numbers_in(clip, start=1):
 
 
 def write_film(target, numbers=range(1, 41), codec="libx264", size=SIZE, *, stamps=None, sound=False, **settings):
-    """`stamps` are in twenty-fifths of a second. Other settings: format, pix_fmt, options, muxer and aspect."""
+    """`stamps` are in twenty-fifths of a second. Other settings: format, pix_fmt, options, muxer, aspect,
+    and rotation, as degrees anticlockwise and whether it is then mirrored.
+    """
     target = target if hasattr(target, "write") else str(target)
     with av.open(target, "w", format=settings.get("format"), container_options=settings.get("muxer")) as container:
         audio = container.add_stream("mp2", 48000, layout="mono") if sound else None
@@ -39,6 +41,8 @@ def write_film(target, numbers=range(1, 41), codec="libx264", size=SIZE, *, stam
         stream.codec_context.thread_count = 1
         if "aspect" in settings:
             stream.codec_context.sample_aspect_ratio = settings["aspect"]
+        if "rotation" in settings:
+            stream.set_display_rotation(settings["rotation"][0], hflip=settings["rotation"][1])
         for position, number in enumerate(numbers):
             frame = av.VideoFrame.from_ndarray(numbered(number, size), format="rgb24")
             frame.pts, frame.time_base = stamps[position] if stamps else position, Fraction(1, 25)
@@ -49,3 +53,14 @@ def write_film(target, numbers=range(1, 41), codec="libx264", size=SIZE, *, stam
                 container.mux(audio.encode(silence))
         container.mux(stream.encode(None))
     return target
+
+
+def spoil_frame(path, number):
+    """Overwrite the packet that holds a frame, as a bad sector does."""
+    with av.open(str(path)) as container:
+        packets = [packet for packet in container.demux(video=0) if packet.size]
+        packet = sorted(packets, key=lambda each: each.pts or 0)[number - 1]
+    content = bytearray(path.read_bytes())
+    start = content.index(bytes(packet), packet.pos)
+    content[start : start + packet.size] = bytes(packet.size)
+    path.write_bytes(content)

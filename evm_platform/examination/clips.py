@@ -1,5 +1,6 @@
 """One patient's clips and stills from one procedure, numbered through."""
 
+import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -14,10 +15,13 @@ from evm_platform.base.files import sha256_of
 from evm_platform.base.records import Record
 from evm_platform.examination.frames import ArrayPixels, Frame, Moment, Pixels
 from evm_platform.examination.identity import Identity, one_identity
+from evm_platform.examination.seal import Seal
 
 DEFAULT_FPS = 25.0
 MAX_FRAMES = 1_000_000
 """Over four hours at 60 frames/s."""
+
+log = logging.getLogger("evm")
 
 
 class DicomObject(Record):
@@ -41,6 +45,8 @@ class Clip(ABC):
     """The nominal rate."""
     expected_frames: int | None = None
     """What the header claims, which serves only to show progress."""
+    turned: bool = False
+    """Its video is turned or mirrored as its file says, like a player's. Clear this to read it as stored."""
 
     @abstractmethod
     def read(self, start: int = 1) -> Iterator[tuple[float, Pixels]]:
@@ -68,6 +74,14 @@ class Clip(ABC):
     def sha256(self) -> str:
         return sha256_of(self.path) if self.path else ""
 
+    def losses(self) -> list[str]:
+        """What damage has cost, once the clip has been read. Each continues a sentence, as "is cut short" does."""
+        return []
+
+    def recorded_at(self) -> datetime:
+        """In local time. Unless the content says when, this is when its file was written."""
+        return datetime.fromtimestamp(self.path.stat().st_mtime) if self.path else datetime.now()
+
 
 class ArrayClip(Clip):
     def __init__(self, frames: Sequence[np.ndarray] | np.ndarray, fps: float) -> None:
@@ -92,6 +106,8 @@ class ClipInfo(Record):
     still: bool
     sha256: str
     dicom: DicomObject | None
+    turned: bool = False
+    losses: tuple[str, ...] = ()
 
 
 class ExaminationInfo(Record):
@@ -104,6 +120,15 @@ class ExaminationInfo(Record):
     @property
     def frames(self) -> int:
         return sum(clip.frames for clip in self.clips)
+
+    @property
+    def losses(self) -> list[str]:
+        """A sentence for each thing that damage has cost. It names no file, since a file's name may be a patient's."""
+        return [
+            f"{f'Clip {number}' if len(self.clips) > 1 else 'The recording'} {loss}."
+            for number, clip in enumerate(self.clips, 1)
+            for loss in clip.losses
+        ]
 
     def find(self, number: int) -> tuple[int, int]:
         """The index of a frame's clip, and its number there."""
@@ -127,6 +152,10 @@ class Examination:
         self.identity = one_identity([clip.identity for clip in clips], location)
         self._counts: dict[int, int] = {}
         self._sizes: dict[int, tuple[int, int]] = {}
+        self._losses: dict[int, list[str]] = {}
+        self._seals = {
+            position: Seal(clip.path, clip.sha256) for position, clip in enumerate(clips) if clip.path and not clip.live
+        }
 
     @property
     def live(self) -> bool:
@@ -141,6 +170,22 @@ class Examination:
         """The rate at which a clip's frames pass. A still that is judged alone counts as one second."""
         return (self.stills_fps or 1.0) if clip.still else clip.fps
 
+    def check_unchanged(self) -> None:
+        """Refuse to go on if a file is no longer the one that was opened."""
+        for seal in self._seals.values():
+            seal.check()
+
+    def as_read_for(self, known: ExaminationInfo) -> "Examination | None":
+        """Its clips in the order and orientation of `known`, so that those marks fit. None if one is lacking."""
+        hashes, wanted = [self._sha256(at) for at in range(len(self.clips))], [clip.sha256 for clip in known.clips]
+        by_hash = dict(zip(hashes, self.clips, strict=True))
+        if not by_hash.keys() >= set(wanted):
+            return None
+        clips = self.clips if hashes == wanted else [by_hash[each] for each in wanted]
+        for clip, info in zip(clips, known.clips, strict=True):
+            clip.turned = clip.turned and info.turned
+        return self if hashes == wanted else Examination(clips, self.location, self.stills_fps)
+
     def record_into(self, folder: Path) -> None:
         """Keep a live feed in this folder, unless it is already being kept."""
         for clip in self.clips:
@@ -152,6 +197,8 @@ class Examination:
         for position, clip in enumerate(self.clips):
             joined = clip.still and self.stills_fps is not None
             self._counts[position] = 0
+            if seal := self._seals.get(position):
+                seal.sha256()
             for clip_frame, time, pixels, continues in clip.numbered():
                 number = earlier + clip_frame
                 if number > MAX_FRAMES:
@@ -161,6 +208,9 @@ class Examination:
                 follows = continues or (joined and after_still)
                 moment = Moment(number, offset + time, position, clip_frame, follows, clip.still and not joined)
                 yield Frame(moment, pixels)
+            if seal:
+                seal.check()
+            self._note_losses(position)
             if not self._counts[position]:
                 raise EvmError(f"{clip.path or self.location} holds no frame that can be decoded.")
             offset += time + 1 / self.fps_of(clip)
@@ -180,11 +230,23 @@ class Examination:
                 height=self._sizes[position][1],
                 fps=clip.fps,
                 still=clip.still,
-                sha256=clip.sha256(),
+                sha256=self._sha256(position),
                 dicom=clip.dicom,
+                turned=clip.turned,
+                losses=tuple(clip.losses()),
             )
             for position, clip in enumerate(self.clips)
             if position in self._sizes
         ]
         recording = next((os.path.abspath(clip.path) for clip in self.clips if clip.live and clip.path), None)
         return ExaminationInfo(location=recording or self.location, stills_fps=self.stills_fps, clips=clips)
+
+    def _sha256(self, position: int) -> str:
+        return self._seals.get(position, self.clips[position]).sha256()
+
+    def _note_losses(self, position: int) -> None:
+        clip = self.clips[position]
+        if clip.losses() != self._losses.get(position, []):
+            self._losses[position] = clip.losses()
+            for loss in clip.losses():
+                log.warning("%s %s.", clip.path or self.location, loss)

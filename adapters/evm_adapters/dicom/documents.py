@@ -48,6 +48,7 @@ def measurement_report(
             *_observer(),
             content.code(codes.PROCEDURE_REPORTED, codes.IMAGING_PROCEDURE, content.MODIFIER),
             content.container(codes.MEASUREMENTS, [*algorithm, *groups]),
+            *_losses(evidence),
         ],
     )
     if others := [each for each in earlier if each not in evidence.objects]:
@@ -106,6 +107,11 @@ def _state_templates(groups: Sequence[Dataset]) -> None:
         group.ContentTemplateSequence = _template("1410" if own and not lone else "1501")
         if own and lone:
             own[0].ConceptNameCodeSequence = code_sequence(codes.CENTER)
+
+
+def _losses(evidence: Evidence) -> list[Dataset]:
+    items = [content.text(codes.SOURCE_DAMAGE, loss) for loss in evidence.examination.losses]
+    return [content.container(codes.EVALUATIONS, items)] if items else []
 
 
 def _observer() -> list[Dataset]:

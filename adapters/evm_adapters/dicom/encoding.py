@@ -25,7 +25,7 @@ X264_OPTIONS = {
     "g": "50",
     "maxrate": "50M",
     "bufsize": "50M",
-    "colorspace": "smpte170m",  # OpenCV's conversion is BT.601, which players do not assume of large frames.
+    "x264-params": "8x8dct=1",  # It makes the stream High Profile, as its transfer syntax says.
 }
 
 
@@ -39,10 +39,14 @@ def encode_still(pixels: Pixels, lossy: bool = False) -> PixelData:
 
 
 def encode_video(frames: Iterator[tuple[float, Pixels]], fps: float, file: IO[bytes]) -> PixelData:
-    """H.264 where a transfer syntax allows it. Odd sides, oblong pixels and very large frames become JPEG frames."""
+    """H.264 where a transfer syntax allows it. Odd sides, oblong pixels and very large frames become JPEG frames.
+
+    The frames pass at the even rate that the header states, since viewers find frame N by that.
+    """
     start, first = next(frames)
     size = first.width, first.height
-    images = ((time, pixels.rgb()) for time, pixels in of_one_size(chain([(start, first)], frames)))
+    alike = of_one_size(chain([(start, first)], frames))
+    images = ((index / fps, pixels.rgb()) for index, (_, pixels) in enumerate(alike))
     blocks = math.ceil(first.width / 16) * math.ceil(first.height / 16)
     if first.aspect == 1 and first.width % 2 == first.height % 2 == 0:
         for level, a_frame, a_second, syntax in H264_LEVELS:

@@ -15,7 +15,7 @@ from pydicom.uid import VideoEndoscopicImageStorage, VLEndoscopicImageStorage
 from evm_adapters.dicom.header import identity_of, object_of
 from evm_adapters.dicom.images import image_header, write_image
 from evm_adapters.dicom.objects import EVIDENCE_NAME
-from evm_adapters.dicom.placeholders import derived_uid, new_uid, patient_and_study
+from evm_adapters.dicom.placeholders import derived_uid, new_uid, patient_and_study, with_study_date
 from evm_adapters.dicom.wrapping import wrapped_pixels
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import ClipInfo, DicomObject, Examination, ExaminationInfo
@@ -44,7 +44,7 @@ class Evidence:
         """Names the objects and writes nothing. The same file in the same study gets the same UIDs."""
         patient, study = patient_and_study(identity, examination)
         objects = [
-            clip.dicom or image_uids(clip.still, study.uid, position, clip.sha256 or new_uid())
+            clip.dicom or image_uids(clip.still, study.uid, position, *_content(clip))
             for position, clip in enumerate(examination.clips)
         ]
         return cls(patient, study, examination, objects)
@@ -71,6 +71,11 @@ class Evidence:
         ]
 
 
+def _content(clip: ClipInfo) -> list[str]:
+    """A PACS keeps the first object under a UID, so a video as stored and the same video turned must not share one."""
+    return [clip.sha256 or new_uid(), *(["turned"] if clip.turned else [])]
+
+
 def image_uids(still: bool, study_uid: str, *content: object) -> DicomObject:
     """A study's new stills share one series, and its new videos another."""
     sop_class = VLEndoscopicImageStorage if still else VideoEndoscopicImageStorage
@@ -89,7 +94,8 @@ def gather_evidence(
 
     If the folder `reuse`, on the same disk, holds that very object already, the two folders share the file.
     """
-    evidence = Evidence.of(examination.info, identity)
+    evidence = Evidence.of(examination.info, with_study_date(identity, examination))
+    examination.check_unchanged()
     clips = zip(examination.clips, examination.info.clips, evidence.objects, strict=False)
     for number, (clip, info, uids) in enumerate(clips, 1):
         if info.dicom:
@@ -100,6 +106,7 @@ def gather_evidence(
         else:
             with wrapped_pixels(clip, info, folder) as pixels:
                 write_image(header, pixels, path)
+    examination.check_unchanged()
     return evidence
 
 

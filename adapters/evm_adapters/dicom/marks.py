@@ -41,7 +41,8 @@ def write_marks_report(baseline: Baseline, path: Path, host: Host) -> None:
     evidence = Evidence.of(info, baseline.identity)
     if not all(clip.dicom for clip in info.clips):
         examination = open_examination(info.location, host, info.stills_fps) if info.location else None
-        if examination is None or examination.info.clips != info.clips:
+        examination = examination and examination.as_read_for(info)
+        if examination is None or examination.info.frames != info.frames:
             raise EvmError("Marks as DICOM need the examination's files, unchanged. Index it from its files again.")
         evidence = gather_evidence(examination, baseline.identity, path.parent, f"{path.stem}-evidence")
     groups = [

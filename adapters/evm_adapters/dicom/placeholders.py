@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.clips import Examination, ExaminationInfo
 from evm_platform.examination.identity import Identity, Patient, Study
 
 PLACEHOLDER_PATIENT = Patient(id="UNIDENTIFIED", name="UNIDENTIFIED^PLACEHOLDER")
@@ -23,6 +23,16 @@ def derived_uid(*parts: object) -> str:
 
 def accession_study_uid(patient: Patient, accession: str) -> str:
     return derived_uid(patient.id, patient.issuer, accession)
+
+
+def with_study_date(identity: Identity, examination: Examination) -> Identity:
+    """A study that is made up here dates from its first recording. One that exists keeps what it has."""
+    study = identity.study or Study()
+    if study.uid or study.date:
+        return identity
+    recorded = examination.clips[0].recorded_at()
+    dated = study.model_copy(update={"date": f"{recorded:%Y%m%d}", "time": f"{recorded:%H%M%S}"})
+    return identity.model_copy(update={"study": dated})
 
 
 def patient_and_study(identity: Identity, examination: ExaminationInfo) -> tuple[Patient, Study]:

@@ -1,6 +1,7 @@
 """Turns a clip that is not DICOM into pixel data, without encoding it again where it fits a transfer syntax."""
 
 import io
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import IO
 
 import av
+import numpy as np
+from av.container import InputContainer
 from PIL import ExifTags, Image, JpegImagePlugin
 from pydicom import uid
 
@@ -15,6 +18,7 @@ from evm_adapters.dicom.encoding import encode_still, encode_video
 from evm_adapters.dicom.images import PixelData
 from evm_adapters.video.clips import ImageClip, StreamClip
 from evm_adapters.video.container import open_video
+from evm_adapters.video.encoding import TICK
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import Clip, ClipInfo
 
@@ -82,30 +86,53 @@ def _is_plain_baseline(image: JpegImagePlugin.JpegImageFile) -> bool:
 def _copy_stream(clip: StreamClip, info: ClipInfo, file: IO[bytes]) -> PixelData | None:
     """Moves the video's packets into an MP4, leaving sound and metadata behind.
 
-    Gives None unless each packet is one frame as it was read. After an edit list or a cut in mid-GOP it is not,
-    and viewers would disagree about which frame a number means.
+    They pass at the even rate that the header states, since viewers find frame N by that.
     """
-    with open_video(clip.open_bytes) as (source, stream):
-        syntax = _syntax_of(stream)
-        if syntax is None or (stream.has_b_frames and source.format.name in WITHOUT_DISPLAY_TIMES):
-            return None
-        count, origin = 0, None
-        with av.open(file, "w", format="mp4") as target:
-            copy = target.add_stream_from_template(stream)
-            for packet in filter(lambda packet: packet.size, source.demux(stream)):
-                if packet.pts is None or packet.is_discard or (packet.is_keyframe and not _upright(packet, info)):
-                    return None
-                origin = packet.pts if origin is None else origin
-                if packet.pts < origin:
-                    return None
-                packet.pts -= origin
-                packet.dts = None if packet.dts is None else packet.dts - origin
-                packet.stream = copy
-                target.mux(packet)
-                count += 1
-    if count != info.frames:
+    if (places := _display_places(clip, info)) is None:
         return None
-    return PixelData(syntax, file, [file.seek(0, io.SEEK_END)], info.width, info.height, count, info.fps)
+    ticks = 1 / (info.fps * TICK)
+    delay = max(index - place for index, place in enumerate(places))
+    with open_video(clip.open_bytes) as (source, stream), av.open(file, "w", format="mp4") as target:
+        if (syntax := _syntax_of(stream)) is None:
+            return None
+        aspect = float(stream.sample_aspect_ratio or 1)
+        copy = target.add_stream_from_template(stream)
+        copy.time_base = TICK
+        for index, (packet, place) in enumerate(zip(_packets(source, stream), places, strict=False)):
+            packet.stream, packet.time_base = copy, TICK
+            packet.pts, packet.dts = round(place * ticks), round((index - delay) * ticks)
+            packet.duration = round(ticks)
+            target.mux(packet)
+    return PixelData(syntax, file, [file.seek(0, io.SEEK_END)], info.width, info.height, len(places), info.fps, aspect)
+
+
+def _display_places(clip: StreamClip, info: ClipInfo) -> list[int] | None:
+    """For each packet, how many frames are shown before its own.
+
+    None unless the stream fits a syntax and each packet is one frame as it was read. After an edit list, a cut in
+    mid-GOP or damage it is not, and viewers would disagree about which frame a number means.
+    """
+    stamps: list[int] = []
+    with open_video(clip.open_bytes) as (source, stream):
+        unordered = stream.has_b_frames and source.format.name in WITHOUT_DISPLAY_TIMES
+        if info.losses or info.turned or unordered or _syntax_of(stream) is None:
+            return None
+        last_dts = -math.inf
+        for packet in _packets(source, stream):
+            if packet.pts is None or packet.is_discard or (packet.is_keyframe and not _upright(packet, info)):
+                return None
+            if packet.dts is not None:
+                if packet.dts < last_dts:  # The clock starts again where two recordings were joined.
+                    return None
+                last_dts = packet.dts
+            stamps.append(packet.pts)
+    if not len(set(stamps)) == len(stamps) == info.frames or min(stamps) < stamps[0]:
+        return None
+    return np.argsort(np.argsort(stamps)).tolist()
+
+
+def _packets(source: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    return (packet for packet in source.demux(stream) if packet.size)
 
 
 def _syntax_of(stream: av.VideoStream) -> uid.UID | None:

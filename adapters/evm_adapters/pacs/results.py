@@ -35,6 +35,7 @@ def sending(
     examination.identity = with_known_study(pacs, identity)
     sent: list[str] = []
     yield sent
+    examination.check_unchanged()
     earlier = Result.model_validate_json((folder / "result.json").read_bytes()).baseline.location
     sources = [clip.path for clip in examination.clips if clip.path and clip.dicom]
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from evm_adapters.sources._files import looks_like_dicom
+from evm_adapters.sources._files import kind_of_file
 from evm_platform.examination.clips import Clip
 from evm_platform.examination.source import Source
 
@@ -13,7 +13,7 @@ class DicomSource(Source):
     priority = 10
 
     def claims(self, location: str) -> bool:
-        return looks_like_dicom(location)
+        return kind_of_file(location) == "dicom"
 
     def open(self, location: str, open_other: Callable[[str], list[Clip]]) -> list[Clip]:
         from evm_adapters.sources.stored.dicom import open_dicom

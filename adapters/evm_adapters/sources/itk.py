@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from evm_adapters.sources._files import looks_like
+from evm_adapters.sources._files import kind_of_file
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import Clip
 from evm_platform.examination.source import Source
@@ -12,7 +12,7 @@ from evm_platform.examination.source import Source
 
 class ItkSource(Source):
     def claims(self, location: str) -> bool:
-        return looks_like(location, "mha mhd nrrd nhdr", rb"NRRD000")
+        return kind_of_file(location) == "itk"
 
     def open(self, location: str, open_other: Callable[[str], list[Clip]]) -> list[Clip]:
         if find_spec("SimpleITK") is None:

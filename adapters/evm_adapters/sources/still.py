@@ -1,21 +1,22 @@
-"""Stills: PNG, JPEG, TIFF, BMP, WebP, PNM and JPEG 2000."""
+"""Stills: PNG, JPEG, GIF, AVIF, TIFF, BMP, WebP, PNM and JPEG 2000."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from evm_adapters.sources._files import looks_like
+from evm_adapters.sources._files import kind_of_file
 from evm_platform.examination.clips import Clip
 from evm_platform.examination.source import Source
-
-SUFFIXES = "png jpg jpeg tif tiff bmp webp ppm pgm jp2"
-SIGNATURE = rb"\x89PNG|\xff\xd8\xff"
 
 
 class StillSource(Source):
     def claims(self, location: str) -> bool:
-        return looks_like(location, SUFFIXES, SIGNATURE)
+        return kind_of_file(location) == "still"
 
     def open(self, location: str, open_other: Callable[[str], list[Clip]]) -> list[Clip]:
-        from evm_adapters.sources.stored.still import StillClip
+        from evm_adapters.sources.stored.still import StillClip, is_motion_jpeg
 
+        if is_motion_jpeg(Path(location)):
+            from evm_adapters.sources.stored.clip import VideoClip
+
+            return [VideoClip(Path(location))]
         return [StillClip(Path(location))]

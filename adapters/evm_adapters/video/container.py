@@ -12,7 +12,10 @@ from evm_platform.examination.frames import MAX_SIDE
 OpenBytes = Callable[[], BinaryIO]
 
 # Playlists (hls, concat, sdp and others) are left out: they would make FFmpeg open the files and URLs that they name.
-FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,mxf,dv,mpegvideo,h264,hevc,m4v"
+FORMATS = (
+    "mov,matroska,avi,flv,mpegts,mpeg,asf,mxf,dv,ogg,rm,nut,ivf,yuv4mpegpipe,"
+    "mpegvideo,h264,hevc,m4v,mjpeg,jpeg_pipe,mpjpeg"
+)
 DECODER_LIMITS = {"max_pixels": str(MAX_SIDE**2)}
 BUFFER_BYTES = 1 << 17
 NO_PICTURE = "is cut short, or holds no picture that can be decoded"
@@ -20,6 +23,10 @@ NO_PICTURE = "is cut short, or holds no picture that can be decoded"
 
 class DamagedVideoError(Exception):
     """The message continues a sentence that the clip begins with its name."""
+
+
+class SoundOnlyError(DamagedVideoError):
+    """The file is a sound recording."""
 
 
 @contextmanager
@@ -44,7 +51,8 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     cover = av.stream.Disposition.attached_pic
     streams = [each for each in container.streams.video if each.codec_context and not each.disposition & cover]
     if not streams:
-        raise DamagedVideoError(NO_PICTURE)
+        only_sound = container.streams.audio and all(each.disposition & cover for each in container.streams.video)
+        raise (SoundOnlyError if only_sound else DamagedVideoError)(NO_PICTURE)
     stream = max(streams, key=lambda each: each.width * each.height)
     stream.codec_context.options = dict(DECODER_LIMITS)
     return stream

@@ -26,7 +26,8 @@ def write_pictures(
     """Encode (seconds, RGB picture) with libx264's `options`, and return how many there were."""
     frames = ((seconds, _planar(rgb)) for seconds, rgb in pictures)
     seconds, first = next(frames)
-    stream = h264_stream(container, (first.width, first.height), fps, options)
+    # OpenCV's conversion is BT.601, which players do not assume of large frames.
+    stream = h264_stream(container, (first.width, first.height), fps, options | {"colorspace": "smpte170m"})
     return write_frames(container, stream, chain([(seconds, first)], frames))
 
 

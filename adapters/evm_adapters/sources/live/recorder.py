@@ -8,14 +8,13 @@ from queue import Queue
 import av
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from evm_adapters.sources.stored.pixels import VideoPixels
+from evm_adapters.sources.stored.pixels import MATRIX_601, MATRIX_709, VideoPixels
 from evm_adapters.video.encoding import h264_stream, write_frames
 from evm_platform.base.errors import EvmError
 
 MOST_WAITING = 50
 ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "20", "x264-params": "8x8dct=1"}
 """The 8 x 8 transform makes it High profile, which DICOM takes as it is."""
-BT709, BT601 = 1, 6
 
 
 class FeedRecorder:
@@ -33,7 +32,7 @@ class FeedRecorder:
         codec = self._stream.codec_context
         codec.sample_aspect_ratio = Fraction(first.aspect).limit_denominator(1000)
         codec.gop_size, codec.thread_count = max(1, round(fps)), 1
-        codec.colorspace = BT709 if first.frame.colorspace == BT709 else BT601
+        codec.colorspace = MATRIX_709 if first.frame.colorspace == MATRIX_709 else MATRIX_601
         self._reformatter = VideoReformatter()
         self._waiting: Queue[tuple[float, VideoPixels] | None] = Queue()
         self._thread = ThreadPoolExecutor(1, "evm-recorder")
@@ -65,9 +64,9 @@ class FeedRecorder:
 
     def _converted(self, pixels: VideoPixels) -> av.VideoFrame:
         frame = pixels.frame
-        if frame.interlaced_frame:
+        if pixels.interlaced:
             frame = av.VideoFrame.from_ndarray(pixels.rgb(), format="rgb24")
-        matrix = Colorspace.ITU709 if self._stream.codec_context.colorspace == BT709 else Colorspace.ITU601
+        matrix = Colorspace.ITU709 if self._stream.codec_context.colorspace == MATRIX_709 else Colorspace.ITU601
         return self._reformatter.reformat(
             frame,
             pixels.width,

@@ -74,7 +74,7 @@ class Pipe(Signal):
 
     def connect(self, stop: Event) -> Iterator[Sample]:
         options = QUICK_START | {
-            "format_whitelist": f"{FORMATS},nut,yuv4mpegpipe,flv,mjpeg,jpeg_pipe",
+            "format_whitelist": FORMATS,
             "protocol_whitelist": "none",
         }
         with open(os.open(self.name, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:

@@ -139,7 +139,7 @@ def folder_numbers(folder, host):
 
 def test_a_disc_is_read_through_its_folders_passing_over_all_else(tmp_path, host):
     for number in (1, 2, 10):
-        saved(dataset([number], InstanceNumber=20 - number), tmp_path / f"DICOM/SE1/IM{number}")
+        saved(dataset([number], InstanceNumber=number), tmp_path / f"DICOM/SE1/IM{number}")
     for name, kind in (("DICOMDIR", uid.MediaStorageDirectoryStorage), ("DICOM/SR1", uid.ComprehensiveSRStorage)):
         made = dataset(SOPClassUID=kind)
         del made.PixelData
@@ -148,9 +148,10 @@ def test_a_disc_is_read_through_its_folders_passing_over_all_else(tmp_path, host
     assert folder_numbers(tmp_path, host) == [1, 2, 10]
 
 
-def test_files_named_by_uid_go_by_their_instance_numbers(tmp_path, host):
+@pytest.mark.parametrize("name", ["2.25.{}.dcm", "IM{}"])
+def test_files_go_by_their_instance_numbers(name, tmp_path, host):
     for number in (1, 2, 10):
-        saved(dataset([number], InstanceNumber=number), tmp_path / f"2.25.{100 - number}.dcm")
+        saved(dataset([number], InstanceNumber=number), tmp_path / name.format(100 - number))
     assert folder_numbers(tmp_path, host) == [1, 2, 10]
 
 
