@@ -1,5 +1,6 @@
 """Holds DICOM files to four independent checkers, and reads their content trees."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from tests.support import need
 
 PIXELMED = Path("/usr/share/java/pixelmed.jar")
+MISSING_REGION = r"Error: Template 1410 .*\[Row [57]\] .*Missing conditional content item"
 JAVA_OPTIONS = [
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
@@ -47,14 +49,18 @@ def _assert_follows_tid_1500(path):
     if not PIXELMED.exists():
         pytest.skip("needs PixelMed: sudo apt-get install libpixelmed-java")
     # It exits with 0 whatever it finds.
-    output = _assert_no_error(java, *JAVA_OPTIONS, "-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", path)
+    command = java, *JAVA_OPTIONS, "-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", path
+    # Where a report has exactly one region, it holds the groups without one to TID 1410 too, whatever they state.
+    lone = len(items(pydicom.dcmread(path), "Image Region")) == 1
+    output = _assert_no_error(*command, excused=MISSING_REGION if lone else None)
     assert "Found Root Template TID_1500" in output, output
     assert "Root Template Validation Complete" in output, output
 
 
-def _assert_no_error(*command):
+def _assert_no_error(*command, excused=None):
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     errors = [line for line in done.stdout.splitlines() if line.startswith(("Error", "Abort", "E:", "F:"))]
+    errors = [line for line in errors if not (excused and re.match(excused, line))]
     assert not errors, f"{command}: {errors}"
     assert done.returncode == 0, done.stdout
     return done.stdout

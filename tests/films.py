@@ -29,10 +29,11 @@ def numbers_in(clip, start=1):
 
 def write_film(target, numbers=range(1, 41), codec="libx264", size=SIZE, *, stamps=None, sound=False, **settings):
     """`stamps` are in twenty-fifths of a second. Other settings: format, pix_fmt, options, muxer, aspect,
-    and rotation, as degrees anticlockwise and whether it is then mirrored.
+    metadata, and rotation, as degrees anticlockwise and whether it is then mirrored.
     """
     target = target if hasattr(target, "write") else str(target)
     with av.open(target, "w", format=settings.get("format"), container_options=settings.get("muxer")) as container:
+        container.metadata.update(settings.get("metadata", {}))
         audio = container.add_stream("mp2", 48000, layout="mono") if sound else None
         options = {"g": "12", "bf": "2", "sc_threshold": "1000000000" if codec.startswith("mpeg") else "0"}
         options = {} if codec == "mjpeg" else options

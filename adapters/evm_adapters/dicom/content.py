@@ -40,9 +40,17 @@ def number(name: Code, value: float, unit: Code = codes.NO_UNITS, children: Iter
 
 
 def certainty(confidence: float, children: Iterable[Dataset] = ()) -> Dataset:
+    return number(codes.CERTAINTY, _percent(confidence), codes.PERCENT, children)
+
+
+def certainty_in_words(confidence: float) -> Dataset:
+    return text(codes.SCENE_CERTAINTY, f"{_percent(confidence):g} %")
+
+
+def _percent(confidence: float) -> float:
     if not 0 <= confidence <= 1:
         raise EvmError(f"A confidence of {confidence} cannot be reported: it must be from 0 to 1.")
-    return number(codes.CERTAINTY, round(100 * confidence, 2), codes.PERCENT, children)
+    return round(100 * confidence, 2)
 
 
 def image(reference: FrameReference, name: Code | None = codes.SOURCE, relationship: str = CONTAINS) -> Dataset:

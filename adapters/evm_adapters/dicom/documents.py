@@ -78,6 +78,10 @@ def key_object_selection(evidence: Evidence, description: str, frames: Iterable[
     )
 
 
+def has_point(group: Dataset) -> bool:
+    return any(item.ValueType == "SCOORD" for item in group.ContentSequence)
+
+
 def _document(evidence: Evidence, sop_class: str, title: Code, **attributes: Any) -> Dataset:
     uids = DicomObject(
         sop_class_uid=sop_class, sop_instance_uid=new_uid(), series_uid=new_uid(), study_uid=evidence.study.uid
@@ -99,14 +103,8 @@ def _document(evidence: Evidence, sop_class: str, title: Code, **attributes: Any
 
 def _state_templates(groups: Sequence[Dataset]) -> None:
     """A group with a point follows TID 1410, and any other TID 1501."""
-    points = [[item for item in group.ContentSequence if item.ValueType == "SCOORD"] for group in groups]
-    # When a report has exactly one image region, PixelMed's validator holds every group to TID 1410.
-    # A lone point among other groups therefore takes the form that TID 1501 offers.
-    lone = len(groups) > 1 and sum(map(len, points)) == 1
-    for group, own in zip(groups, points, strict=True):
-        group.ContentTemplateSequence = _template("1410" if own and not lone else "1501")
-        if own and lone:
-            own[0].ConceptNameCodeSequence = code_sequence(codes.CENTER)
+    for group in groups:
+        group.ContentTemplateSequence = _template("1410" if has_point(group) else "1501")
 
 
 def _losses(evidence: Evidence) -> list[Dataset]:

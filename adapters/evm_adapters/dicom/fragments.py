@@ -26,6 +26,8 @@ def pixel_spans(file: BinaryIO, implicit_vr: bool, little_endian: bool) -> list[
     """The value of the Pixel Data element at which the file stands: all of it, or each fragment if encapsulated."""
     start = file.tell()
     size = file.seek(0, io.SEEK_END)
+    file.seek(start + 4)
+    implicit_vr = implicit_vr or file.read(2) not in (b"OB", b"OW", b"UN")  # Some writers state the wrong one.
     layout = ("<" if little_endian else ">") + ("HHI" if implicit_vr else "HH4xI")
     tag, (position, length) = _element(file, start, layout)
     if tag != PIXEL_DATA:

@@ -1,21 +1,28 @@
 """What a DICOM header says about patient, study, object and timing."""
 
+import logging
 import math
+from functools import lru_cache
 from itertools import accumulate
 
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 
+from evm_adapters.dicom.charsets import as_typed, complete_pydicom
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT
 from evm_platform.examination.clips import DEFAULT_FPS, DicomObject
 from evm_platform.examination.identity import Code, Identity, Patient, Study
+
+log = logging.getLogger("evm")
+
+complete_pydicom()
 
 
 def identity_of(header: Dataset) -> Identity:
     patient = Patient(
         id=_text(header, "PatientID"),
         issuer=_issuer(header),
-        name=_text(header, "PatientName"),
+        name=_wording(header, "PatientName"),
         birth_date=_text(header, "PatientBirthDate"),
         sex=_text(header, "PatientSex"),
     )
@@ -25,8 +32,8 @@ def identity_of(header: Dataset) -> Identity:
         date=_text(header, "StudyDate"),
         time=_text(header, "StudyTime"),
         accession=_text(header, "AccessionNumber"),
-        description=_text(header, "StudyDescription"),
-        referring_physician=_text(header, "ReferringPhysicianName"),
+        description=_wording(header, "StudyDescription"),
+        referring_physician=_wording(header, "ReferringPhysicianName"),
         region=_region(header),
         body_part=_text(header, "BodyPartExamined"),
     )
@@ -73,6 +80,19 @@ def _values(dataset: Dataset, keyword: str) -> list[str]:
 
 def _text(dataset: Dataset, keyword: str) -> str:
     return "\\".join(_values(dataset, keyword))
+
+
+def _wording(header: Dataset, keyword: str) -> str:
+    """Text that people read. Identifiers stay as pydicom decodes them, since it is they that are compared."""
+    text = as_typed(_text(header, keyword), header)
+    if text is None:
+        _warn_of_undecodable(keyword, _text(header, "StudyInstanceUID"))
+    return text or ""
+
+
+@lru_cache
+def _warn_of_undecodable(keyword: str, study_uid: str) -> None:
+    log.warning("Study %r: %s is not in the character set that is declared, so it is left empty.", study_uid, keyword)
 
 
 def _numbers(dataset: Dataset, keyword: str) -> list[float]:

@@ -6,16 +6,15 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 from pydicom import Dataset, dcmread
-from pydicom.dataelem import RawDataElement
 from pydicom.misc import is_dicom
 
 from evm_adapters.dicom import codes, content
 from evm_adapters.dicom.documents import measurement_report
 from evm_adapters.dicom.evidence import Evidence, gather_evidence
 from evm_adapters.dicom.header import identity_of
-from evm_adapters.dicom.images import UNDEFINED_LENGTH
 from evm_adapters.dicom.objects import is_own, reading, save
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT
+from evm_adapters.dicom.soundness import check_sound
 from evm_platform.base.errors import EvmError, explain
 from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.sites import Site
@@ -27,6 +26,7 @@ from evm_platform.pipeline.retarget.results import SiteResult
 from evm_platform.registry.host import Host
 
 MAX_REPORT_BYTES = 20_000_000
+STATUSES = {each.value for each in (codes.MARKED, codes.SEEN, codes.ACCEPTED, codes.NOT_SEEN, codes.NOT_SOUGHT)}
 POINTS_TO_CENTRE = {"POINT": 1, "CIRCLE": 1, "ELLIPSE": 4}
 """The centre of each shape is the mean of this many of its first points."""
 
@@ -77,7 +77,7 @@ def read_marks_report(path: Path, examination: ExaminationInfo, identity: Identi
             marked = _instance(place).ReferencedSOPInstanceUID
             if marked in clips:
                 marks.append(_mark(group, place, evidence, clips[marked], path))
-            elif marked in _instances_of_study(report, evidence.study.uid):
+            elif _listed_instances(report).get(marked) == evidence.study.uid:
                 raise EvmError(f"{path} marks an object of this study that the source lacks. Give the whole study.")
     if not marks:
         raise EvmError(f"{path} holds no marks on this examination. Give the marks that were made on it.")
@@ -110,11 +110,22 @@ def _is_marks_file(path: Path) -> bool:
 
 
 def _read_whole(path: Path) -> Dataset:
-    """pydicom takes a file that was cut short for one with fewer items."""
+    """A report with one site missing looks like any other, so whatever might hide a mark is refused."""
     report = dcmread(path, stop_before_pixels=True)
-    tree = report.get_item("ContentSequence")
-    if tree is None or (isinstance(tree, RawDataElement) and tree.length not in (len(tree.value), UNDEFINED_LENGTH)):
-        raise ValueError("no whole content tree")
+    check_sound(report)
+    sections = _named(report, codes.MEASUREMENTS)
+    containers = [
+        item for each in sections for item in each.get("ContentSequence", []) if item.ValueType == "CONTAINER"
+    ]
+    if len(containers) != len(_groups(report)) or not all(group.get("ContentSequence") for group in containers):
+        raise ValueError("a group is nameless or empty")
+    if is_own(report) and not all(_code(group, codes.STATUS) in STATUSES for group in containers):
+        raise ValueError("a group has no status")
+    listed = _listed_instances(report)
+    if is_own(report) and any(
+        _instance(place).ReferencedSOPInstanceUID not in listed for _, place in _marked_places(report)
+    ):
+        raise ValueError("a mark refers to an object that is not among the evidence")
     return report
 
 
@@ -137,11 +148,12 @@ def _instance(place: Dataset) -> Dataset:
     return image.ReferencedSOPSequence[0]
 
 
-def _instances_of_study(report: Dataset, study_uid: str) -> set[str]:
+def _listed_instances(report: Dataset) -> dict[str, str]:
+    """The objects that a report lists as its evidence, each with its study."""
     return {
-        instance.ReferencedSOPInstanceUID
-        for study in report.get("CurrentRequestedProcedureEvidenceSequence", [])
-        if study.StudyInstanceUID == study_uid
+        instance.ReferencedSOPInstanceUID: study.StudyInstanceUID
+        for keyword in ("PertinentOtherEvidenceSequence", "CurrentRequestedProcedureEvidenceSequence")
+        for study in report.get(keyword, [])
         for series in study.ReferencedSeriesSequence
         for instance in series.ReferencedSOPSequence
     }

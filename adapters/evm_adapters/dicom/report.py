@@ -8,21 +8,23 @@ import numpy as np
 from pydicom import Dataset, dcmread
 
 from evm_adapters.dicom import codes, content
-from evm_adapters.dicom.documents import key_object_selection, measurement_report
+from evm_adapters.dicom.documents import has_point, key_object_selection, measurement_report
 from evm_adapters.dicom.evidence import Evidence, gather_evidence
 from evm_adapters.dicom.marks import check_patient, site_group
 from evm_adapters.dicom.objects import KEY_OBJECTS_FILE, PRODUCT, REPORT_FILE, reading, save
 from evm_platform.baseline.model import NO_SEGMENT, Baseline
 from evm_platform.baseline.sites import Spot
 from evm_platform.examination.clips import DicomObject
-from evm_platform.pipeline.retarget.results import Result, Run, SiteResult
+from evm_platform.pipeline.retarget.results import Result, Run, SiteResult, Visit
 
 
 def write_report(run: Run, folder: Path, predecessor: Path | None = None, reuse: Path | None = None) -> None:
     result = run.result
     now = gather_evidence(run.examination, run.identity, folder, reuse=reuse)
     then = Evidence.of(run.baseline.reported.examination, run.baseline.reported.identity)
-    groups = [group for site in result.sites for group in (*_prior(site, run, then), *_current(site, run, now))]
+    by_site = [_groups(site, run, then, now) for site in result.sites]
+    # OHIF draws from the last site to the first, and stops at one that has no point.
+    groups = [group for own in sorted(by_site, key=lambda own: any(map(has_point, own))) for group in own]
     plugins = ", ".join(f"{each.kind} {each.name} ({each.package} {each.version})" for each in result.plugins)
     report = measurement_report(
         now,
@@ -35,6 +37,16 @@ def write_report(run: Run, folder: Path, predecessor: Path | None = None, reuse:
     save(report, folder / REPORT_FILE)
     if best := [visit.best_frame for site in result.sites for visit in site.findings]:
         save(key_object_selection(now, "Best frames of optical biopsy sites", best), folder / KEY_OBJECTS_FILE)
+
+
+def _groups(site: SiteResult, run: Run, then: Evidence, now: Evidence) -> list[Dataset]:
+    """OHIF merges a site's groups, and shows the first point among them with every number among them.
+
+    So the best current point comes first; and where only an old mark has a point, no certainty is a number.
+    """
+    prior = list(_prior(site, run, then))
+    old_point_only = any(map(has_point, prior)) and all(visit.x is None for visit in site.findings)
+    return [*_current(site, run, now, in_words=old_point_only), *prior]
 
 
 def _prior(site: SiteResult, run: Run, then: Evidence) -> Iterator[Dataset]:
@@ -52,20 +64,26 @@ def _prior(site: SiteResult, run: Run, then: Evidence) -> Iterator[Dataset]:
         yield site_group(site, then.study, "prior", codes.MARKED, *items)
 
 
-def _current(site: SiteResult, run: Run, now: Evidence) -> Iterator[Dataset]:
+def _current(site: SiteResult, run: Run, now: Evidence, in_words: bool) -> Iterator[Dataset]:
     if not site.findings:
         yield site_group(site, now.study, "current", codes.NOT_SEEN if _marks(site, run.baseline) else codes.NOT_SOUGHT)
-    for visit in site.findings:
+    for visit in sorted(site.findings, key=_merit, reverse=True):
         point = None if visit.x is None or visit.y is None else (visit.x, visit.y)
         yield site_group(
             site,
             now.study,
             "current",
             codes.ACCEPTED if visit.accepted else codes.SEEN,
-            content.certainty(visit.confidence, _algorithm(run.result)),
+            content.certainty_in_words(visit.confidence)
+            if in_words
+            else content.certainty(visit.confidence, _algorithm(run.result)),
             content.region(now.frame(visit.best_frame), point),
             *content.images(now.frames(range(visit.first_frame, visit.last_frame + 1)), codes.VISIT_FRAMES),
         )
+
+
+def _merit(visit: Visit) -> tuple[bool, bool, float]:
+    return visit.x is not None, bool(visit.accepted), visit.confidence
 
 
 def _marks(site: SiteResult, baseline: Baseline) -> list[Spot]:

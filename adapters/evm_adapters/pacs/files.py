@@ -8,12 +8,15 @@ from pydicom import Dataset, dcmread
 from pydicom.misc import is_dicom
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
+from evm_adapters.dicom.charsets import complete_pydicom
 from evm_adapters.dicom.fragments import DamagedDicomError, open_whole, pixel_spans
 from evm_adapters.dicom.kinds import DOCUMENT_CLASSES
 from evm_adapters.dicom.objects import reading
 from evm_platform.base.errors import EvmError
 
 MAX_HEADER_BYTES = 64 << 20
+
+complete_pydicom()
 
 
 class _HeaderFile(BufferedReader):

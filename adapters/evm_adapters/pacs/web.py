@@ -160,6 +160,8 @@ class WebClient(Client):
         answers = self._parse(response)
         if not all(answers):
             raise self.unavailable("gave an answer that holds no attribute. Check its URL.")
+        for answer in answers:
+            answer.SpecificCharacterSet = "ISO_IR 192"  # JSON is Unicode, whatever the object's own set was.
         return answers
 
     def _parse(self, response: httpx.Response) -> list[Dataset]:

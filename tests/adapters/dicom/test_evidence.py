@@ -1,4 +1,6 @@
+import os
 import tracemalloc
+from datetime import UTC, datetime
 from fractions import Fraction
 
 import av
@@ -14,6 +16,7 @@ from evm_platform import EvmError
 from evm_platform.examination import open_examination
 from tests.adapters.dicom.support import decoded, frames, stream_of, write_video
 from tests.dicom_checks import assert_valid
+from tests.films import numbered, write_film
 
 
 def wrap(source, folder, host):
@@ -68,6 +71,49 @@ def test_any_other_video_is_encoded_frame_for_frame(tmp_path, host, name, size, 
     assert 0 < difference < 5  # Two different frames are about 40 apart.
     assert header.get("PixelAspectRatio") == ([1000, 1067] if "aspect" in options else None)
     assert_valid(path)
+    if syntax == uid.MPEG4HP41:
+        with av.open(str(stream_of(path, tmp_path))) as container:
+            assert container.streams.video[0].profile == "High"
+
+
+@pytest.mark.parametrize(("name", "codec"), [("copied.mkv", "libx264"), ("encoded.mkv", "mpeg4")])
+def test_after_a_stall_each_frame_still_comes_when_the_header_says(tmp_path, host, name, codec):
+    write_film(tmp_path / name, codec=codec, stamps=[*range(20), *range(95, 115)])
+    path, header, difference = wrap(tmp_path / name, tmp_path, host)
+    with av.open(str(stream_of(path, tmp_path))) as container:
+        times = [frame.time for frame in container.decode(video=0)]
+    assert times == pytest.approx(np.arange(40) * header.FrameTime / 1000, abs=1e-3)
+    assert (difference == 0) == (codec == "libx264")
+
+
+def test_anamorphic_mpeg_2_states_its_pixels_shape(tmp_path, host):
+    write_film(tmp_path / "a.mpg", [1, 2, 3], "mpeg2video", (720, 576), aspect=Fraction(64, 45))
+    path, header, _ = wrap(tmp_path / "a.mpg", tmp_path, host)
+    height, width = header.PixelAspectRatio
+    assert (header.file_meta.TransferSyntaxUID, width / height) == (uid.MPEG2MPML, pytest.approx(64 / 45, abs=1e-3))
+    assert_valid(path)
+
+
+@pytest.mark.parametrize("degrees", [90, 180])
+def test_a_rotated_video_is_wrapped_as_it_is_shown(tmp_path, host, degrees):
+    write_film(tmp_path / "a.mov", [1, 2, 3], rotation=(degrees, False))
+    path, _, _ = wrap(tmp_path / "a.mov", tmp_path, host)
+    assert np.abs(decoded(path, tmp_path)[0] - np.rot90(numbered(1), degrees // 90).astype(int)).mean() < 5
+
+
+def test_a_study_of_a_plain_file_dates_from_its_recording(tmp_path, host):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2024:05:06 07:08:09"
+    Image.fromarray(numbered(1)).save(tmp_path / "a.jpg", exif=exif)
+    recorded = datetime(2023, 2, 3, 4, 5, 6)
+    write_film(tmp_path / "stated.mp4", [1, 2], metadata={"creation_time": recorded.astimezone(UTC).isoformat()})
+    os.utime(write_film(tmp_path / "plain.mp4", [1, 2]), (0, datetime(2022, 1, 2, 3, 4, 5).timestamp()))
+    headers = [wrap(tmp_path / name, tmp_path, host)[1] for name in ("a.jpg", "stated.mp4", "plain.mp4")]
+    assert [each.StudyDate + each.StudyTime for each in headers] == [
+        "20240506070809",
+        "20230203040506",
+        "20220102030405",
+    ]
 
 
 @pytest.mark.parametrize("count", [1, 6])

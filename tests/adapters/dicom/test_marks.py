@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import highdicom
 import numpy as np
 import pydicom
@@ -136,3 +138,17 @@ def test_damage_gives_a_clear_error(tmp_path, study, marks, host):
         except EvmError:
             refused += 1
     assert refused
+
+
+def test_no_damaged_byte_loses_a_mark_silently(tmp_path, study, marks, host):
+    examination, whole, damaged = open_examination(study, host), marks[0].read_bytes(), tmp_path / "damaged.dcm"
+    random, counts = np.random.default_rng(1), set()
+    tree = range(whole.index(b"Imaging Measurements"), len(whole))
+    value_representations = [at for at in tree if whole[at : at + 2] in (b"CS", b"SQ")]
+    for position in [*value_representations, *random.choice(tree, 250)]:
+        data = bytearray(whole)
+        data[position] ^= 0x25
+        damaged.write_bytes(data)
+        with suppress(EvmError):
+            counts.add(len(read_marks_report(damaged, examination.info, examination.identity)))
+    assert counts == {3}

@@ -12,8 +12,9 @@ import evm_platform
 from evm_adapters.dicom import content
 from evm_adapters.dicom.objects import dicom_files, is_own, why_unsendable
 from evm_platform import EvmError
-from tests.adapters.dicom.support import FRAMES, SIZE, frames, index, report, visit, write_dicom, write_video
+from tests.adapters.dicom.support import FRAMES, SIZE, decoded, frames, index, report, visit, write_dicom, write_video
 from tests.dicom_checks import assert_valid, items
+from tests.films import spoil_frame
 from tests.support import need
 
 JAPANESE_NAME = "Test^Tarou=試験^太郎=しけん^たろう"
@@ -66,12 +67,12 @@ def test_findings_from_dicom_with_a_japanese_name(tmp_path, out, host):
     assert JAPANESE_NAME.encode() in subprocess.check_output([need("dcmdump", "dcmtk"), out / "report.dcm"])
     assert written.PertinentOtherEvidenceSequence[0].StudyInstanceUID == earlier.StudyInstanceUID
     assert summary(written) == [
-        ("ulcer", "prior", "MARKED"),
-        ("ulcer", "current", "SEEN"),
-        ("fold", "prior", "MARKED"),
         ("fold", "current", "ACCEPTED"),
+        ("fold", "prior", "MARKED"),
+        ("ulcer", "current", "SEEN"),
+        ("ulcer", "prior", "MARKED"),
     ]
-    marked, seen = highdicom.sr.srread(out / "report.dcm").content.get_planar_roi_measurement_groups()
+    seen, marked = highdicom.sr.srread(out / "report.dcm").content.get_planar_roi_measurement_groups()
     assert marked.tracking_uid == seen.tracking_uid == baseline.sites[0].tracking_uid
     assert seen.finding_sites[0].value.meaning == "Esophagus"
     assert seen.get_measurements()[0].value == 87.5
@@ -79,7 +80,7 @@ def test_findings_from_dicom_with_a_japanese_name(tmp_path, out, host):
         image = group.roi.ContentSequence[0]
         assert (image.referenced_sop_instance_uid, frames_of(image)) == (source.SOPInstanceUID, [frame])
         assert group.roi.value.tolist() == [point]
-    assert [frames_of(each) for each in items(written, "Frames of the visit")] == [[*range(3, 10)], [15, 16, 17]]
+    assert [frames_of(each) for each in items(written, "Frames of the visit")] == [[15, 16, 17], [*range(3, 10)]]
     assert items(written, "Algorithm Name")[0].TextValue == "evm-platform, method evm"
     assert frames_of(pydicom.dcmread(out / "key-objects.dcm").ContentSequence[-1]) == [7, 16]
 
@@ -112,10 +113,21 @@ def test_one_finding_from_mp4_with_no_patient(video, out, host):
     assert_valid(*dicom_files(out))
     evidence, *_ = objects = [pydicom.dcmread(path) for path in dicom_files(out)]
     assert [each.Modality for each in objects] == ["ES", "SR", "KO"]
-    assert summary(written) == [("ulcer", "current", "SEEN"), ("fold", "current", "NOT-SEEN")]
+    assert summary(written) == [("fold", "current", "NOT-SEEN"), ("ulcer", "current", "SEEN")]
+    (lone,) = highdicom.sr.srread(out / "report.dcm").content.get_planar_roi_measurement_groups()
+    assert lone.roi.value.tolist() == [[40.5, 30.75]]
     assert items(written, "Source")[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID == evidence.SOPInstanceUID
     assert all(is_own(each) and "--patient-id" in why_unsendable(each) for each in objects)
     assert written.PatientID == "UNIDENTIFIED"
+
+
+def test_a_report_of_a_damaged_source_is_valid_and_says_so(video, out, host):
+    baseline = index(video, host)
+    spoil_frame(video, 20)
+    written = report(baseline, video, out, host, {"ulcer": [visit(), visit(11, 12, 13)]})
+    assert "cannot be decoded" in items(written, "Damage to the source")[0].TextValue
+    assert_valid(*dicom_files(out))
+    assert len(decoded(out / "evidence-000001.dcm", out)) == FRAMES
 
 
 def test_key_objects_agree_with_the_source(tmp_path, out, host):
@@ -174,8 +186,8 @@ def test_a_linked_baseline_references_the_original_and_its_segment(tmp_path, out
     first_run = write_dicom(tmp_path / "first-run.dcm", frames(seed=3))
     linked = evm_platform.link(original, first_run, [{"site": "ulcer", "frame": 2}], host=host)
     written = report(linked, now, out, host, {})
-    assert [status for _, when, status in summary(written) if when == "current"] == ["NOT-SEEN", "NOT-SOUGHT"]
-    segment = items(written, "Frames of the matched segment")[0]
+    assert [status for _, when, status in summary(written) if when == "current"] == ["NOT-SOUGHT", "NOT-SEEN"]
+    segment = items(written, "Frames of the matched segment")[-1]
     assert segment.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == pydicom.dcmread(then).SOPInstanceUID
     assert frames_of(segment) == [*range(1, 9)]
     assert_valid(then, now, out / "report.dcm", templates=False)

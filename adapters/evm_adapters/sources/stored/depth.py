@@ -8,6 +8,6 @@ def eight_bit(samples: np.ndarray, bits: int | None = None) -> np.ndarray:
     if samples.dtype == np.uint8:
         return samples
     levels = np.nan_to_num(samples.astype(np.float32), posinf=0).clip(0)
-    peak = float(levels.max())
+    peak = float(levels.max() if samples.dtype.kind == "f" else max(0, samples.max()))
     white = 1 if samples.dtype.kind == "f" and peak <= 1 else 2 ** (bits or max(8, int(peak).bit_length())) - 1
     return np.rint(levels * (255 / white)).clip(0, 255).astype(np.uint8)

@@ -15,7 +15,8 @@ from evm_adapters.dicom.fragments import DamagedDicomError, Span, open_spans, op
 from evm_adapters.dicom.header import acquisition_order, aspect_of, identity_of, object_of
 from evm_adapters.dicom.kinds import is_endoscopy
 from evm_adapters.sources.stored.clip import VideoClip
-from evm_adapters.sources.stored.dicom_frames import FRAME_SYNTAXES, DicomFramesClip
+from evm_adapters.sources.stored.dicom_frames import DicomFramesClip
+from evm_adapters.sources.stored.dicom_pixels import FRAME_SYNTAXES
 from evm_platform.base.errors import EvmError
 from evm_platform.examination import UnknownSourceError
 from evm_platform.examination.clips import Clip

@@ -1,40 +1,23 @@
 """A DICOM object whose frames are stored one by one: uncompressed, RLE or any kind of JPEG."""
 
-import io
-import warnings
 from collections.abc import Iterator
-from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from pydicom import Dataset, uid
-from pydicom.encaps import encapsulate
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
 from evm_adapters.dicom.fragments import DamagedDicomError, Span, open_spans
 from evm_adapters.dicom.header import aspect_of, frame_times
-from evm_adapters.sources.stored.depth import eight_bit
+from evm_adapters.sources.stored import losses
+from evm_adapters.sources.stored.combing import is_combed
+from evm_adapters.sources.stored.dicom_pixels import decode_frame
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import MAX_FRAMES, Clip
-from evm_platform.examination.frames import ArrayPixels, Pixels, check_size
+from evm_platform.examination.frames import ArrayPixels, Pixels, check_size, resize
 
 JPEG_STARTS = b"\xff\xd8\xff", b"\xff\x4f\xff", b"\0\0\0\x0cjP"
-FRAME_SYNTAXES = {
-    uid.ImplicitVRLittleEndian: "",
-    uid.ExplicitVRLittleEndian: "",
-    uid.ExplicitVRBigEndian: "",
-    uid.RLELossless: "pydicom",
-    uid.JPEGBaseline8Bit: "pillow",
-    uid.JPEGExtended12Bit: "pillow",
-    uid.JPEG2000Lossless: "pillow",
-    uid.JPEG2000: "pillow",
-    uid.JPEGLossless: "gdcm",
-    uid.JPEGLosslessSV1: "gdcm",
-    uid.JPEGLSLossless: "gdcm",
-    uid.JPEGLSNearLossless: "gdcm",
-}
-"""Each with the pydicom plugin that decodes it."""
+BYTES_A_PIXEL = (1, 2, 3, 6)
 
 
 class DicomFramesClip(Clip):
@@ -49,6 +32,9 @@ class DicomFramesClip(Clip):
             self._frames = [[fragment] for fragment in spans]
         else:
             self._frames = _joined_fragments(path, spans)
+        # Big endian swaps each pair of 8-bit samples, if they are stored as words.
+        self._swapped = not syntax.is_little_endian and header.BitsAllocated == 8 and _holds_words(path, spans[0])
+        self._bad: set[int] = set()
         if not self._frames:
             raise DamagedDicomError("holds no whole frame")
         self._times, self._aspect = frame_times(header, self.count()), aspect_of(header)
@@ -57,52 +43,58 @@ class DicomFramesClip(Clip):
 
     def read(self, start: int = 1) -> Iterator[tuple[float, Pixels]]:
         for index in range(start - 1, self.count()):
-            with open_spans(self.path, self._frames[index]) as frame:
-                stored = frame.read()
-            try:
-                pixels = ArrayPixels(self._decode(stored), self._aspect)
-            except Exception as error:  # pydicom passes on whatever its decoders raise.
-                raise EvmError(f"Frame {index + 1} of {self.path} cannot be decoded. Export it again.") from error
-            yield self._times[index], pixels
+            image = self._picture(index)
+            if not self.still and is_combed(image if image.ndim == 2 else image[..., 1]):
+                image = resize(image[::2], (image.shape[1], image.shape[0]))
+            yield self._times[index], ArrayPixels(image, self._aspect)
 
     def count(self) -> int:
         return len(self._frames)
 
-    def _decode(self, stored: bytes) -> np.ndarray:
-        header = self._header
-        options = as_pixel_options(header, number_of_frames=1, extended_offsets=None, pixel_keyword="PixelData")
-        options["pixel_vr"] = "OB" if header.BitsAllocated <= 8 else "OW"
-        plugin = FRAME_SYNTAXES[self._syntax]
-        if plugin == "pillow":
-            _check_size(stored, header)
-        source = encapsulate([stored]) if self._syntax.is_encapsulated else stored
-        decode = partial(get_decoder(self._syntax).as_array, source, decoding_plugin=plugin, **options)
-        if plugin == "gdcm":
-            from evm_adapters.sources.stored.isolation import isolated
+    def losses(self) -> list[str]:
+        return [losses.repeated({index + 1 for index in self._bad})] if self._bad else []
 
-            decode = partial(isolated, decode)
-        samples, _ = decode()
-        if header.PhotometricInterpretation == "PALETTE COLOR":
-            return eight_bit(apply_color_lut(samples, header)[..., :3])
-        levels = eight_bit(samples, header.BitsStored if header.BitsStored < header.BitsAllocated else None)
-        return 255 - levels if header.PhotometricInterpretation == "MONOCHROME1" else levels
+    def _picture(self, index: int) -> np.ndarray:
+        """For a frame that cannot be decoded, the last one before it that can. For the first frame, the second."""
+        problem = "has a first frame that cannot be decoded"
+        for candidate in chain(range(index, -1, -1), range(1, min(2, self.count()))):
+            if candidate not in self._bad or candidate == 0:
+                try:
+                    return decode_frame(self._stored(candidate), self._header, self._syntax)
+                except Exception as error:  # pydicom passes on whatever its decoders raise.
+                    self._bad.add(candidate)
+                    problem = str(error) if isinstance(error, DamagedDicomError) else problem
+        raise EvmError(f"{self.path} {problem}. Export it again.")
+
+    def _stored(self, index: int) -> bytes:
+        spans = self._frames[index]
+        if not self._swapped:
+            with open_spans(self.path, spans) as frame:
+                return frame.read()
+        ((start, length),) = spans
+        odd = (start - self._frames[0][0][0]) % 2
+        with open_spans(self.path, [(start - odd, length + odd + (length + odd) % 2)]) as words:
+            return np.frombuffer(words.read(), np.uint16).byteswap().tobytes()[odd : odd + length]
 
 
-def _check_size(stored: bytes, header: Dataset) -> None:
-    """A few damaged bytes can claim a picture that would take gigabytes to decode."""
-    with (
-        warnings.catch_warnings(action="ignore"),
-        Image.open(io.BytesIO(stored), formats=("JPEG", "JPEG2000")) as image,
-    ):
-        if image.size != (header.Columns, header.Rows):
-            raise DamagedDicomError("has a frame of another size than it states")
+def _holds_words(path: Path, pixel_data: Span) -> bool:
+    with open_spans(path, [(pixel_data[0] - 8, 2)]) as value_representation:
+        return value_representation.read() == b"OW"
 
 
 def _frames(header: Dataset, pixel_data: Span) -> list[list[Span]]:
     start, length = pixel_data
     samples = 2 if header.PhotometricInterpretation == "YBR_FULL_422" else header.SamplesPerPixel
     size = header.Rows * header.Columns * samples * header.BitsAllocated // 8
-    if length % size > 1 and length // size != int(header.get("NumberOfFrames") or 1):
+    stated = int(header.get("NumberOfFrames") or 1)
+    pixels = header.Rows * header.Columns * stated
+    if length - size * stated not in (0, 1) and any(length - each * pixels in (0, 1) for each in BYTES_A_PIXEL):
+        # A converter has left the old header. What the samples now are, such as RGB or YBR_FULL, nothing says.
+        raise DamagedDicomError(
+            f"has {length // pixels} bytes a pixel, which does not fit its Photometric Interpretation, "
+            f"{str(header.PhotometricInterpretation)[:16]!r}, so its colours cannot be known"
+        )
+    if length % size > 1 and length // size != stated:
         raise DamagedDicomError("has pixel data that does not fit its picture size")
     if length // size > MAX_FRAMES:
         raise DamagedDicomError(f"has over {MAX_FRAMES:,} frames, which is the limit")

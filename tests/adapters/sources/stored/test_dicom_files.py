@@ -179,8 +179,9 @@ def test_a_damaged_jpeg_frame_neither_shifts_the_others_nor_is_unpacked(marker, 
     frames[1][start : start + len(damage)] = damage
     made.PixelData = encapsulate(list(map(bytes, frames)), has_bot=False)
     tracemalloc.start()
-    with pytest.raises(EvmError, match="Frame 2"):
-        folder_numbers(saved(made, tmp_path / "a.dcm"), host)
+    (clip,) = open_examination(saved(made, tmp_path / "a.dcm"), host).clips
+    assert (numbers_in(clip, 2), numbers_in(clip)) == ([1, 3], [1, 1, 3])
+    assert "a frame that cannot be decoded (2)" in clip.losses()[0]
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 20e6
