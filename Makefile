@@ -1,6 +1,7 @@
 # Each target does its own set-up, in .venv. It needs Python 3.11 or newer: `make demo PYTHON=python3.12` picks one.
 PYTHON ?= python3
 BIN := .venv/bin
+OHIF := tests/adapters/dicom/ohif
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test lint schemas benchmarks
@@ -8,7 +9,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 demo: .venv/installed
 	$(BIN)/evm demo -o demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev $(OHIF)/node_modules
 	$(BIN)/pytest -ra --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
@@ -23,6 +24,10 @@ schemas: .venv/installed
 # DATA=FOLDER adds the figures that need research data.
 benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(if $(DATA),--data "$(DATA)")
+
+# Without npm, the tests of OHIF's loader skip.
+$(OHIF)/node_modules: $(OHIF)/package-lock.json
+	if command -v npm > /dev/null; then cd $(OHIF) && npm ci --silent --no-audit; fi
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: add PYTHON=python3.11")'
