@@ -140,6 +140,12 @@ class ExaminationInfo(Record):
         raise EvmError(f"There is no frame {number}: the examination has frames 1 to {self.frames}.")
 
 
+def keep_orientation(clips: Sequence[Clip], known: ExaminationInfo) -> None:
+    """A rotated video that was indexed as stored has its marks that way round, and so it stays."""
+    for clip, info in zip(clips, known.clips, strict=False):
+        clip.turned = clip.turned and info.turned
+
+
 class Examination:
     """`stills_fps` says that stills are consecutive frames at that rate. Without it each is judged alone."""
 
@@ -182,8 +188,7 @@ class Examination:
         if not by_hash.keys() >= set(wanted):
             return None
         clips = self.clips if hashes == wanted else [by_hash[each] for each in wanted]
-        for clip, info in zip(clips, known.clips, strict=True):
-            clip.turned = clip.turned and info.turned
+        keep_orientation(clips, known)
         return self if hashes == wanted else Examination(clips, self.location, self.stills_fps)
 
     def record_into(self, folder: Path) -> None:

@@ -170,13 +170,13 @@ def _resolve(base: Path, given: str) -> Path:
 
 
 def _find(folder: Path, role: str) -> Path | None:
-    """A table is role.csv; an examination is a folder, or a file of any other extension."""
+    """A table is role.csv or role.xlsx; an examination is a folder, or a file of any other extension."""
     namesakes = [path for path in sorted(folder.iterdir()) if _role_of(path) == role]
-    found = [path for path in namesakes if (path.suffix.lower() == ".csv") == (role in TABLES)]
+    found = [path for path in namesakes if (path.suffix.lower() in (".csv", ".xlsx")) == (role in TABLES)]
     if len(found) > 1:
         raise EvmError(f"{folder} holds both {found[0].name} and {found[1].name}. Set `{role}` to the one that counts.")
     if role in TABLES and namesakes and not found:
-        raise EvmError(f"{namesakes[0]} is not a CSV file. Save it as {namesakes[0].stem}.csv.")
+        raise EvmError(f"{namesakes[0]} is not a CSV file or a workbook. Save it as {namesakes[0].stem}.csv.")
     return found[0] if found else None
 
 

@@ -8,7 +8,10 @@ import pytest
 from PIL import Image
 
 import evm_platform
+from evm_adapters.configuration import Configuration
 from evm_adapters.dicom.evidence import Evidence, gather_evidence
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.adding import add_examination
 from evm_platform import EvmError
 from evm_platform.examination import open_examination
 from evm_platform.examination.clips import Examination
@@ -76,3 +79,14 @@ def test_a_loss_is_stated_in_the_output_and_in_each_report(tmp_path, host, caplo
     evm_platform.retarget(baseline, source, tmp_path / "out", host=host)
     reports = [(tmp_path / "out" / name).read_text("latin-1") for name in ("result.json", "report.html", "report.dcm")]
     assert all("a frame that cannot be decoded (9)" in text for text in (caplog.text, *reports))
+
+
+def test_a_workspace_keeps_showing_a_video_the_way_round_that_it_was_indexed(tmp_path, host):
+    write_film(source := tmp_path / "a.mov", rotation=(90, False))
+    workspace = Workspace(Configuration(workspace=tmp_path / "workspace"), host)
+    number = add_examination(workspace, source, "test")
+    turned = workspace.examinations.open(number).info
+    assert turned.clips[0].width == 96
+    released = turned.model_dump_json(exclude={"clips": {0: {"turned", "losses"}}})
+    workspace.database.rows("UPDATE examinations SET info = ?", released)
+    assert next(workspace.examinations.open(number).frames()).pixels.width == 160

@@ -36,7 +36,7 @@ def test_cases_that_share_a_video_are_one_patient(load, tmp_path):
 
 def test_labelled_frames_are_not_overlooked(load, tmp_path):
     folder = case(tmp_path / "case")
-    (folder / "labelled-frames.xlsx").touch()
+    (folder / "labelled-frames.ods").touch()
     with pytest.raises(EvmError, match=r"Save it as labelled-frames\.csv"):
         load("case")
     (folder / "Labeled frames.CSV").write_text("frame\n1\n")

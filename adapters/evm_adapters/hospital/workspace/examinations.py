@@ -13,7 +13,7 @@ from evm_adapters.hospital.workspace.jobs import Job, Kind
 from evm_adapters.hospital.workspace.part import Part
 from evm_platform.base.errors import EvmError
 from evm_platform.examination import open_examination
-from evm_platform.examination.clips import Clip, Examination, ExaminationInfo
+from evm_platform.examination.clips import Clip, Examination, ExaminationInfo, keep_orientation
 from evm_platform.examination.identity import Identity, Patient, Study, same_patient
 
 Origin = Literal["received", "added", "live"]
@@ -127,6 +127,8 @@ class Examinations(Part):
         identity = self.get(examination).identity
         for clip in clips:
             clip.identity = identity
+        if known := self.info(examination):
+            keep_orientation(clips, known)
         return Examination(clips, str(paths[0] if len(paths) == 1 else paths[0].parent))
 
     def of_patient(self, identity: Identity) -> list[StoredExamination]:
