@@ -90,7 +90,7 @@ def test_accepted_visits_and_new_marks_make_the_next_baseline(marked, studies, t
         "new": new.tracking_uid,
         second.name: studies.sites[second.name],
     }
-    (status,) = items(items(report_of(marked, THIRD), "Measurement Group")[-1], "Site status")
+    (status,) = items(items(report_of(marked, THIRD), "Measurement Group")[0], "Site status")
     assert status.ConceptCodeSequence[0].CodeValue == "NOT-SOUGHT"
     assert "so it was not looked for" in (marked.reports.all(THIRD)[-1].folder / "report.html").read_text()
 
