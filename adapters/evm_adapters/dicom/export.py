@@ -14,6 +14,7 @@ from evm_adapters.dicom.encoding import encode_still, encode_video, of_one_size
 from evm_adapters.dicom.evidence import Evidence, image_uids
 from evm_adapters.dicom.images import image_header, write_image
 from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset, product_version
+from evm_adapters.dicom.placeholders import with_study_date
 from evm_adapters.dicom.pseudonyms import Pseudonyms
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import staged_folder
@@ -48,7 +49,7 @@ def export_deidentified(
     with staged_folder(folder) as scratch:
         for frame in examination.frames():
             progress("Counting frames", frame.moment.number, examination.expected_frames)
-        source = Evidence.of(examination.info, identity)
+        source = Evidence.of(examination.info, with_study_date(identity, examination))
         patient, study = pseudonyms.patient(source.patient), pseudonyms.study(source.study, source.patient)
 
         def frames_of(position: int) -> Iterator[tuple[float, Pixels]]:
@@ -66,6 +67,7 @@ def export_deidentified(
             with tempfile.TemporaryFile(dir=scratch) as file:
                 pixels = encode_still(next(frames)[1]) if clip.still else encode_video(frames, clip.fps, file)
                 write_image(header, pixels, scratch / f"{study.uid[-12:]}-{position + 1:06}.dcm")
+        examination.check_unchanged()
     return patient
 
 

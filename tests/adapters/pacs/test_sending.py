@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import nullcontext
+from pathlib import Path
 
 import pydicom
 import pytest
@@ -9,6 +10,7 @@ from pydicom.uid import VLEndoscopicImageStorage
 from pynetdicom import evt
 from pynetdicom.pdu import P_DATA_TF
 
+from evm_adapters.configuration import load_configuration
 from evm_adapters.dicom.objects import dataset
 from evm_adapters.pacs.classes import COMMITMENT, FIND, WORKLIST
 from evm_adapters.pacs.client import UnavailableError
@@ -170,3 +172,8 @@ def test_a_commitment_on_the_same_association_counts_only_for_its_own_transactio
         pacs = client(url, commit=True, commit_seconds=0.1, move_port=free_port())
         with nullcontext() if right_transaction else pytest.raises(UnavailableError, match="has not reported"):
             pacs.send([picture])
+
+
+def test_the_example_of_archives_loads():
+    archives = load_configuration(Path(__file__).parents[3] / "docs/examples/archives.toml").pacs
+    assert [(each.commit, each.queries) for each in archives.values()] == [(True, True), (False, True), (False, False)]
