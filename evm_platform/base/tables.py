@@ -25,6 +25,8 @@ ENCODINGS = (
     *("cp932", "gb18030", "cp949", "big5hkscs"),
 )
 """Unicode, and what Windows saves in each part of the world. Rarer ones would often win on a few short names."""
+ODDS = {"Windows-1252": 1.25, **dict.fromkeys(("Windows-1251", "Windows-1253", "Windows-1255", "Windows-1256"), 0.4)}
+"""Weights on chardet's scores. It takes a lone accent, as in "à gauche", for Cyrillic; real Cyrillic wins by far."""
 GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -77,7 +79,8 @@ class Row:
 def read_text(path: Path) -> str:
     _check_file(path)
     content = path.read_bytes()
-    encoding = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=MAX_TABLE_BYTES)["encoding"]
+    guesses = chardet.detect_all(content, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=MAX_TABLE_BYTES)
+    encoding = max(guesses, key=lambda guess: guess["confidence"] * ODDS.get(guess["encoding"] or "", 1))["encoding"]
     try:
         return unicodedata.normalize("NFC", content.decode(encoding or "utf-8"))
     except UnicodeDecodeError:

@@ -18,6 +18,7 @@ from evm_platform.pipeline.mark.marks import Mark, read_marks
         ("έλκος", "cp1253"),
         ("Speiseröhre groß", "cp1252"),
         ("près du cardia", "cp1252"),
+        ("lésion à gauche", "cp1252"),
         ("胃潰瘍", "cp932"),
         ("胃溃疡", "gbk"),
         ("Язва", "utf-16-le"),
