@@ -9,7 +9,7 @@ import numpy as np
 import evm_platform
 from evm_adapters.cli.demo import CASE, PATIENTS
 from evm_adapters.reporters.common.findings import findings
-from evm_adapters.reporters.common.markers import draw_markers
+from evm_adapters.reporters.common.markers import Marker, draw_markers
 from evm_adapters.reporters.common.shots import Shot
 from evm_platform.examination.frames import resize
 
@@ -19,8 +19,8 @@ WIDTH = 960
 
 def tile(shot: Shot, label: str) -> np.ndarray:
     image = shot.frame.picture().rgb.copy()
-    if shot.point:
-        draw_markers(image, [(shot.frame.from_frame(shot.point), label)])
+    if shot.point and shot.ring:
+        draw_markers(image, [Marker(shot.frame.from_frame(shot.point), label, shot.ring)])
     return image
 
 
@@ -28,7 +28,7 @@ def main(method: str = "default") -> None:
     phantom = PATIENTS[CASE]
     baseline = evm_platform.index(phantom.diagnostic, phantom.diagnostic.marks, method=method)
     columns = [
-        np.vstack([tile(each.then, f"{each.site.name}: marked"), tile(each.visits[0][1], "found again")])
+        np.vstack([tile(each.then, f"{each.site.name}: then"), tile(each.visits[0].shot, "found again")])
         for each in findings(evm_platform.retarget(baseline, phantom.surveillance))
         if each.then and each.visits
     ]

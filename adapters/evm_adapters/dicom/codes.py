@@ -43,6 +43,7 @@ ALGORITHM_NAME = standard("111001", "Algorithm Name")
 ALGORITHM_PARAMETERS = standard("111002", "Algorithm Parameters")
 ALGORITHM_VERSION = standard("111003", "Algorithm Version")
 PERCENT = standard("%", "Percent", "UCUM")
+PIXELS = standard("{pixels}", "pixels", "UCUM")
 NO_UNITS = standard("1", "no units", "UCUM")
 
 BIOPSY_SITE = private("SITE", "Optical biopsy site")
@@ -54,5 +55,14 @@ NOT_SEEN = private("NOT-SEEN", "Not seen")
 NOT_SOUGHT = private("NOT-SOUGHT", "Not looked for")
 SOURCE_DAMAGE = private("DAMAGE", "Damage to the source")
 SCENE_CERTAINTY = private("SCENE-CERTAINTY", "Certainty of the scene")
+BASIS = private("BASIS", "Basis of the marker")
+BASES = {
+    "pattern": private("PATTERN", "Confirmed by the fine pattern"),
+    "look": private("LOOK", "By look only, not confirmed"),
+    "surroundings": private("SURROUNDINGS", "By surroundings only, not confirmed"),
+}
+RADIUS = private("RADIUS", "Radius that holds the site nine times in ten")
+WHY_NOT_SEEN = private("WHY-NOT-SEEN", "Why it was not seen")
+LIKELIEST = private("LIKELIEST", "Likeliest frame, too weak for a marker")
 VISIT_FRAMES = private("VISIT-FRAMES", "Frames of the visit")
 SEGMENT_FRAMES = private("SEGMENT-FRAMES", "Frames of the matched segment")

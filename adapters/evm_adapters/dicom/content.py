@@ -22,8 +22,8 @@ FRAMES_AN_ITEM = 5000
 """A list of frame numbers must fit into 64 KiB."""
 
 
-def text(name: Code, value: str, relationship: str = CONTAINS) -> Dataset:
-    return _item(relationship, "TEXT", name, TextValue=value)
+def text(name: Code, value: str, relationship: str = CONTAINS, children: Iterable[Dataset] = ()) -> Dataset:
+    return _item(relationship, "TEXT", name, children, TextValue=value)
 
 
 def uid(name: Code, value: str) -> Dataset:

@@ -15,7 +15,7 @@ from evm_adapters.dicom.objects import KEY_OBJECTS_FILE, PRODUCT, REPORT_FILE, r
 from evm_platform.baseline.model import NO_SEGMENT, Baseline
 from evm_platform.baseline.sites import Spot
 from evm_platform.examination.clips import DicomObject
-from evm_platform.pipeline.retarget.results import Result, Run, SiteResult, Visit
+from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Result, Run, SiteResult, Visit
 
 
 def write_report(run: Run, folder: Path, predecessor: Path | None = None, reuse: Path | None = None) -> None:
@@ -65,9 +65,11 @@ def _prior(site: SiteResult, run: Run, then: Evidence) -> Iterator[Dataset]:
 
 
 def _current(site: SiteResult, run: Run, now: Evidence, in_words: bool) -> Iterator[Dataset]:
-    if not site.findings:
-        yield site_group(site, now.study, "current", codes.NOT_SEEN if _marks(site, run.baseline) else codes.NOT_SOUGHT)
-    for visit in sorted(site.findings, key=_merit, reverse=True):
+    if not site.findings and _marks(site, run.baseline):
+        yield site_group(site, now.study, "current", codes.NOT_SEEN, _why_not_seen(site, now))
+    elif not site.findings:
+        yield site_group(site, now.study, "current", codes.NOT_SOUGHT)
+    for visit in sorted(site.findings, key=lambda visit: visit.merit, reverse=True):
         point = None if visit.x is None or visit.y is None else (visit.x, visit.y)
         yield site_group(
             site,
@@ -78,12 +80,20 @@ def _current(site: SiteResult, run: Run, now: Evidence, in_words: bool) -> Itera
             if in_words
             else content.certainty(visit.confidence, _algorithm(run.result)),
             content.region(now.frame(visit.best_frame), point),
+            *(_marker(visit) if point else []),
             *content.images(now.frames(range(visit.first_frame, visit.last_frame + 1)), codes.VISIT_FRAMES),
         )
 
 
-def _merit(visit: Visit) -> tuple[bool, bool, float]:
-    return visit.x is not None, bool(visit.accepted), visit.confidence
+def _marker(visit: Visit) -> list[Dataset]:
+    radius = [content.number(codes.RADIUS, visit.radius, codes.PIXELS)] if visit.radius else []
+    return [*radius, content.code(codes.BASIS, codes.BASES[visit.basis])]
+
+
+def _why_not_seen(site: SiteResult, now: Evidence) -> Dataset:
+    """The likeliest frames hang from the reason: as the group's own images, they would be read as the site's."""
+    frames = [content.image(now.frame(each.frame), codes.LIKELIEST, "INFERRED FROM") for each in site.likeliest]
+    return content.text(codes.WHY_NOT_SEEN, f"{site.why_not_seen} {NOT_SEEN_IS_NOT_GONE}", children=frames)
 
 
 def _marks(site: SiteResult, baseline: Baseline) -> list[Spot]:

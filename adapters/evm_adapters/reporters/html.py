@@ -1,33 +1,54 @@
 """report.html: each site then and now, a timeline and the manifold, on one self-contained page."""
 
 import json
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
+from evm_adapters.reporters.common import verdicts
 from evm_adapters.reporters.common.findings import findings
 from evm_adapters.reporters.common.manifold import plot_manifold
 from evm_adapters.reporters.common.pages import render_page
+from evm_adapters.reporters.common.rings import Ring
+from evm_adapters.reporters.common.wording import counted
 from evm_adapters.reporters.run.timeline import Timeline
 from evm_platform.pipeline.retarget.reporter import Reporter
-from evm_platform.pipeline.retarget.results import Run
+from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Run, Visit
 
 
 class Html(Reporter):
     def write(self, run: Run, folder: Path) -> None:
         timeline = Timeline([frame.moment for frame in run.frames])
+        sites = run.result.sites
         page = render_page(
             Path(__file__).parent / "run" / "report.html",
             run=run,
             findings=findings(run),
+            headline=_headline(run),
+            key=[(Ring(basis=basis), verdict) for basis, verdict in verdicts.OF_BASIS.items()],
+            not_gone=NOT_SEEN_IS_NOT_GONE,
             ticks=timeline.ticks,
             timed=timeline.timed,
             unusable=timeline.bars([not frame.informative for frame in run.frames]),
-            in_view=[
-                timeline.spanning([(visit.first_frame, visit.last_frame) for visit in site.findings])
-                for site in run.result.sites
-            ],
+            found=[_bars(timeline, site.findings) for site in sites],
+            confirmed=[_bars(timeline, filter(_is_confirmed, site.findings)) for site in sites],
             usable_frames=sum(frame.informative for frame in run.frames),
             manifold=plot_manifold(run.baseline),
             recognised={frame.segment for frame in run.frames},
             recipe=json.dumps(run.result.parameters, indent=2, ensure_ascii=False),
         )
         (folder / "report.html").write_text(page, encoding="utf-8")
+
+
+def _headline(run: Run) -> str:
+    counts = Counter(verdicts.of_site(site, run) for site in run.result.sites)
+    seen = f"{counts.pop(verdicts.SEEN, 0)} of {counted(len(run.result.sites), 'site')} seen again"
+    return ", ".join([seen, *(f"{count} {verdict.title.lower()}" for verdict, count in counts.items())])
+
+
+def _is_confirmed(visit: Visit) -> bool:
+    return verdicts.of_visit(visit).confirmed
+
+
+def _bars(timeline: Timeline, visits: Iterable[Visit]) -> list[tuple[float, float]]:
+    return timeline.spanning([(visit.first_frame, visit.last_frame) for visit in visits])

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from evm_adapters.reporters.common.markers import draw_label, draw_markers, line_height
+from evm_adapters.reporters.common.markers import Marker, draw_label, draw_markers, line_height
+from evm_adapters.reporters.common.rings import UNCONFIRMED, Ring
+from evm_adapters.reporters.common.verdicts import OF_BASIS
+from evm_adapters.reporters.common.wording import when
 from evm_adapters.video.encoding import write_video
 from evm_platform.examination.frames import Pixels
 from evm_platform.examination.picture import Placement
@@ -14,6 +17,7 @@ from evm_platform.pipeline.retarget.results import Run
 from evm_platform.stages.sightings import Sighting
 
 LONGEST_SIDE = 1920
+WHITE = (255, 255, 255)
 
 
 class Video(Reporter):
@@ -29,11 +33,25 @@ def _marked_frames(run: Run) -> Iterator[tuple[float, np.ndarray]]:
     for frame in run.examination.frames():
         size = size or _video_size(run, frame.pixels.aspect)
         image, placement = _fit(frame.pixels, size)
-        sightings = shown.get(frame.moment.number, [])
-        draw_markers(image, [(placement.from_frame(each.point), labels[each.site]) for each in sightings if each.point])
-        for row, sighting in enumerate(each for each in sightings if not each.point):
-            draw_label(image, (size[0] // 2, row * line_height(image)), f"{labels[sighting.site]} (this scene)")
+        _draw_sightings(image, placement, shown.get(frame.moment.number, []), labels)
+        if frame.moment.still:
+            name = when(frame.moment, run.result.examination)
+            draw_label(image, (0, size[1] - line_height(image)), name, WHITE)
         yield frame.moment.time, image
+
+
+def _draw_sightings(image: np.ndarray, placement: Placement, sightings: list[Sighting], labels: dict[str, str]) -> None:
+    markers = []
+    for each in sightings:
+        if each.point:
+            verdict = OF_BASIS[each.basis]
+            label = labels[each.site] if verdict.confirmed else f"{labels[each.site]} ({verdict.title.lower()})"
+            ring = Ring.placed(each.radius, each.basis, placement, len(image))
+            markers.append(Marker(placement.from_frame(each.point), label, ring))
+    draw_markers(image, markers)
+    for row, scene in enumerate(each for each in sightings if not each.point):
+        top_middle = image.shape[1] // 2, row * line_height(image)
+        draw_label(image, top_middle, f"{labels[scene.site]} (this scene)", UNCONFIRMED)
 
 
 def _unrejected_sightings(run: Run) -> dict[int, list[Sighting]]:

@@ -15,6 +15,8 @@ from evm_platform.examination.identity import Identity
 from evm_platform.stages.method import PluginUse
 from evm_platform.stages.sightings import Basis, Sighting
 
+NOT_SEEN_IS_NOT_GONE = '"Not seen" does not mean that a lesion has gone: the software did not recognise the site.'
+
 
 @dataclass(frozen=True)
 class FrameResult:
@@ -48,9 +50,9 @@ class Visit(Record):
     accepted: bool | None = Field(default=None, description="A reviewer's verdict; null until there is one.")
 
     @property
-    def merit(self) -> tuple[bool, bool, float]:
+    def merit(self) -> tuple[bool, bool, bool, float]:
         """Orders a site's visits. The best is the one that a report shows as "now"."""
-        return self.x is not None, self.accepted is True, self.confidence
+        return self.x is not None, self.accepted is True, self.basis == "pattern", self.confidence
 
 
 class Glimpse(Record):
@@ -94,6 +96,18 @@ class SiteResult(Record):
     def findings(self) -> list[Visit]:
         """The visits that a reviewer has not rejected. With none, the site was not seen."""
         return [visit for visit in self.visits if visit.accepted is not False]
+
+    @property
+    def why_not_seen(self) -> str:
+        """For a site that was looked for and has no finding."""
+        if self.visits:
+            return "Every proposed visit was rejected on review."
+        return self.not_seen.reason if self.not_seen else "The scope may not have passed it, or it may have changed."
+
+    @property
+    def likeliest(self) -> list[Glimpse]:
+        """The frames to look at, while there is no finding."""
+        return self.not_seen.likeliest if self.not_seen and not self.findings else []
 
 
 class Timings(Record):

@@ -103,10 +103,12 @@ class VisitGatherer:
             self._best_frames[picture.moment.number] = KeyFrame.of(picture)
 
     def _merit(self, sighting: Sighting, picture: Picture) -> float:
-        """How well a frame stands for its visit: sure first, then clear, with the site near the middle."""
+        """How well a frame stands for its visit: confirmed first, then sure, then clear, with the site near the middle."""
         merit = sighting.confidence + 0.1 * picture.clarity(self.baseline.method.quality.judge)
         if sighting.point is None:
             return merit - 2
+        if sighting.basis == "pattern":
+            merit += 2
         return merit - 0.1 * math.dist(picture.placement.from_frame(sighting.point), (SIDE / 2, SIDE / 2)) / SIDE
 
     def _close(self, site: str) -> None:

@@ -32,20 +32,82 @@ def opened(browser, written):
     return open_report
 
 
-def test_markers_lie_on_the_tissue_that_was_marked_and_found(run, phantom, opened):
+@pytest.mark.parametrize("close_up", [False, True])
+def test_markers_lie_on_the_tissue_that_was_marked_and_found(visited, baseline, phantom, opened, close_up):
     """The page's picture round each marker must be the source's picture round that point."""
-    page = opened(run)
-    mark, visit = phantom.diagnostic.marks[0], max(run.result.sites[0].visits, key=lambda visit: visit.confidence)
+    mark = baseline.sites[0].found[0] if close_up else baseline.sites[0].marks[0]
+    run = visited({"view_frame": mark.frame, "radius": 20})
+    page, (visit,) = opened(run), run.result.sites[0].visits
+    page.locator("#site-1").get_by_label("Close-up").set_checked(close_up)
     expected = [(phantom.diagnostic[mark.frame - 1], mark), (phantom.surveillance[visit.best_frame - 1], visit)]
     for picture, (frame, point) in zip(page.locator("#site-1 .pair svg").all(), expected, strict=True):
         box, marker = picture.bounding_box(), picture.locator(".marker").bounding_box()
+        page.locator("#site-1").get_by_label("Hide the rings").check()
         shown = cv2.imdecode(np.frombuffer(picture.screenshot(), np.uint8), cv2.IMREAD_COLOR_RGB)
-        scale = run.best_frames[visit.best_frame].placement.scale_x * 448 / box["width"]
+        page.locator("#site-1").get_by_label("Hide the rings").uncheck()
+        scale = run.best_frames[visit.best_frame].placement.scale_x * 448 / box["width"] / (2.5 if close_up else 1)
         shown = cv2.resize(shown, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        patch = cv2.getRectSubPix(frame, (101, 101), (point.x, point.y))
-        found = np.add(cv2.minMaxLoc(cv2.matchTemplate(shown, patch, cv2.TM_CCOEFF_NORMED))[3], 50.5)
+        patch = cv2.getRectSubPix(frame, (41, 41), (point.x, point.y))
+        found = np.add(cv2.minMaxLoc(cv2.matchTemplate(shown, patch, cv2.TM_CCOEFF_NORMED))[3], 20.5)
         centre = [marker[axis] + marker[side] / 2 - box[axis] for axis, side in (("x", "width"), ("y", "height"))]
         assert found == pytest.approx(np.multiply(centre, scale), abs=2)
+
+
+@pytest.mark.parametrize(("radius", "drawn"), [(40, 40), (0.5, 4.8), (None, 13.5)])
+def test_the_ring_has_the_stated_radius_but_can_always_be_seen(visited, phantom, opened, radius, drawn):
+    picture = opened(visited({"radius": radius})).locator("#site-1 .pair svg").last
+    width = picture.locator("circle").last.evaluate("ring => ring.getBoundingClientRect().width")
+    field = phantom.surveillance.screen.field_size[0]
+    assert width / 2 / picture.bounding_box()["width"] * field == pytest.approx(drawn, rel=0.04)
+
+
+@pytest.mark.parametrize(("basis", "title"), [("look", "By look only"), ("surroundings", "By surroundings only")])
+def test_a_site_that_was_not_confirmed_is_not_called_seen(visited, opened, basis, title):
+    page = opened(visited({"basis": basis}))
+    assert page.locator("tbody .badge").all_inner_texts() == [title, "Seen"]
+    assert page.locator("tbody .good").count() == 1
+    assert page.locator("h2").first.inner_text() == f"1 of 2 sites seen again, 1 {title.lower()}"
+    then, now = (each.locator("circle").last for each in page.locator("#site-1 .pair svg").all())
+    dashes = "ring => getComputedStyle(ring).strokeDasharray"
+    assert then.evaluate(dashes) == "none" != now.evaluate(dashes)
+
+
+def test_a_confirmed_visit_is_shown_before_a_surer_one_by_look(visited, opened):
+    page = opened(visited({"basis": "look", "confidence": 0.9}, {"confidence": 0.6}))
+    assert page.locator("#site-1 .badge").inner_text() == "Seen"
+    assert "confidence 60" in page.locator("#site-1 .pair figcaption").last.inner_text()
+    assert "by look only" in page.locator("#site-1 .others").inner_text()
+
+
+def test_then_is_the_view_that_matched_with_the_mark_below_it(visited, baseline, opened):
+    (mark,), found = baseline.sites[0].marks, baseline.sites[0].found[0]
+    card = opened(visited({"view_frame": found.frame})).locator("#site-1")
+    assert card.locator("figcaption").first.inner_text().startswith(f"Then: frame {found.frame},")
+    assert card.locator(".mark").inner_text().startswith(f"As marked: frame {mark.frame},")
+
+    without_the_site = min(baseline.key_frames.keys() - {spot.frame for spot in baseline.sites[0].views})
+    card = opened(visited({"view_frame": without_the_site})).locator("#site-1")
+    assert card.locator("figcaption").first.inner_text().startswith(f"Then: frame {mark.frame},")
+    assert "matched" not in card.inner_text()
+
+
+def test_the_switches_hide_the_rings_and_widen_the_pictures_of_one_site(run, opened):
+    page = opened(run)
+    picture = page.locator("#site-1 .pair svg").first
+    before = picture.bounding_box()["width"]
+    for label in ("Hide the rings", "Full width"):
+        page.locator("#site-1").get_by_label(label).check()
+    assert picture.bounding_box()["width"] > 1.9 * before
+    assert [page.locator(f"#site-{number} .pair .marker:visible").count() for number in (1, 2)] == [0, 2]
+
+
+def test_not_seen_gives_its_reason_and_the_likeliest_frames_without_a_ring(missed, opened):
+    card = opened(missed).locator("#site-1")
+    assert "Too faint a likeness." in card.inner_text() and "does not mean that a lesion has gone" in card.inner_text()
+    captions = card.locator(".likeliest figcaption").all_inner_texts()
+    frames = [glimpse.frame for glimpse in missed.result.sites[0].not_seen.likeliest]
+    assert [caption.split(",")[0] for caption in captions] == [f"frame {frame}" for frame in frames]
+    assert card.locator(".likeliest .marker").count() == 0
 
 
 def test_the_page_needs_no_other_file_and_names_the_patient(run, written):
@@ -68,7 +130,7 @@ def test_names_stay_text_and_one_still_is_enough(phantom, opened):
     name, still = '<b>"../x"</b> 食道 {{ 1 }}', [phantom.diagnostic[mark.frame - 1]]
     baseline = evm_platform.index(still, [mark.model_copy(update={"site": name, "frame": 1})], **QUICK)
     page = opened(evm_platform.retarget(baseline, still))
-    assert page.locator("#site-1 bdi").inner_text() == name
+    assert page.locator("#site-1 h3 bdi").inner_text() == name
     assert page.locator("bdi b").count() == 0
 
 
@@ -76,10 +138,15 @@ def test_a_linked_report_shows_the_original_and_says_what_was_not_looked_for(bas
     mark = phantom.first_run.marks[0]
     first_run = phantom.first_run[mark.frame - 5 : mark.frame + 5]
     linked = evm_platform.link(baseline, first_run, [mark.model_copy(update={"frame": 5})])
-    page = opened(evm_platform.retarget(linked, first_run[4:5]))
+    run = evm_platform.retarget(linked, first_run[4:5])
+    view = linked.sites[0].found[0]
+    visit = run.result.sites[0].visits[0].model_copy(update={"view_frame": view.frame})
+    site = run.result.sites[0].model_copy(update={"visits": [visit]})
+    page = opened(replace(run, result=run.result.model_copy(update={"sites": [site, *run.result.sites[1:]]})))
     then, first = page.locator("#site-1 .pair figcaption").all_inner_texts()[:2]
     assert then.startswith(f"Then: frame {phantom.diagnostic.marks[0].frame},")
-    assert first.startswith("First run: frame 5,")
+    assert first.startswith(f"First run: frame {view.frame},")
+    assert page.locator("#site-1 .mark").inner_text().startswith("As marked: frame 5,")
     assert page.locator("#site-1 .sheet image").count() > 0
     assert page.locator("#site-2 .badge").inner_text() == "Not looked for"
 

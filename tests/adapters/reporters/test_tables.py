@@ -6,14 +6,15 @@ from evm_platform.stages.sightings import Sighting
 
 
 def test_tables_hold_points_scenes_and_names_that_look_like_formulas(run, written):
-    sightings = Sighting("=1+1", (10.26, 0.0), 0.98765), Sighting("食道, low", None, 0.5)
+    point = Sighting("=1+1", (10.26, 0.0), 0.98765, radius=7.26, basis="look")
+    sightings = point, Sighting("食道, low", None, 0.5)
     frames = [FrameResult(Moment(1), False, None, ()), FrameResult(Moment(2), True, 7, sightings)]
     folder = written("tables", replace(run, frames=frames))
     assert (folder / "frames.csv").read_text().splitlines() == ["frame,informative,segment", "1,0,", "2,1,7"]
     assert (folder / "sightings.csv").read_text(encoding="utf-8").splitlines() == [
-        "frame,site,x,y,confidence",
-        "2,'=1+1,10.3,0.0,0.9877",
-        '2,"食道, low",,,0.5',
+        "frame,site,x,y,confidence,radius,basis",
+        "2,'=1+1,10.3,0.0,0.9877,7.3,look",
+        '2,"食道, low",,,0.5,,pattern',
     ]
 
 

@@ -1,11 +1,12 @@
 from dataclasses import replace
 
 import av
+import cv2
 import numpy as np
 import pytest
 from matplotlib.font_manager import fontManager
 
-from evm_adapters.reporters.common.markers import draw_label, draw_markers
+from evm_adapters.reporters.common.markers import Marker, draw_label, draw_markers
 from evm_platform.examination.clips import ArrayClip, Examination
 from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.stages.sightings import Sighting
@@ -23,7 +24,7 @@ def ink(frame):
 def test_markers_are_drawn_in_the_frames_of_unrejected_sightings(rejected, written):
     frames = decoded(written("video", rejected))
     assert [bool(ink(frame).sum() > 20) for frame in frames] == [
-        any(sighting.site == "site-2" for sighting in result.sightings) for result in rejected.frames
+        any(sighting.site == "site-2" and sighting.point for sighting in result.sightings) for result in rejected.frames
     ]
 
 
@@ -34,19 +35,39 @@ def test_stills_of_odd_and_unequal_sizes_keep_their_markers_in_place(run, writte
     result = run.result.model_copy(update={"examination": examination.info})
     frames = decoded(written("video", replace(run, examination=examination, frames=results, result=result)))
     for frame, (x, y) in zip(frames, [(50, 100), (300, 200)], strict=True):
-        rows, columns = np.nonzero(ink(frame)[: y + 31])
+        rows, columns = np.nonzero(ink(frame)[: y + 34])
         assert (columns.mean(), rows.mean()) == pytest.approx((x, y), abs=2)
 
 
-def test_the_labels_of_close_sites_do_not_hide_each_other():
-    markers = [((180, 100), "1: proximal lesion"), ((230, 100), "2: distal lesion")]
+@pytest.mark.parametrize(("basis", "pieces"), [("pattern", 1), ("look", 31), ("surroundings", 48)])
+def test_a_ring_lies_at_its_radius_and_is_solid_dashed_or_dotted(run, written, basis, pieces):
+    examination = Examination([ArrayClip([np.zeros((2160, 2160, 3), np.uint8)], 25)])
+    sighting = Sighting("site-1", (1000, 900), 1, radius=432, basis=basis)
+    results = [FrameResult(frame.moment, True, 1, (sighting,)) for frame in examination.frames()]
+    result = run.result.model_copy(update={"examination": examination.info})
+    (frame,) = decoded(written("video", replace(run, examination=examination, frames=results, result=result)))
+    scale, angles = 1920 / 2160, np.linspace(0, 2 * np.pi, 2000, endpoint=False)
+    columns, rows = np.round(scale * (432 * np.array([np.cos(angles), np.sin(angles)]).T + (1000, 900))).astype(int).T
+    drawn = frame[rows, columns, 1] > 128
+    assert drawn.any() and max(1, np.count_nonzero(drawn & ~np.roll(drawn, 1))) == pieces
+    assert ink(frame).any() == (basis == "pattern")
 
-    def inked(some):
-        image = np.zeros((400, 400, 3), np.uint8)
+
+def test_the_labels_of_close_sites_hide_no_site_and_no_other_label():
+    points = [(200, 150), (240, 190), (160, 190), (200, 230)]
+    markers = [Marker(point, f"{number}: a lesion") for number, point in enumerate(points, 1)]
+
+    def drawn(some):
+        image = np.full((400, 400, 3), 100, np.uint8)
         draw_markers(image, some)
-        return ink(image.astype(int))[132:].sum()
+        return image
 
-    assert inked(markers) == inked(markers[:1]) + inked(markers[1:]) > 0
+    def plates(image):
+        return np.count_nonzero(cv2.erode(np.uint8(image[..., 2] < 50), np.ones((15, 15))))
+
+    together = drawn(markers)
+    assert all((together[y - 3 : y + 4, x + 3 : x + 8] == 100).all() for x, y in points)
+    assert plates(together) >= 0.97 * sum(plates(drawn([marker])) for marker in markers) > 0
 
 
 @pytest.mark.parametrize("names", [("άλφα", "βήτα"), ("食道", "胃体"), ("مريء", "معدة")])

@@ -89,9 +89,14 @@ def mark(
 
 
 def print_sites(baseline: "Baseline") -> None:
+    from evm_adapters.reporters.common.wording import counted, when
+
     for site in baseline.sites:
         if site.marks:
-            frames = ", ".join(str(spot.frame) for spot in site.marks)
-            typer.echo(f"{site.name}: marked in frame {frames}; {len(site.found)} more views")
+            frames = " and ".join(
+                when(baseline.key_frames[spot.frame].moment, baseline.examination) for spot in site.marks
+            )
+            typer.echo(f"{site.name}: marked in {frames}; {counted(len(site.found), 'more view')}")
+            typer.echo(f"  Findability: {site.findability or 'untested'}")
         else:
             typer.echo(f"{site.name}: NOT LINKED, so it will not be looked for")

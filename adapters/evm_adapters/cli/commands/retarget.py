@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,9 +15,6 @@ from evm_adapters.cli.common import (
     installed_host,
     showing_progress,
 )
-
-if TYPE_CHECKING:
-    from evm_platform.pipeline.retarget.results import SiteResult
 
 
 def register(app: typer.Typer) -> None:
@@ -37,6 +34,7 @@ def retarget(
     config: ConfigOption = None,
 ) -> None:
     """Find a baseline's sites in a later examination, and write the reports."""
+    from evm_adapters.reporters.run.summary import summary
     from evm_platform import Baseline, api
     from evm_platform.examination import open_examination
     from evm_platform.pipeline.reporting import STANDARD_REPORTERS
@@ -62,20 +60,9 @@ def retarget(
             host=host,
             progress=progress,
         )
-    unlinked = {site.name for site in earlier.sites if not site.marks}
-    for site in run.result.sites:
-        typer.echo(f"{site.name}: {'not linked, so not looked for' if site.name in unlinked else _summary(site)}")
+    typer.echo("\n".join(summary(run)))
     if run.result.dropped_frames:
         typer.echo(f"{run.result.dropped_frames} frames came too fast to analyse.")
     if send:
         typer.echo(f"Sent {len(sent)} objects to the PACS.")
     typer.echo(f"Open {output / 'report.html'}")
-
-
-def _summary(site: "SiteResult") -> str:
-    if not site.visits:
-        return "not seen"
-    best = max(site.visits, key=lambda visit: (visit.x is not None, visit.confidence))
-    where = "the scene only" if best.x is None else f"at {best.x:.0f}, {best.y:.0f}"
-    count = "1 visit" if len(site.visits) == 1 else f"{len(site.visits)} visits"
-    return f"{count}; best in frame {best.best_frame}, {where}, confidence {best.confidence:.2f}"

@@ -2,53 +2,96 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from matplotlib import font_manager
 
+from evm_adapters.reporters.common.rings import CONFIRMED, Ring
 from evm_platform.examination.picture import Point
 
-INK, OUTLINE = (255, 230, 0), (0, 0, 0)
+OUTLINE = (0, 0, 0)
 TEXT_SIZE = 0.7
 BUNDLED_FONT = "DejaVu Sans"
 
 
-def draw_markers(image: np.ndarray, markers: Sequence[tuple[Point, str]]) -> None:
-    """Rings, open in the middle so that they hide nothing of the sites, with labels that do not hide each other."""
-    radius, height = max(6, round(0.045 * len(image))), line_height(image)
-    taken: list[tuple[range, int]] = []
-    for (x, y), label in markers:
-        columns, below = _columns(image, round(x), label), y + 2 * radius + height < len(image)
-        top = round(y + 1.8 * radius) if below else round(y - 1.8 * radius) - height
-        neighbours = [row for others, row in taken if others.start < columns.stop and columns.start < others.stop]
-        while any(abs(top - row) < height for row in neighbours):
-            top += height if below else -height
-        taken.append((columns, top))
-        draw_label(image, (round(x), top), label)
-    for (x, y), _ in markers:
-        _draw_ring(image, round(x), round(y), radius)
+class Marker(NamedTuple):
+    point: Point
+    label: str
+    ring: Ring = Ring()
 
 
-def _draw_ring(image: np.ndarray, x: int, y: int, radius: int) -> None:
-    thickness = max(1, radius // 10)
-    for colour, width in ((OUTLINE, thickness + 2), (INK, thickness)):
-        cv2.circle(image, (x, y), radius, colour, width, cv2.LINE_AA)
-        for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
-            inner, outer = ((x + round(dx * reach * radius), y + round(dy * reach * radius)) for reach in (0.6, 1.6))
-            cv2.line(image, inner, outer, colour, width, cv2.LINE_AA)
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def overlaps(self, other: "Box") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+
+def draw_markers(image: np.ndarray, markers: Sequence[Marker]) -> None:
+    """Rings, with labels that hide no site and no other label. A line ties a displaced label to its ring."""
+    rings = [_box_round(image, marker) for marker in markers]
+    plates: list[Box] = []
+    for marker, ring in zip(markers, rings, strict=True):
+        plate = _free_plate(image, marker, ring, rings + plates)
+        plates.append(plate)
+        ends = (ring.bottom, plate.top) if plate.top >= ring.bottom else (ring.top, plate.bottom)
+        start, end = ((round(marker.point[0]), round(y)) for y in ends)
+        if start != end:
+            cv2.line(image, start, end, marker.ring.colour, max(1, len(image) // 500))
+    for marker, plate in zip(markers, plates, strict=True):
+        draw_label(image, (round(marker.point[0]), round(plate.top)), marker.label, marker.ring.colour)
+    for marker in markers:
+        _draw_ring(image, marker.point, marker.ring)
+
+
+def _box_round(image: np.ndarray, marker: Marker) -> Box:
+    (x, y), reach = marker.point, marker.ring.ticks[1] * len(image) / 100 + 2
+    return Box(round(x - reach), round(y - reach), round(x + reach), round(y + reach))
+
+
+def _free_plate(image: np.ndarray, marker: Marker, ring: Box, taken: list[Box]) -> Box:
+    """The nearest place below or above the ring; at the top of the picture if none is free."""
+    height, columns = line_height(image) + 1, _columns(image, round(marker.point[0]), marker.label)
+    for gap in range(0, len(image), height // 2):
+        for top in (ring.bottom + gap, ring.top - gap - height):
+            plate = Box(columns.start, top, columns.stop, top + height)
+            if 0 <= top <= len(image) - height and not any(map(plate.overlaps, taken)):
+                return plate
+    return Box(columns.start, 0, columns.stop, height)
+
+
+def _draw_ring(image: np.ndarray, point: Point, ring: Ring) -> None:
+    unit, (count, drawn) = len(image) / 100, ring.pieces
+    angles = 2 * np.pi * (np.arange(count)[:, None] + np.linspace(0, drawn, 2 + 90 // count)) / count
+    arcs = ring.radius * np.dstack([np.cos(angles), np.sin(angles)])
+    ticks = [np.outer(ring.ticks, direction) for direction in ((1, 0), (-1, 0), (0, 1), (0, -1))]
+    thickness = max(1, round(0.4 * unit))
+    # A dot as thin as a line would be lost in compression.
+    strokes = (arcs, thickness if drawn else 2 * thickness), (ticks, thickness)
+    for colour, wider in ((OUTLINE, 2), (ring.colour, 0)):
+        for lines, width in strokes:
+            sixteenths = [np.round(16 * (unit * line + point)).astype(np.int32) for line in lines]
+            cv2.polylines(image, sixteenths, False, colour, width + wider, cv2.LINE_AA, shift=4)
 
 
 def line_height(image: np.ndarray) -> int:
     return max(14, round(0.05 * len(image)))
 
 
-def draw_label(image: np.ndarray, top_middle: tuple[int, int], text: str) -> None:
+def draw_label(
+    image: np.ndarray, top_middle: tuple[int, int], text: str, ink: tuple[int, int, int] = CONFIRMED
+) -> None:
     """One line on a black plate."""
     columns, top, height = _columns(image, top_middle[0], text), top_middle[1], line_height(image)
     cv2.rectangle(image, (columns.start, top), (columns.stop, top + height), OUTLINE, cv2.FILLED)
     origin = columns.start + height // 4, top + height - height // 4
-    cv2.putText(image, text, origin, INK, _font_for(text), round(TEXT_SIZE * height))
+    cv2.putText(image, text, origin, ink, _font_for(text), round(TEXT_SIZE * height))
 
 
 def _columns(image: np.ndarray, middle: int, text: str) -> range:

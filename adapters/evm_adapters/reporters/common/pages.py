@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from evm_adapters.reporters.common.wording import clock, counted, date, percent, person
+from evm_adapters.reporters.common.wording import clock, counted, date, percent, person, when
 from evm_platform.examination.frames import resize
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -27,7 +27,7 @@ def render_page(template: Path, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = clock, colour, counted, date, image_uri, jpeg_uri, percent, person
+    filters = clock, colour, counted, date, image_uri, jpeg_uri, percent, person, when
     environment.filters.update({function.__name__: function for function in filters})
     return environment.get_template(template.name).render(evm_version=version("evm-platform"), **values)
 

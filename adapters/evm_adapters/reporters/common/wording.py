@@ -2,11 +2,23 @@
 
 import re
 
+from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.frames import Moment
+
 
 def clock(seconds: float) -> str:
     """Minutes and seconds, to a tenth."""
     minutes, tenths = divmod(round(10 * seconds), 600)
     return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def when(moment: Moment, examination: ExaminationInfo) -> str:
+    """A frame of a video by its number and time, and a still by its file."""
+    if not moment.still:
+        return f"frame {moment.number}, {clock(moment.time)}"
+    clip, _ = examination.find(moment.number)
+    name = examination.clips[clip].name
+    return f"{name} (frame {moment.number})" if name else f"frame {moment.number}"
 
 
 def counted(count: int, noun: str) -> str:

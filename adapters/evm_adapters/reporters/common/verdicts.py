@@ -1,0 +1,53 @@
+"""What a run's result for one site is called, wherever it is said."""
+
+from typing import NamedTuple
+
+from evm_adapters.reporters.common.wording import counted
+from evm_platform.pipeline.retarget.results import Run, SiteResult, Visit
+from evm_platform.stages.sightings import Basis
+
+
+class Verdict(NamedTuple):
+    title: str
+    style: str
+    """The class of its badge."""
+    meaning: str = ""
+
+    @property
+    def confirmed(self) -> bool:
+        return self == SEEN
+
+
+SEEN = Verdict("Seen", "good", "The fine pattern of the tissue matches an earlier view.")
+BY_LOOK = Verdict("By look only", "look", "It looks like the site, but no fine pattern confirms that it is the same.")
+BY_SURROUNDINGS = Verdict(
+    "By surroundings only",
+    "surroundings",
+    "The place was worked out from the tissue around it. The site itself was not recognised, and may have changed.",
+)
+SCENE_ONLY = Verdict("Scene only", "warn", "The scene was recognised, but no point in it.")
+NOT_SEEN = Verdict("Not seen", "unseen")
+NOT_SOUGHT = Verdict("Not looked for", "warn")
+
+OF_BASIS: dict[Basis, Verdict] = {"pattern": SEEN, "look": BY_LOOK, "surroundings": BY_SURROUNDINGS}
+
+
+def of_visit(visit: Visit) -> Verdict:
+    return SCENE_ONLY if visit.x is None else OF_BASIS[visit.basis]
+
+
+def of_site(site: SiteResult, run: Run) -> Verdict:
+    """One confirmed visit confirms the site. Without any, its best visit speaks for it."""
+    if not site.findings:
+        looked_for = any(each.marks for each in run.baseline.sites if each.name == site.name)
+        return NOT_SEEN if looked_for else NOT_SOUGHT
+    if SEEN in map(of_visit, site.findings):
+        return SEEN
+    return of_visit(max(site.findings, key=lambda visit: visit.merit))
+
+
+def tally(site: SiteResult, run: Run) -> str:
+    """Such as "2 visits and 9 stills". Stills of one lesion are often taken in one visit, so they count apart."""
+    stills = sum(run.best_frames[visit.best_frame].moment.still for visit in site.findings)
+    counts = {"visit": len(site.findings) - stills, "still": stills}
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
