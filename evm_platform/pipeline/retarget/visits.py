@@ -45,6 +45,7 @@ class VisitGatherer:
         self._open: dict[str, _OpenVisit] = {}
         self._visits: dict[str, list[Visit]] = {site.name: [] for site in baseline.sites}
         self._glimpses = {site.name: Glimpses() for site in baseline.sites if site.marks}
+        self._last_views: dict[str, int | None] = {}
         self._best_frames: dict[int, KeyFrame] = {}
 
     def add(self, result: FrameResult, picture: Picture) -> None:
@@ -58,7 +59,7 @@ class VisitGatherer:
         for site, visit in list(self._open.items()):
             if not moment.follows or moment.time - visit.last.time > LONGEST_GAP:
                 self._close(site)
-        for sighting in result.sightings:
+        for sighting in map(self._with_its_view, result.sightings):
             merit = self._merit(sighting, picture)
             visit = self._open.setdefault(sighting.site, _OpenVisit(moment, moment, 0, merit, sighting, picture))
             visit.last, visit.count = moment, visit.count + 1
@@ -98,12 +99,18 @@ class VisitGatherer:
         visits = self._visits[site.name]
         return SiteResult(name=site.name, tracking_uid=site.tracking_uid, visits=visits, not_seen=not_seen)
 
+    def _with_its_view(self, sighting: Sighting) -> Sighting:
+        """A sighting that a tracker carried on rests on the view that last matched."""
+        if sighting.view_frame is not None or sighting.site not in self._open:
+            self._last_views[sighting.site] = sighting.view_frame
+        return replace(sighting, view_frame=self._last_views[sighting.site])
+
     def _keep(self, picture: Picture) -> None:
         if picture.moment.number not in self._best_frames:
             self._best_frames[picture.moment.number] = KeyFrame.of(picture)
 
     def _merit(self, sighting: Sighting, picture: Picture) -> float:
-        """How well a frame stands for its visit: confirmed first, then sure, then clear, with the site near the middle."""
+        """How well a frame stands for its visit: confirmed, then sure, then clear, with the site near the middle."""
         merit = sighting.confidence + 0.1 * picture.clarity(self.baseline.method.quality.judge)
         if sighting.point is None:
             return merit - 2
