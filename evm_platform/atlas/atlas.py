@@ -71,7 +71,7 @@ class Atlas:
         return Answer(frames=image.frames, mosaic=image.mosaic, vote=vote(neighbours, count), neighbours=neighbours)
 
     def illustration(self, image: Image) -> Illustration:
-        return Illustration(image.jpeg, lambda: self.describer.word_map(image))
+        return Illustration(lambda: image.blanked().jpeg, lambda: self.describer.word_map(image))
 
 
 def _signatures(

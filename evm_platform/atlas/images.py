@@ -1,7 +1,7 @@
 """The stills and mosaics that an atlas keeps or is asked about."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ import PIL.Image
 
 from evm_platform.atlas.protocols import Micrograph
 from evm_platform.base.errors import EvmError
+from evm_platform.examination.field.blanking import blank_stored
 from evm_platform.examination.field.circle import RIM_TOLERANCE
 from evm_platform.examination.frames import MAX_SIDE, resize
 from evm_platform.examination.picture import SIDE
@@ -42,6 +43,11 @@ class Image:
         jpeg = cv2.imencode(".jpg", resize(grey, size) * inside, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
         png = cv2.imencode(".png", inside, [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
         return cls(jpeg.tobytes(), png.tobytes(), mosaic, frames)
+
+    def blanked(self) -> "Image":
+        """Without burnt-in text, which may name its patient."""
+        jpeg, mask_png = blank_stored(self.jpeg, self.mask_png, lambda: self.picture(microns=1))
+        return replace(self, jpeg=jpeg, mask_png=mask_png)
 
     def picture(self, microns: float) -> Micrograph:
         try:

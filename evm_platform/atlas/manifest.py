@@ -16,6 +16,7 @@ from evm_platform.base.progress import Progress, silent
 from evm_platform.base.records import Record
 from evm_platform.base.tables import Row, read_table
 from evm_platform.examination import open_examination
+from evm_platform.examination.field.blanking import as_before_search
 from evm_platform.registry.host import Host
 
 COLUMNS = ("path", "label", "patient")
@@ -104,7 +105,7 @@ def _images(row: Row, source: Path, field_of_view: float | None, settings: Image
     try:
         for image in read_images(open_examination(source, host), settings, field_of_view, silent):
             taken = True
-            yield image
+            yield image.blanked()
     except EvmError as error:
         raise row.error(str(error)) from error
     if not taken:
@@ -117,4 +118,4 @@ def _spellings(written: list[str]) -> dict[str, str]:
 
 
 def _fingerprint(image: Image) -> bytes:
-    return hashlib.sha256(image.jpeg).digest()
+    return hashlib.sha256(as_before_search(image.jpeg)).digest()

@@ -1,6 +1,7 @@
 """Takes stills and mosaics from a source."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress
 from evm_platform.examination.clips import Examination
 from evm_platform.examination.field.circle import ProbeField, find_field, grey_of
+from evm_platform.examination.field.text import find_text
 from evm_platform.examination.frames import Frame, Moment
 
 FRAMES_FOR_FIELD = 48
@@ -77,10 +79,17 @@ def _runs(examination: Examination, progress: Progress) -> Iterator[tuple[Moment
     for _, frames in groupby(examination.frames(), run_of):
         shots = (Shot(frame.moment, grey_of(frame.pixels)) for frame in frames)
         while first := list(islice(shots, FRAMES_FOR_FIELD)):
-            mean = np.mean([shot.grey for shot in first], axis=0)
-            if field := find_field(np.asarray(mean, np.uint8)):
-                yield first[0].moment, field, chain(first, shots)
+            mean = np.asarray(np.mean([shot.grey for shot in first], axis=0), np.uint8)
+            if field := find_field(mean):
+                moment = first[0].moment
+                yield moment, field if moment.still else _without_text(field, mean), chain(first, shots)
                 break
+
+
+def _without_text(field: ProbeField, mean: np.ndarray) -> ProbeField:
+    """A mosaic would smear text too much for a search, but perhaps not too much for a reader."""
+    text = find_text(cv2.cvtColor(field.cut(mean), cv2.COLOR_GRAY2RGB))
+    return replace(field, mask=field.mask & ~text)
 
 
 def _pictures(shots: Iterable[Shot], field: ProbeField, microns_across: float) -> Iterator[Micrograph]:

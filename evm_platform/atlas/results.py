@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
@@ -73,9 +74,13 @@ class QueryResult(Record):
 class Illustration:
     """The field of one image, without the device's text."""
 
-    jpeg: bytes
+    _jpeg: Callable[[], bytes]
     word_map: Callable[[], WordMap]
     """Computes it, which takes some milliseconds."""
+
+    @cached_property
+    def jpeg(self) -> bytes:
+        return self._jpeg()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from evm_platform.examination.field.text import find_text
 from evm_platform.examination.picture import Picture
 from evm_platform.stages.regions import Regions
 
@@ -15,7 +16,8 @@ MOST_LINES = 25
 
 def draw_matches(pictures: Sequence[Picture], regions: Sequence[Regions], pairs: np.ndarray) -> np.ndarray:
     """RGB. The ellipses of a match share a colour, which says where it lies in the first picture."""
-    canvas = cv2.resize(np.hstack([picture.rgb for picture in pictures]), None, fx=ZOOM, fy=ZOOM)
+    without_text = [picture.rgb * ~find_text(picture.rgb)[..., None] for picture in pictures]
+    canvas = cv2.resize(np.hstack(without_text), None, fx=ZOOM, fy=ZOOM)
     shifts = (0, 0), (pictures[0].rgb.shape[1], 0)
     turn = np.linspace(0, 2 * np.pi, 32)
     circle_and_centre = np.vstack([np.column_stack([np.cos(turn), np.sin(turn)]), (0, 0)])

@@ -1,7 +1,9 @@
 """An examination for a study: new objects that hold the field, pseudonyms, and nothing else of the source."""
 
 import tempfile
+from collections import deque
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -19,14 +21,17 @@ from evm_adapters.dicom.pseudonyms import Pseudonyms
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import staged_folder
 from evm_platform.base.progress import Progress, silent
+from evm_platform.base.threads import side_by_side
 from evm_platform.examination.clips import Clip, Examination
-from evm_platform.examination.field.finder import FieldFinder, survey_size
-from evm_platform.examination.field.overlays import text_in
+from evm_platform.examination.field.finder import FieldFinder
+from evm_platform.examination.field.text import find_text
 from evm_platform.examination.frames import ArrayPixels, Pixels
 from evm_platform.examination.identity import Patient
 
 FRAMES_AHEAD = 50
 """The field finder takes some frames to be sure of new text or a new border, so blanking starts this much earlier."""
+TEXT_FRAMES_AROUND = 8
+"""A highlight can hide text from the search in one frame, but hardly in all of these."""
 
 METHODS = (
     codes.standard("113100", "Basic Application Confidentiality Profile"),
@@ -83,20 +88,17 @@ def _declarations() -> Dataset:
 
 
 def _blanked(clip: Clip) -> Iterator[tuple[float, Pixels]]:
-    """Each frame, black wherever it or one of the next few frames is not field, and wherever it shows text."""
+    """Each frame, black wherever it or one of the next few frames is not field, and where those round it show text."""
     ahead = enumerate(_outside_the_field(clip), 1)
     last_outside = np.zeros((1, 1), np.int32)
+    texts = side_by_side(find_text, (pixels.rgb() for _, pixels in clip.read()))
+    texts_around: deque[np.ndarray] = deque(islice(texts, TEXT_FRAMES_AROUND), maxlen=2 * TEXT_FRAMES_AROUND + 1)
     for number, (time, pixels) in enumerate(clip.read(), 1):
         for later, outside in islice(ahead, FRAMES_AHEAD if number == 1 else 1):
             last_outside = np.where(outside, np.int32(later), last_outside)
-        shown = (last_outside < number) & ~_text(pixels)
+        texts_around.extend(islice(texts, 1))
+        shown = (last_outside < number) & ~reduce(np.logical_or, texts_around)
         yield time, ArrayPixels(cv2.copyTo(pixels.rgb(), shown.view(np.uint8)), pixels.aspect)
-
-
-def _text(pixels: Pixels) -> np.ndarray:
-    """The field finder waits for a second sight of a line, and passes over large letters."""
-    survey = pixels.scaled((0, 0, pixels.width, pixels.height), survey_size(pixels))
-    return cv2.resize(text_in(survey), (pixels.width, pixels.height), interpolation=cv2.INTER_NEAREST) > 0
 
 
 def _outside_the_field(clip: Clip) -> Iterator[np.ndarray]:

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from evm_platform.examination.field.outline import brightest_channel, contours, square
-from evm_platform.examination.frames import resize
 
 STROKE_CONTRAST = 50
 WIDEST_STROKE = 7
@@ -15,7 +14,7 @@ FEWEST_STROKES = 4
 SAME_INK = 60
 """The most by which two letters of a line differ in any channel."""
 MARGIN = 3
-SMALLEST_COPY = 160
+WIDEST_GAP = 61
 CONFIRMED, MOST_EVIDENCE = 8, 24
 """A line of text gains half of CONFIRMED each time it is seen, and loses one each time it is not."""
 SCENES_UNTIL_STEADY, SCENES_UNTIL_FIXED = 3, 8
@@ -60,19 +59,8 @@ class Overlays:
         """Strokes of any shape, away from the field's own edge."""
         fixed = cv2.erode(field, square(2 * WIDEST_STROKE))
         fixed[self._scenes_survived < SCENES_UNTIL_FIXED] = 0
-        return cv2.dilate(fixed, square(4 * MARGIN))
-
-
-def text_in(rgb: np.ndarray) -> np.ndarray:
-    """The lines of text that one image shows by itself. Large letters are found in smaller copies of it."""
-    text, small = np.zeros(rgb.shape[:2], np.uint8), rgb
-    while max(small.shape) >= SMALLEST_COPY:
-        strokes = _strokes(small)
-        any_stroke, whole = np.bitwise_or.reduce(strokes), np.ones_like(strokes[0])
-        lines = np.bitwise_or.reduce([_text_lines(small, kind, any_stroke, whole) for kind in strokes])
-        text[cv2.resize(lines, text.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0] = 1
-        small = resize(small, (max(1, small.shape[1] // 2), max(1, small.shape[0] // 2)))
-    return text
+        # A mask that followed the strokes of large letters could be read as well as they.
+        return cv2.morphologyEx(cv2.dilate(fixed, square(4 * MARGIN)), cv2.MORPH_CLOSE, square(WIDEST_GAP))
 
 
 def _strokes(rgb: np.ndarray) -> list[np.ndarray]:

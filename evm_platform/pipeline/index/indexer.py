@@ -6,6 +6,7 @@ from evm_platform.base.arrays import spread
 from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
+from evm_platform.baseline.blanking import blanked_in_groups
 from evm_platform.baseline.key_frames import KeyFramePicker
 from evm_platform.baseline.model import NO_SEGMENT, Baseline, FrameTable, QualityCluster
 from evm_platform.baseline.references import fit_references
@@ -39,7 +40,7 @@ class Indexer:
 
     def finish(self, examination: ExaminationInfo, identity: Identity, progress: Progress = silent) -> Baseline:
         """A baseline with no sites yet."""
-        key_frames = self._picker.finish()
+        key_frames = blanked_in_groups(self._picker.finish(), progress)
         progress("Clustering by quality", 0, None)
         labels = cluster(self.method.quality, np.arange(len(self._times)), self._quality.take).labels
         clusters = self._quality_clusters(labels, list(key_frames))

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from evm_platform.base.errors import EvmError
+from evm_platform.baseline.blanking import blanked_in_groups
 from evm_platform.baseline.key_frames import KeyFrame, KeyFramePicker
 from evm_platform.baseline.model import Baseline
 from evm_platform.examination.clips import Examination, ExaminationInfo
@@ -39,7 +40,9 @@ def missing_key_frames(
             found[marked] = KeyFrame.of(picture)
     if not found:
         raise EvmError(f"The source has no frame {marked}, so it is not what this baseline was made from.")
-    return {number: frame for number, frame in (picker.finish() | found).items() if number not in present}
+    return blanked_in_groups(
+        {number: frame for number, frame in (picker.finish() | found).items() if number not in present}
+    )
 
 
 def pictures_between(

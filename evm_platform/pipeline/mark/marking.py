@@ -7,6 +7,7 @@ from functools import cache
 
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
+from evm_platform.baseline.blanking import blanked_each
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.references import References, view_keys
@@ -31,6 +32,7 @@ def apply_marks(
         for spot in site.marks:
             key_frames |= missing_key_frames(baseline, key_frames.keys(), spot.frame, source)
             check_in_field(baseline.examination, site.name, spot.point, key_frames[spot.frame].picture())
+    key_frames |= blanked_each({spot.frame: key_frames[spot.frame] for site in sites for spot in site.marks})
     marked = replace(baseline, key_frames=dict(sorted(key_frames.items())), sha256="")
 
     unchanged = {site.tracking_uid: site for site in baseline.sites}

@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from evm_platform.baseline.blanking import blanked_each
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.sites import Site
@@ -87,7 +88,7 @@ class VisitGatherer:
             dropped_frames=examination.info.frames - len(self._frames),
             timings=timings,
         )
-        return Run(result, identity, self.baseline, examination, self._frames, self._best_frames)
+        return Run(result, identity, self.baseline, examination, self._frames, blanked_each(self._best_frames))
 
     def _site_result(self, site: Site) -> SiteResult:
         not_seen = None

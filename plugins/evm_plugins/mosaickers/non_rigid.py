@@ -2,18 +2,11 @@
 
 import cv2
 import numpy as np
+import SimpleITK
 
-from evm_platform.sdk import EvmError, Field
+from evm_platform.sdk import Field
 from evm_plugins.mosaickers._canvas import Canvas, Patch
 from evm_plugins.mosaickers.rigid import Rigid
-
-try:
-    import SimpleITK
-except ModuleNotFoundError:
-    raise EvmError(
-        "Non-rigid mosaics need SimpleITK: run pip install '.[itk]' in evm's source folder. "
-        "Or skip that step with --mosaicker rigid (for an atlas, --set images.mosaicker=rigid)."
-    ) from None
 
 SIDE = 112
 """Frames are compared at this size."""

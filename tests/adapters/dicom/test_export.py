@@ -72,6 +72,16 @@ def test_text_of_any_size_is_blanked_even_in_a_single_frame(tmp_path, export, sc
     assert decoded(path, tmp_path)[3].max() < BRIGHTEST_TISSUE
 
 
+def test_an_upright_name_is_blanked_and_the_tissue_beside_it_is_not(tmp_path, export):
+    images = [np.rot90(image).copy() for image in screens(4)]
+    for image in images:
+        cv2.putText(image, "TESTPATIENT", (100, 200), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1)
+    (path,) = export(write_dicom(tmp_path / "a.dcm", [np.rot90(image, -1).copy() for image in images]))
+    for after in decoded(path, tmp_path):
+        assert after.max() < BRIGHTEST_TISSUE
+        assert np.mean(after[FIELD].max(axis=2) > 16) > 0.9
+
+
 def test_stills(tmp_path, export):
     (folder := tmp_path / "Test Patient").mkdir()
     images = screens(2, caption_in=[2])

@@ -110,6 +110,14 @@ def test_highlights_beside_a_line_of_text_are_not_masked_with_it(colour, from_fr
     assert not mask[28:41, 420:560].any()
 
 
+def test_the_mask_of_large_letters_does_not_spell_them():
+    images = [screen(aperture("whole"), seed) for seed in range(140)]
+    for image in images:
+        cv2.polylines(image, [np.array([(200, 100), (200, 160), (250, 160), (250, 100)])], False, INK, 3)
+    mask, _ = found(images)
+    assert not mask[100:160, 200:250].any()
+
+
 def test_dark_and_glaring_frames_change_nothing():
     field = aperture("octagon")
     half_lit, glare = screen(field & (np.arange(WIDTH) > 400)), screen(field) | 255 * field[..., None].astype(np.uint8)

@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 def mosaic(
     source: Annotated[str, typer.Argument(help="An endomicroscopy clip, or a folder of its frames.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The largest mosaic; the others go beside it.")],
-    mosaicker: Annotated[str, typer.Option(help="`rigid` is faster, and needs no SimpleITK.")] = "non-rigid",
+    mosaicker: Annotated[str, typer.Option(help="`rigid` is faster.")] = "non-rigid",
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a parameter of the mosaicker.")
     ] = None,

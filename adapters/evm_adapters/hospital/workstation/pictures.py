@@ -8,6 +8,7 @@ from fastapi import Response
 
 from evm_adapters.reporters.common.findings import marked_shot
 from evm_platform.base.errors import EvmError
+from evm_platform.baseline.blanking import blanked
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
 from evm_platform.examination.frames import Moment, Pixels
@@ -34,7 +35,7 @@ def field_response(frame: KeyFrame, point: Point | None = None) -> PictureRespon
     """The field only, with a ring round a point of the full frame."""
     spots = [dict(zip("xy", frame.from_frame(point), strict=True))] if point else []
     number = frame.moment.number
-    return PictureResponse(_packed(frame.jpeg, number=number, width=SIDE, height=SIDE, aspect=1, spots=spots))
+    return PictureResponse(_packed(blanked(frame).jpeg, number=number, width=SIDE, height=SIDE, aspect=1, spots=spots))
 
 
 def site_response(baseline: Baseline, site: str) -> PictureResponse:

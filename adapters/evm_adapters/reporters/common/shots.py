@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from evm_adapters.reporters.common.pages import image_uri, jpeg_uri
 from evm_adapters.reporters.common.rings import Ring
+from evm_platform.baseline.blanking import blanked
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.examination.picture import SIDE, Point
 
@@ -18,6 +19,9 @@ class Shot:
     """In pixels of the full frame."""
     ring: Ring | None = field(default_factory=Ring)
     """None where the point only says what a close-up is to show."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "frame", blanked(self.frame))
 
     @property
     def uri(self) -> str:

@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -102,10 +100,3 @@ def test_a_sequence_cannot_name_a_file_elsewhere(tmp_path, host):
     (tmp_path / "inner/b.mhd").write_text(header)
     with pytest.raises(EvmError, match="beside it"):
         open_examination(tmp_path / "inner/b.mhd", host)
-
-
-def test_without_simpleitk_the_error_names_the_extra(tmp_path, host, monkeypatch):
-    path = write_sequence(tmp_path / "a.mha")
-    monkeypatch.setitem(sys.modules, "SimpleITK", None)
-    with pytest.raises(EvmError, match=r"pip install '\.\[itk\]'"):
-        open_examination(path, host)
