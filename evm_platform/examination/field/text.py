@@ -33,9 +33,11 @@ GROWTH = 1.6
 SURE_LETTER, FEWEST_LETTERS = 0.8, 2
 SURE_LINE, SLENDER, TALLEST_UNREAD = 0.7, 1.8, 0.1
 """The reader knows no Cyrillic, Arabic or Korean, so a sure, slender and small box counts without being read."""
+SQUAT = 1.3
+"""Two letters are longer than this. Shorter boxes are many, and seldom worth reading."""
 MARGIN = 0.2
 """Blanked beyond each end of a line, as a share of its height."""
-RELIEF_SIDE, BUSY_SIDE = 31, 16
+RELIEF_SIDE, BUSY_SIDE = 15, 16
 TALLEST_CORE = 0.25
 """Of the picture's side. A taller one is the lumen or the field itself."""
 
@@ -108,7 +110,7 @@ def _is_text(rgb: np.ndarray, line: Line) -> bool:
     sure = line.score >= SURE_LINE
     if slender and sure:
         return True
-    if not slender and not sure:
+    if line.length < SQUAT * line.height and not sure:
         return False
     return any(np.count_nonzero(_letters(strip) >= SURE_LETTER) >= FEWEST_LETTERS for strip in _strips(rgb, line))
 
