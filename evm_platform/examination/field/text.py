@@ -31,7 +31,7 @@ TEXT_LEVEL, LEAST_SCORE = 0.3, 0.5
 GROWTH = 1.6
 """The detector marks only the core of a line, which is grown as PaddleOCR grows it."""
 SURE_LETTER, FEWEST_LETTERS = 0.8, 2
-SURE_LINE, SLENDER, TALLEST_UNREAD = 0.7, 1.8, 0.1
+SURE_LINE, SLENDER, SMALL = 0.7, 1.8, 0.1
 """The reader knows no Cyrillic, Arabic or Korean, so a sure, slender and small box counts without being read."""
 SQUAT = 1.3
 """Two letters are longer than this. Shorter boxes are many, and seldom worth reading."""
@@ -56,7 +56,8 @@ def find_text(rgb: np.ndarray) -> np.ndarray:
     """Height x width: True on every line of text, whichever way it runs."""
     text = np.zeros(rgb.shape[:2], np.uint8)
     side = min(max(rgb.shape), LONGEST_SIDE)
-    for line in (*_lines(rgb, side), *_lines(rgb, SIDE_FOR_LARGE_TEXT)):
+    large = [line for line in _lines(rgb, SIDE_FOR_LARGE_TEXT) if line.height > SMALL * max(rgb.shape)]
+    for line in (*_lines(rgb, side), *large):
         if _is_text(rgb, line):
             corners = cv2.boxPoints((line.centre, (line.length + 2 * MARGIN * line.height, line.height), line.degrees))
             cv2.fillConvexPoly(text, corners.round().astype(np.int32), 1)
@@ -106,7 +107,7 @@ def _relief(rgb: np.ndarray) -> np.ndarray:
 
 
 def _is_text(rgb: np.ndarray, line: Line) -> bool:
-    slender = line.length >= SLENDER * line.height and line.height <= TALLEST_UNREAD * max(rgb.shape)
+    slender = line.length >= SLENDER * line.height and line.height <= SMALL * max(rgb.shape)
     sure = line.score >= SURE_LINE
     if slender and sure:
         return True
