@@ -4,13 +4,20 @@ BIN := .venv/bin
 OHIF := tests/adapters/dicom/ohif
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint schemas benchmarks
+.PHONY: demo test quick lint schemas benchmarks
 
 demo: .venv/installed
 	$(BIN)/evm demo -o demo
 
 test: .venv/installed-dev $(OHIF)/node_modules
 	$(BIN)/pytest -ra --numprocesses 2 --dist loadfile
+
+# The core and the algorithms, without the tests that run whole examinations, servers or a browser.
+SLOW := platform/atlas platform/checks/test_built_ins.py platform/pipeline/test_pipeline.py \
+        platform/study/test_compare.py plugins/methods
+quick: .venv/installed-dev
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile tests/platform tests/plugins tests/test_generated_files.py \
+	    $(addprefix --ignore tests/,$(SLOW))
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
