@@ -12,7 +12,7 @@ from evm_platform.atlas.protocols import (
     microns_per_pixel,
 )
 from evm_platform.atlas.results import Query
-from evm_platform.base.arrays import Descriptions, stack
+from evm_platform.base.arrays import Descriptions, spread, stack
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import Clip, DicomObject
 from evm_platform.examination.frames import ArrayPixels, Moment, Pixels, resize
@@ -22,7 +22,7 @@ from evm_platform.examination.source import Source
 from evm_platform.pipeline.retarget.reporter import Reporter
 from evm_platform.pipeline.retarget.results import Run
 from evm_platform.registry.models import ModelFile
-from evm_platform.registry.plugin import named
+from evm_platform.registry.plugin import Configurable, named
 from evm_platform.stages.protocols import (
     Classifier,
     Clusterer,
@@ -32,6 +32,7 @@ from evm_platform.stages.protocols import (
     Judge,
     Kernel,
     Learner,
+    Locating,
     Locator,
     Look,
     Matcher,
@@ -39,16 +40,18 @@ from evm_platform.stages.protocols import (
     Tracking,
 )
 from evm_platform.stages.regions import Matches, Regions
-from evm_platform.stages.sightings import Candidate, Sighting, View
+from evm_platform.stages.sightings import Basis, Candidate, Sighting, View
 from evm_platform.stages.space import Space, State, euclidean
 
 __all__ = [
     "ArrayPixels",
+    "Basis",
     "Candidate",
     "Classifier",
     "Clip",
     "Clusterer",
     "Code",
+    "Configurable",
     "Descriptions",
     "Detector",
     "DicomObject",
@@ -60,6 +63,7 @@ __all__ = [
     "Judge",
     "Kernel",
     "Learner",
+    "Locating",
     "Locator",
     "Look",
     "Matcher",
@@ -92,5 +96,6 @@ __all__ = [
     "microns_per_pixel",
     "named",
     "resize",
+    "spread",
     "stack",
 ]

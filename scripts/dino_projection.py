@@ -1,16 +1,30 @@
-"""Makes the fixed projection of the `dino-patches` kernel, from random textures alone.
+"""Makes the fixed projection of the `dino-patches` kernel, from generated pictures alone.
 
-Baselines store projected patches, so a different projection needs a new kernel name.
+Each picture is paired with turned, scaled, blurred and recoloured copies of itself. The projection keeps the
+directions in which spots differ most from each other, relative to how one spot differs from its copies (Fisher's
+discriminant). Baselines store projected patches, so raise the kernel's `revision` with every new projection.
 """
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.linalg import eigh
 
-from evm_plugins.kernels._dino import tokens
-from evm_plugins.kernels.dino_patches import LAYERS, PROJECTION
+from evm_adapters.phantom import Phantom
+from evm_platform.base.threads import one_blas_thread
+from evm_platform.sdk import Picture
+from evm_plugins.kernels._dino import GRID, early_tokens, in_field
+from evm_plugins.kernels.dino_patches import PROJECTION
 
-PICTURES = 256
-POSITION_AXES = 8
+SIDE = 448
+MIDDLE = (SIDE - 1) / 2
+FIELD = np.hypot(*(np.indices((SIDE, SIDE)) - MIDDLE)) < 235
+PATIENTS = range(1000, 1028)
+TEXTURES = 120
+COPIES = 2
+SHRINKAGE = 0.003
 DIMENSIONS = 128
 
 
@@ -22,17 +36,57 @@ def random_texture(random: np.random.Generator) -> np.ndarray:
     return (random.uniform(60, 170, 3) + image / image.std() * random.uniform(15, 50)).clip(0, 255).astype(np.uint8)
 
 
+def pictures(random: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """A picture, and the same view of it later."""
+    for seed in PATIENTS:
+        lights = [("white", "white"), ("white", "narrow"), ("narrow", "narrow"), ("white", "white")][seed % 4]
+        screen = {"size": (SIDE, SIDE), "shape": "rectangle", "panel": False, "spoilt": 0}
+        tissue = {"varied": True, "change": 0.25, "soft": 0.7 * (seed % 5 == 0), "polyps": seed % 3 == 0}
+        patient = Phantom(seed=seed, frames=120, light=lights[0], later_light=lights[1], **screen, **tissue)
+        later = replace(patient.diagnostic, renderer=patient.surveillance.renderer)
+        yield from zip(patient.diagnostic[::8], later[::8], strict=True)
+    for _ in range(TEXTURES):
+        yield (random_texture(random),) * 2
+
+
+def another_view(image: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The copy, and the affine map into it."""
+    turned = cv2.getRotationMatrix2D((0, 0), random.uniform(-180, 180), np.exp(random.uniform(-0.2, 0.6)))[:, :2]
+    linear = turned @ random.normal(np.eye(2), 0.08)
+    affine = np.column_stack([linear, random.normal(MIDDLE, 50, 2) - linear @ (MIDDLE, MIDDLE)])
+    copy = cv2.warpAffine(image, affine, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT).astype(np.float32)
+    copy = cv2.GaussianBlur(copy, (0, 0), random.uniform(0.3, 2))
+    shading = cv2.resize(random.normal(0, 0.25, (3, 3)), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    gains = np.exp(shading[..., None] + random.normal(0, 0.12) + random.normal(0, 0.12, 3))
+    return (copy * gains).clip(0, 255).astype(np.uint8), affine
+
+
+def centred_tokens(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    picture = Picture.from_array(image * FIELD[..., None], FIELD)
+    tokens, inside = early_tokens(picture), in_field(picture)
+    return tokens - tokens[inside].mean(axis=0), inside
+
+
 def main() -> None:
     random = np.random.default_rng(0)
-    patches = np.stack([tokens(random_texture(random), LAYERS, quantised=True)[1:] for _ in range(PICTURES)])
-    patches -= patches.mean(axis=(0, 1))
-    # Averaged over random pictures, a token holds nothing but its position.
-    position = np.linalg.svd(patches.mean(axis=0), full_matrices=False)[2][:POSITION_AXES]
-    without_position = np.eye(patches.shape[2]) - position.T @ position
-    variances, axes = np.linalg.eigh(np.cov(patches.reshape(-1, patches.shape[2]) @ without_position, rowvar=False))
-    evened = without_position @ axes / (variances + 0.3 * variances.mean()) ** 0.25
-    np.save(PROJECTION, evened[:, ::-1][:, :DIMENSIONS].astype(np.float16))
+    cell = SIDE / GRID
+    centres = (np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 0.5) * cell - 0.5
+    between, within = np.zeros((2, 768, 768))
+    for image, later in pictures(random):
+        tokens, inside = centred_tokens(image)
+        for _ in range(COPIES):
+            copy, affine = another_view(later, random)
+            landed = centres @ affine[:, :2].T + affine[:, 2]
+            seen = inside & (np.linalg.norm(landed - MIDDLE, axis=1) < MIDDLE - cell / 2)
+            columns, rows = (landed[seen] // cell).astype(int).T
+            first, second = tokens[seen], centred_tokens(copy)[0][rows * GRID + columns]
+            between += first.T @ first + second.T @ second
+            within += (first - second).T @ (first - second)
+    within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
+    axes = eigh(between, within)[1][:, ::-1][:, :DIMENSIONS]
+    np.save(PROJECTION, (axes / np.abs(axes).max()).astype(np.float16))
 
 
 if __name__ == "__main__":
-    main()
+    with one_blas_thread():
+        main()

@@ -11,10 +11,12 @@ from evm_platform.base.archive import Archive, read_archive, write_archive
 from evm_platform.base.arrays import stack
 from evm_platform.base.files import sha256_of
 from evm_platform.base.records import Record
+from evm_platform.baseline.fitting import KERNEL
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline, FrameTable, QualityCluster
 from evm_platform.baseline.past import PastExamination
 from evm_platform.baseline.sites import Site
+from evm_platform.baseline.upgrade import recipe_of_format_1, up_to_date
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
@@ -22,10 +24,11 @@ from evm_platform.examination.picture import Placement
 from evm_platform.registry.host import Host
 from evm_platform.registry.plugin import configure
 from evm_platform.stages.method import Method, PluginUse, plugins_of, require_plugins
+from evm_platform.stages.protocols import FittedKernel
 from evm_platform.stages.space import State
 
 KIND = "baseline"
-FORMAT = 1
+FORMAT = 2
 ORIGINAL = "original/"
 
 
@@ -40,6 +43,7 @@ class BaselineManifest(Record):
 
     method: dict[str, Any] = Field(description="The whole recipe, with defaults.")
     plugins: list[PluginUse]
+    revisions: dict[str, int] = Field(default={}, description="Of the plugins whose results it keeps; 1 if absent.")
     examination: ExaminationInfo
     identity: Identity
     quality_clusters: list[QualityCluster]
@@ -57,8 +61,11 @@ def save_baseline(baseline: Baseline, path: Path) -> None:
 
 def load_baseline(path: Path, host: Host) -> Baseline:
     with read_archive(path, KIND, FORMAT) as archive:
-        baseline = _unpack(BaselineManifest.model_validate(archive.manifest), "", archive, host)
-    return replace(baseline, sha256=sha256_of(path))
+        manifest = BaselineManifest.model_validate(archive.manifest)
+        baseline = _unpack(manifest, "", archive, host)
+    if baseline.original and manifest.original:
+        baseline = replace(baseline, original=up_to_date(baseline.original, manifest.original.revisions))
+    return replace(up_to_date(baseline, manifest.revisions), sha256=sha256_of(path))
 
 
 def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs: dict[str, bytes]) -> BaselineManifest:
@@ -86,6 +93,7 @@ def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs:
     return BaselineManifest(
         method=baseline.method.recipe(),
         plugins=plugins_of(baseline.method),
+        revisions=baseline.method.revisions,
         examination=baseline.examination,
         identity=baseline.identity,
         quality_clusters=baseline.quality_clusters,
@@ -98,7 +106,10 @@ def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs:
 
 def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Host) -> Baseline:
     require_plugins(host, manifest.plugins, KIND)
-    method, arrays = configure(host, Method, manifest.method), archive.arrays
+    arrays, states = archive.arrays, _states(archive.arrays, prefix)
+    method = configure(host, Method, manifest.method if manifest.revisions else recipe_of_format_1(manifest.method))
+    if isinstance(method.recognition.kernel, FittedKernel):
+        method = method.with_kernel_state(states.get(KERNEL, {}))
     key_frames = {
         entry.moment.number: KeyFrame(
             entry.moment,
@@ -114,11 +125,6 @@ def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Hos
                 keys.tolist(), arrays[f"{prefix}descriptions/{role}/values"], strict=True
             ):
                 key_frames[number].descriptions.setdefault(turn, {})[kernel.key] = values
-    states: dict[str, State] = {}
-    for name, array in arrays.items():
-        if name.startswith(f"{prefix}states/"):
-            owner, _, part = name.removeprefix(f"{prefix}states/").partition("/")
-            states.setdefault(owner, {})[part] = array
     baseline = Baseline(
         method=method,
         examination=manifest.examination,
@@ -133,6 +139,15 @@ def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Hos
     )
     _check_consistent(baseline)
     return baseline
+
+
+def _states(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, State]:
+    states: dict[str, State] = {}
+    for name, array in arrays.items():
+        if name.startswith(f"{prefix}states/"):
+            owner, _, part = name.removeprefix(f"{prefix}states/").partition("/")
+            states.setdefault(owner, {})[part] = array
+    return states
 
 
 def _check_consistent(baseline: Baseline) -> None:

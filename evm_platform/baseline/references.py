@@ -1,6 +1,5 @@
 """Key frames that a classifier has been fitted to."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -89,13 +88,6 @@ class References:
 
     def likeliest(self, picture: Picture) -> Reference | None:
         return next(iter(self.candidates(picture)), None)
-
-
-def fit_references(baseline: Baseline, progress: Progress = silent) -> Baseline:
-    """The baseline with everything that its stages fit, from its key frames and its sites' views as they are now."""
-    states = References.fit(baseline, place_keys(baseline), "places", progress)
-    states |= References.fit(baseline, view_keys(baseline), "views", progress)
-    return replace(baseline, states=states)
 
 
 def _space(baseline: Baseline, keys: list[Key]) -> Space:

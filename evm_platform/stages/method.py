@@ -14,6 +14,7 @@ from evm_platform.registry.effects import require_effect
 from evm_platform.registry.host import Host
 from evm_platform.registry.plugin import Configurable, Plugin, configure
 from evm_platform.stages.protocols import Classifier, Clusterer, FittedKernel, Judge, Kernel, Learner, Locator, Tracker
+from evm_platform.stages.space import State
 
 DEFAULT_METHOD = "default"
 
@@ -57,6 +58,7 @@ class Recognition(Configurable):
     )
     turns: int = Field(default=1, ge=1, le=24, description="Describe each view at this many angles round the circle.")
     shortlist: int = Field(default=24, ge=1, le=100, description="Show the locator at most this many views.")
+    views_a_site: int = Field(default=100, ge=1, le=100, description="Of those, at most this many for any one site.")
     rivals: int = Field(
         default=0, ge=0, le=100, description="Also show the locator this many key frames, without sites."
     )
@@ -97,9 +99,22 @@ class Method(Configurable):
         of_quality = {"quality.kernel": self.quality.kernel} if self.quality.overruled else {}
         return {"recognition.kernel": self.recognition_kernel} | of_locator | of_quality
 
+    @property
+    def revisions(self) -> dict[str, int]:
+        """Of each plugin whose results a baseline keeps, by its place in the recipe."""
+        stored: dict[str, Plugin] = {**self.stored_kernels, "locator": self.locator}
+        parts = (pair for role, plugin in stored.items() for pair in plugin.parts(role))
+        return {path: part.revision for path, part in parts if isinstance(part, Kernel | Locator)}
+
+    def with_kernel_state(self, state: State) -> Self:
+        """For a recognition kernel that is fitted: the same method, with what that has learnt."""
+        assert isinstance(self.recognition.kernel, FittedKernel)
+        recognition = self.recognition.model_copy(update={"kernel": self.recognition.kernel.with_state(state)})
+        return self.model_copy(update={"recognition": recognition})
+
     def comparable_with(self, other: "Method") -> bool:
         """Whether the frames of two examinations, indexed by this method and the other, can be compared."""
-        return self.recognition_kernel.key == other.recognition_kernel.key
+        return self.recognition_kernel.recipe() == other.recognition_kernel.recipe()
 
     def idle(self) -> dict[str, str]:
         idle = {}
@@ -126,8 +141,11 @@ class Method(Configurable):
                     f"'{kernel.recipe()['name']}' does not give. Add --set {stage}.learner=laplacian-eigenmaps."
                 )
         for path, part in self.parts():
-            if isinstance(part, FittedKernel):
-                raise ValueError(f"The kernel '{part.recipe()['name']}' serves only an atlas. Choose another {path}.")
+            if isinstance(part, FittedKernel) and path != "recognition.kernel":
+                raise ValueError(
+                    f"The kernel '{part.recipe()['name']}' must first be fitted, so it serves only an atlas, or as "
+                    f"recognition.kernel. Choose another {path}."
+                )
         if both := set(self.quality.accept) & set(self.quality.reject):
             raise ValueError(f"Quality cluster {min(both)} is both accepted and rejected.")
         return self

@@ -1,10 +1,12 @@
 """One small base class for each kind of component. Each docstring is a contract."""
 
+import hashlib
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
+from pydantic import PrivateAttr
 
 from evm_platform.base.arrays import Descriptions
 from evm_platform.examination.picture import Picture
@@ -25,9 +27,15 @@ class Judge(Plugin):
     def clarity(self, picture: Picture) -> float:
         """From 0 to 1. Below 0.5 the picture is uninformative; of two pictures, the clearer scores higher."""
 
+    def start(self) -> Callable[[Picture], float]:
+        """A function like `clarity` that is called for each frame of one examination, and so can compare with them."""
+        return lambda picture: picture.clarity(self)
+
     def checked_answer(self, picture: Picture) -> float:
         """`clarity`, checked."""
-        clarity = self.clarity(picture)
+        return self.checked_clarity(self.clarity(picture))
+
+    def checked_clarity(self, clarity: float) -> float:
         if not (isinstance(clarity, int | float | np.number) and 0 <= clarity <= 1):
             raise self.fault(f"must return a number from 0 to 1, not {clarity!r}.")
         return float(clarity)
@@ -45,6 +53,8 @@ class Kernel(Plugin):
     """compare(a, b) is the transpose of compare(b, a)."""
     models: ClassVar[tuple[ModelFile, ...]] = ()
     """The weights that it needs, for `evm models fetch`."""
+    revision: ClassVar[int] = 1
+    """Raise it whenever `describe` changes. A baseline with another revision is described again when it is opened."""
 
     @abstractmethod
     def describe(self, picture: Picture) -> np.ndarray:
@@ -71,10 +81,13 @@ Features = dict[str, np.ndarray]
 
 
 class FittedKernel(Kernel):
-    """A kernel that first learns from the atlas's pictures, such as a vocabulary. `compare` gets what `encode` gives.
+    """A kernel that first learns, such as a vocabulary, from an atlas's pictures or a baseline's key frames.
 
-    It is given whole mosaics, where a plain kernel is given one field at a time.
+    `compare` gets what `encode` gives. In an atlas it is given whole mosaics, where a plain kernel is given one field
+    at a time. In a baseline it serves as `recognition.kernel`.
     """
+
+    _learnt: State | None = PrivateAttr(default=None)
 
     @abstractmethod
     def extract(self, picture: Picture) -> Features:
@@ -82,14 +95,25 @@ class FittedKernel(Kernel):
 
     @abstractmethod
     def fit(self, features: Sequence[Features]) -> State:
-        """What `encode` needs, learnt from one or more pictures."""
+        """What `encode` needs, learnt from one or more pictures. The atlas or the baseline keeps it."""
 
     @abstractmethod
     def encode(self, state: State, features: Features) -> np.ndarray:
         """The picture's description."""
 
     def describe(self, picture: Picture) -> np.ndarray:
-        raise self.fault("must first be fitted to an atlas, so only `evm atlas` can use it. Choose another kernel.")
+        if self._learnt is None:
+            raise self.fault("must first be fitted, so it serves only an atlas, or as recognition.kernel.")
+        return self.encode(self._learnt, self.extract(picture))
+
+    def with_state(self, state: State) -> Self:
+        """A copy that describes pictures with what `fit` returned. Its `key` depends on that."""
+        copy = self.model_copy()
+        copy._learnt = state
+        content = hashlib.sha256(b"".join(np.asarray(state[name]).tobytes() for name in sorted(state)))
+        vars(copy).pop("key", None)
+        vars(copy)["key"] = f"{copy.key} {content.hexdigest()}"
+        return copy
 
 
 class Learner(Plugin):
@@ -162,19 +186,37 @@ class Matcher(Plugin):
         """The pairs that it accepts. Either side may be empty."""
 
 
+Locating = Callable[[Picture, Sequence[View]], list[Sighting]]
+"""A function like `Locator.locate`."""
+
+
 class Locator(Plugin):
     """Carries sites from their views into a new picture."""
 
     kind = "locator"
     uses_rivals: ClassVar[bool] = True
     """False for a locator that ignores the views without sites."""
+    revision: ClassVar[int] = 1
+    """Raise it whenever `fit` changes. A baseline with another revision is fitted again when it is opened."""
 
     @abstractmethod
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
         """At most one sighting of each site that is in the views, which come likeliest first.
 
-        Leave out a site that cannot be confirmed: a wrong marker is worse than none.
+        Points and radii are in the picture's pixels. Leave out a site that cannot be confirmed, or give it as a
+        hunch: a wrong marker is worse than none.
         """
+
+    def fit(self, views: Sequence[View], places: Sequence[Picture]) -> State:
+        """Named arrays for the baseline to keep, learnt whenever its sites change.
+
+        `views` are all that hold sites, unturned. `places` are all informative key frames, in order.
+        """
+        return {}
+
+    def start(self, state: State, views: Sequence[View]) -> Locating:
+        """What stands in for `locate` once `fit` has made `state` of these views. It may give any of their sites."""
+        return self.locate
 
 
 Look = Callable[[], list[Sighting]]

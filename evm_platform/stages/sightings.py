@@ -35,6 +35,8 @@ class View:
     """Each site's point in the picture, or None for a site that is the whole scene."""
     turn: float = 0
     """The degrees by which the picture has been turned."""
+    marked: Collection[str] = ()
+    """The sites that a person marked in this very frame. The others were found in it."""
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
 from evm_platform.baseline.blanking import blanked_in_groups
+from evm_platform.baseline.fitting import fit_references
 from evm_platform.baseline.key_frames import KeyFramePicker
 from evm_platform.baseline.model import NO_SEGMENT, Baseline, FrameTable, QualityCluster
-from evm_platform.baseline.references import fit_references
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import Picture
@@ -26,6 +26,7 @@ class Indexer:
     def __init__(self, method: Method) -> None:
         self.method = method
         self._times: list[float] = []
+        self._clarity = method.quality.judge.start()
         self._clarities: list[float] = []
         self._quality, self._segments = DescriptionStore(), DescriptionStore()
         self._picker = KeyFramePicker(method.key_frames, [kernel.key for kernel in method.stored_kernels.values()])
@@ -33,7 +34,7 @@ class Indexer:
     @one_blas_thread()
     def add(self, picture: Picture) -> None:
         self._times.append(picture.moment.time)
-        self._clarities.append(picture.clarity(self.method.quality.judge))
+        self._clarities.append(self.method.quality.judge.checked_clarity(self._clarity(picture)))
         self._quality.append(picture.describe(self.method.quality.kernel))
         self._segments.append(picture.describe(self.method.segments.kernel))
         self._picker.add(picture, self._clarities[-1])

@@ -10,8 +10,8 @@ import numpy as np
 from evm_platform.base.arrays import spread
 from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress, silent
+from evm_platform.baseline.fitting import fit_references
 from evm_platform.baseline.model import NO_SEGMENT, Baseline, FrameTable
-from evm_platform.baseline.references import fit_references
 from evm_platform.baseline.sites import MAX_SITES, Site, Spot
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.stages.method import Method

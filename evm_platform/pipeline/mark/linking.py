@@ -74,7 +74,7 @@ def marks_from_pairs(earlier: Baseline, first_run: Baseline, pairs: Mapping[int,
 def _confirmed(recogniser: Recogniser, frame: KeyFrame) -> list[Mark]:
     marks = []
     for sighting in recogniser.sightings(frame.picture()):
-        if sighting.point and sighting.confidence >= recogniser.method.views.confidence:
+        if sighting.point and not sighting.hunch and sighting.confidence >= recogniser.method.views.confidence:
             x, y = frame.placement.to_frame(sighting.point)
             marks.append(Mark(site=sighting.site, frame=frame.moment.number, x=x, y=y))
     return marks

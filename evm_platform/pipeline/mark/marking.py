@@ -8,11 +8,13 @@ from functools import cache
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
 from evm_platform.baseline.blanking import blanked_each
+from evm_platform.baseline.fitting import fit_sites
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
-from evm_platform.baseline.references import References, view_keys
+from evm_platform.baseline.references import view_keys
 from evm_platform.baseline.sites import Site, Spot
 from evm_platform.examination.clips import Examination
+from evm_platform.pipeline.mark.findability import findability
 from evm_platform.pipeline.mark.mark_checks import check_in_field, check_known, numbered_marks
 from evm_platform.pipeline.mark.marked_frames import missing_key_frames
 from evm_platform.pipeline.mark.marks import Mark
@@ -40,16 +42,18 @@ def apply_marks(
     for done, site in enumerate(sites):
         progress("Finding more views of each site", done, len(sites))
         old = unchanged.get(site.tracking_uid)
-        found = old.found if old and old.marks == site.marks else search.find(site)
-        sites[done] = site.model_copy(update={"found": found})
+        if old and old.marks == site.marks and old.findability:
+            sites[done] = old.model_copy(update={"name": site.name})
+        elif site.marks:
+            growth = search.grow(site)
+            sites[done] = site.model_copy(update={"found": growth.found, "findability": findability(marked, growth)})
 
     marked = replace(marked, sites=sites)
     keys = view_keys(marked)
     for number, turn in keys:
         if number in baseline.key_frames and turn in baseline.key_frames[number].descriptions:
             key_frames[number].descriptions[turn] = baseline.key_frames[number].descriptions[turn]
-    states = {name: state for name, state in baseline.states.items() if not name.startswith("views")}
-    return replace(marked, states=states | References.fit(marked, keys, "views", progress))
+    return fit_sites(marked, progress)
 
 
 def _unturned(frame: KeyFrame) -> KeyFrame:

@@ -1,6 +1,7 @@
 """The frame-by-frame object that a file, a live feed, the node, the workstation and a comparison all drive."""
 
 import time
+from dataclasses import replace
 
 from evm_platform.base.errors import EvmError
 from evm_platform.base.threads import one_blas_thread
@@ -11,6 +12,9 @@ from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.registry.plugin import blaming_plugins
 from evm_platform.stages.protocols import Tracking
 from evm_platform.stages.sightings import Sighting, checked
+
+HOPELESS = 0.2
+"""A frame with less clarity is not looked at, even if the tracker asks."""
 
 
 class Retargeter:
@@ -39,19 +43,28 @@ class Retargeter:
             if not callable(self._tracking):
                 raise tracker.fault("must return a function from start().")
 
+        clarity, informative_from = (
+            self._recogniser.clarity(picture),
+            self.baseline.method.quality.judge.informative_from,
+        )
+        informative = clarity >= informative_from
         looked: list[Sighting] = []
 
         def look() -> list[Sighting]:
+            if clarity < HOPELESS:
+                return []
             self._segment = self._recogniser.segment(picture)
             looked[:] = self._recogniser.sightings(picture, self._turn)
+            if not informative:
+                looked[:] = [_doubted(each, clarity / informative_from) for each in looked]
             found = [each for each in looked if not each.hunch]
             if found and (view := max(found, key=lambda each: each.confidence).view):
                 self._turn = view.turn
             return list(looked) if tracker.weighs_hunches else found
 
-        informative = self._recogniser.informative(picture)
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         shown = {each.site: each for each in followed if not each.hunch}
+        informative |= bool(shown)  # A frame in which a site was found is not useless, whatever the judge thought.
         return FrameResult(
             picture.moment,
             informative,
@@ -60,6 +73,12 @@ class Retargeter:
             seconds=time.perf_counter() - started,
             hunches=tuple(_in_frame(each, picture.placement) for each in looked if each.site not in shown),
         )
+
+
+def _doubted(sighting: Sighting, share: float) -> Sighting:
+    """`share` is how much of the clarity of an informative frame this one has."""
+    confidence = sighting.confidence * (1 + share) / 2
+    return replace(sighting, confidence=confidence, hunch=sighting.hunch or confidence < 0.5)
 
 
 def _in_frame(sighting: Sighting, placement: Placement) -> Sighting:

@@ -61,6 +61,20 @@ def lighting_at(picture: Picture, point: np.ndarray) -> float:
     return float(picture.cached("alignment lighting", compute)[row, column])
 
 
+def seen_through(picture: Picture, affine: np.ndarray) -> Picture:
+    """The picture as another one shows it, given the affine map from that one's detail image to this one's."""
+    scale = np.array(picture.mask.shape[::-1])[:, None] / SIDE
+    to_pixels = scale * affine
+    to_pixels[:, 2] += scale[:, 0] / 2 - 0.5
+    shrink = np.sqrt(np.linalg.det(to_pixels[:, :2]))
+    smooth = cv2.blur(picture.rgb, (round(shrink) // 2 * 2 + 1,) * 2)
+    rgb, mask = (
+        cv2.warpAffine(image, to_pixels, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        for image in (smooth, picture.mask.view(np.uint8) * np.uint8(255))
+    )
+    return Picture.from_array(rgb, cv2.erode(mask, np.ones((3, 3), np.uint8)) == 255)
+
+
 def to_detail(picture: Picture, point: Point) -> np.ndarray:
     return (np.array(point) + 0.5) * SIDE / picture.mask.shape[::-1] - 0.5
 
@@ -68,6 +82,11 @@ def to_detail(picture: Picture, point: Point) -> np.ndarray:
 def from_detail(picture: Picture, point: np.ndarray) -> Point:
     x, y = (point + 0.5) * picture.mask.shape[::-1] / SIDE - 0.5
     return float(x), float(y)
+
+
+def pixels_of(picture: Picture, length: float) -> float:
+    """A length in the detail image, in the picture's pixels."""
+    return length * max(picture.mask.shape) / SIDE
 
 
 def grid(cells: int, spacing: float | None = None) -> np.ndarray:

@@ -9,9 +9,8 @@ from evm_platform.sdk import Kernel, Picture
 from evm_plugins._alignment.detail import grid
 from evm_plugins._alignment.warp import Warp
 
-FEWEST_MATCHES = 8
-ORDINARY = 0.7
-"""A patch's ordinary likeness is the one that this share of other pictures does not beat."""
+TOLERANCE, OUTLIER, REACH = 1.2, 1.6, 3
+"""In patches: a match's error in the first fit and in the smooth one, and the width over which that is smooth."""
 
 
 def unit_patches(picture: Picture, kernel: Kernel) -> np.ndarray:
@@ -32,11 +31,6 @@ def _best_likeness(patches: np.ndarray, others: Sequence[np.ndarray]) -> np.ndar
     return np.stack([(other @ columns).max(axis=0) for other in others])
 
 
-def ordinary_likeness(patches: np.ndarray, rivals: Sequence[np.ndarray]) -> np.ndarray:
-    """How good a match each patch finds in a picture of some other place."""
-    return np.sort(_best_likeness(patches, rivals), axis=0)[int(ORDINARY * len(rivals))]
-
-
 def most_telling_first(patches: np.ndarray, views: Sequence[np.ndarray]) -> list[int]:
     """Ranks views by the patches that match them unusually well. Lumen and plain wall match every view."""
     cells = round(len(patches) ** 0.5)
@@ -50,23 +44,28 @@ class PatchMatch:
     """The patches of a view and of a picture that are each other's best match."""
 
     def __init__(self, view: np.ndarray, picture: np.ndarray) -> None:
-        self.cosines = view @ picture.T
-        self.centres = grid(round(len(view) ** 0.5))
-        partners, best = self.cosines.argmax(axis=1), self.cosines.max(axis=1)
-        self.in_view = np.flatnonzero((best >= self.cosines.max(axis=0)[partners]) & (best > 0))
-        self.in_picture, self.likeness = partners[self.in_view], best[self.in_view]
+        cosines, centres = view @ picture.T, grid(round(len(view) ** 0.5))
+        partners = cosines.argmax(axis=1)
+        best = cosines[np.arange(len(view)), partners]
+        mutual = np.flatnonzero((best >= cosines.max(axis=0)[partners]) & (best > 0))
+        self._source, self._target, self._likeness = centres[mutual], centres[partners[mutual]], best[mutual]
+        self._cell = float(centres[1, 0] - centres[0, 0])
+        self._agree = np.zeros(len(mutual), bool)
+        if len(mutual) > 2:
+            # A turn, a zoom and a shift are fixed by two matches, so few trials find them among many wrong ones.
+            fitted, inliers = cv2.estimateAffinePartial2D(
+                self._source, self._target, ransacReprojThreshold=TOLERANCE * self._cell, maxIters=200, refineIters=0
+            )
+            self._agree = (inliers.ravel() > 0) & (fitted is not None)
+        self.agreeing = int(self._agree.sum())
 
     def warp(self) -> Warp | None:
-        """From the view to the picture, if enough matches agree on one that is no mirror image."""
-        if len(self.in_view) < FEWEST_MATCHES:
+        """From the view to the picture, unless the matches that agree make no map that a scope could cause."""
+        if self.agreeing < 3:
             return None
-        source, target = self.centres[self.in_view], self.centres[self.in_picture]
-        cell = float(self.centres[1, 0] - self.centres[0, 0])
-        found, inliers = cv2.estimateAffine2D(source, target, ransacReprojThreshold=cell, maxIters=200, refineIters=0)
-        if found is None or inliers.sum() < FEWEST_MATCHES:
-            return None
-        agree = inliers.ravel() > 0
-        overall = np.linalg.lstsq(np.column_stack([source, np.ones(len(source))])[agree], target[agree])[0].T
+        design = np.column_stack([self._source, np.ones(len(self._source))])
+        overall = np.linalg.lstsq(design[self._agree], self._target[self._agree])[0].T
         if np.linalg.det(overall[:, :2]) < 0.1:
             return None
-        return Warp(source, target, self.likeness, 2.5 * cell, overall).robust(agree, tolerance=1.6 * cell)
+        warp = Warp(self._source, self._target, self._likeness, REACH * self._cell, overall)
+        return warp.robust(self._agree, tolerance=OUTLIER * self._cell)

@@ -1,28 +1,22 @@
 """Sharpens a rough warp on the tissue's fine pattern, and measures how well that pattern then agrees."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from evm_platform.sdk import Picture
 from evm_plugins._alignment.blocks import CENTRES, STRIDE, best_shifts, spectra
-from evm_plugins._alignment.detail import SIDE, detail, distinctive
-from evm_plugins._alignment.warp import CLOSE_REACH, IDENTITY, Warp
+from evm_plugins._alignment.detail import SIDE, detail, distinctive, seen_through
+from evm_plugins._alignment.warp import IDENTITY, Warp
+from evm_plugins._tuning import Aligning
 
 SEARCH_RADII = (9, 9, 5)
-LEAST_CORRELATION = 0.2
-FEWEST_VOTES = 4.2
-"""Nine in ten alignments of unrelated tissue fall short of this, which spares them the rest of the work."""
-REACH = 24
-EDGE_DISCOUNT = 0.6
-"""A straight edge may be a fold, which helps to align, or a probe, which misleads."""
 SETTLE_WIDTH = 29
 SETTLE_RADIUS = 8
-SETTLE_CORRELATION = 0.5
 UNCOVERED = 0.85
 """The distinctive share of the tissue at a point, below which a probe may lie on it."""
-FAINT_EVIDENCE = 1.5
 GRAIN = 5
 """Neighbouring pixels of the detail image are alike over about this width, so they are not separate evidence."""
 
@@ -33,6 +27,12 @@ class Alignment:
     first: np.ndarray
     second: np.ndarray
     """Warped onto the first."""
+    distinctive: np.ndarray
+    """Of the first."""
+
+    @cached_property
+    def place_evidence(self) -> float:
+        return self.evidence(self.distinctive)
 
     def evidence(self, weights: np.ndarray) -> float:
         """The patterns' weighted correlation, in standard errors of a chance correlation."""
@@ -46,8 +46,8 @@ class Alignment:
         across, down = np.exp(-0.5 * ((np.arange(SIDE) - point[:, None]) / width) ** 2).astype(np.float32)
         return self.evidence(np.outer(down, across))
 
-    def settle(self, point: np.ndarray, distinctive: np.ndarray) -> np.ndarray | None:
-        """Where a point lies in the second image, or None if the pattern right at it speaks against that.
+    def settle(self, point: np.ndarray, least_correlation: float) -> np.ndarray:
+        """Where a point lies in the second image.
 
         Parallax can shift the tissue at a point against its surroundings, which no smooth warp follows.
         """
@@ -58,26 +58,38 @@ class Alignment:
         fits = cv2.matchTemplate(around(self.second, SETTLE_RADIUS), around(self.first), cv2.TM_CCORR_NORMED)
         _, peak, _, at = cv2.minMaxLoc(fits)
         shift = np.subtract(at, SETTLE_RADIUS)
-        if around(distinctive).mean() < UNCOVERED or np.abs(shift).max() <= 1:
-            return self.warp.carry(point)
-        if peak >= SETTLE_CORRELATION:
+        if around(self.distinctive).mean() >= UNCOVERED and np.abs(shift).max() > 1 and peak >= least_correlation:
             return self.warp((point + shift)[None])[0]
-        return self.warp.carry(point) if self.evidence_around(point, CLOSE_REACH) >= FAINT_EVIDENCE else None
+        return self.warp.carry(point)
 
 
-def refine(view: Picture, picture: Picture, rough: Warp) -> Alignment | None:
-    """Align the detail images, block by block, starting from a warp that is right to a few pixels."""
-    first = view.cached("alignment softened", lambda: detail(view) * (1 - EDGE_DISCOUNT * (1 - distinctive(view))))
-    second, blocks, warp = detail(picture), spectra(first), rough
+def refine(view: Picture, picture: Picture, rough: Warp, tuning: Aligning) -> Alignment | None:
+    """Align the detail images, starting from a warp that is right to a few pixels."""
+    zoom = np.sqrt(np.linalg.det(rough.overall[:, :2]))
+    if max(zoom, 1 / zoom) < tuning.rescale_from:
+        return _by_blocks(view, picture, rough, tuning)
+    # Near and far, the same band of detail holds different vessels.
+    unzoomed = rough.then(cv2.invertAffineTransform(rough.overall))
+    alignment = _by_blocks(view, seen_through(picture, rough.overall), unzoomed, tuning)
+    return alignment and replace(alignment, warp=alignment.warp.then(rough.overall))
+
+
+def _by_blocks(view: Picture, picture: Picture, rough: Warp, tuning: Aligning) -> Alignment | None:
+    def softened() -> tuple[np.ndarray, np.ndarray]:
+        image = detail(view) * (1 - tuning.edge_discount * (1 - distinctive(view)))
+        return image, spectra(image)
+
+    first, blocks = view.cached(f"alignment softened {tuning.edge_discount}", softened)
+    second, warp = detail(picture), rough
     for radius in SEARCH_RADII:
         mapping = warp.everywhere()
         shifts, peaks = best_shifts(blocks, spectra(cv2.remap(second, mapping, None, cv2.INTER_LINEAR)), radius)
-        found = peaks > LEAST_CORRELATION
+        found = peaks > tuning.least_correlation
         centres, shifts, peaks = CENTRES[found], shifts[found], peaks[found]
         votes = _votes(centres, shifts, peaks)
-        if votes.max(initial=0) < FEWEST_VOTES:
+        if votes.max(initial=0) < tuning.fewest_votes:
             return None
-        moved = Warp(centres, centres + shifts, 8 * peaks**2, REACH, IDENTITY)
+        moved = Warp(centres, centres + shifts, 8 * peaks**2, tuning.reach, IDENTITY)
         weights = moved.robust((votes / votes.max()) ** 2, tolerance=4).weights
         targets = cv2.remap(mapping, moved.target[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]
         # The rough matches keep a little weight, for the parts that have no pattern.
@@ -86,9 +98,9 @@ def refine(view: Picture, picture: Picture, rough: Warp) -> Alignment | None:
             source=np.concatenate([centres, rough.source]),
             target=np.concatenate([targets, rough.target]),
             weights=np.concatenate([weights, 0.05 * rough.weights]),
-            reach=REACH,
+            reach=tuning.reach,
         )
-    return Alignment(warp, first, cv2.remap(second, warp.everywhere(), None, cv2.INTER_LINEAR))
+    return Alignment(warp, first, cv2.remap(second, warp.everywhere(), None, cv2.INTER_LINEAR), distinctive(view))
 
 
 def _votes(centres: np.ndarray, shifts: np.ndarray, peaks: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ NODES = 8
 STIFFNESS = np.diag([1e-3, 0.5, 0.5])
 """Where matches are few, the map's slope stays that of the overall affine map."""
 CLOSE_REACH = 12
+CLOSE_SHARE = 0.55
+ENOUGH_MATCHES = 4
 FAR_WEIGHT = 1e-3
 IDENTITY = np.eye(2, 3)
 
@@ -32,7 +34,19 @@ class Warp:
 
     def carry(self, point: np.ndarray) -> np.ndarray:
         """Where one point goes. Once outliers are out, only the closest matches count: a wide fit flattens curves."""
-        return replace(self, reach=CLOSE_REACH)(point[None])[0]
+        return replace(self, reach=max(CLOSE_REACH, CLOSE_SHARE * self.gap(point)))(point[None])[0]
+
+    def gap(self, point: np.ndarray) -> float:
+        """The distance from a point within which enough matches lie to place it."""
+        distances = np.linalg.norm(self.source - point, axis=1)
+        order = np.argsort(distances)
+        enough = np.searchsorted(np.cumsum(np.minimum(self.weights[order], 1)), ENOUGH_MATCHES)
+        return float(distances[order[enough]]) if enough < len(order) else SIDE
+
+    def then(self, affine: np.ndarray) -> "Warp":
+        """This map followed by an affine one."""
+        overall = affine @ np.vstack([self.overall, (0, 0, 1)])
+        return replace(self, target=self.target @ affine[:, :2].T + affine[:, 2], overall=overall)
 
     def zoom(self, point: np.ndarray) -> float:
         """The least stretch around a point."""

@@ -1,5 +1,10 @@
 """Looks for what spoils a frame: glare, darkness, foam, and lack of detail from blur or contact with the wall."""
 
+import math
+import statistics
+from collections import deque
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -15,18 +20,55 @@ LEAST_LIT = 0.25
 RIM_CONTRAST = 0.04
 STRONGEST = 0.02
 """Contrast counts up to here, so that a few strong edges (text, a probe, a reflection) cannot stand in for texture."""
+REMEMBERED = 500
+"""Frames over which an examination's usual detail is taken."""
 NOISE_GAIN = 0.06
 """The slope that `_detail` finds in white noise whose `_grain` is 1."""
 
 
 class Spoilage(Judge):
     least_detail: float = Field(
-        default=0.003, gt=0, le=0.1, description="Change of contrast from pixel to pixel, in the smoothest direction."
+        default=0.003,
+        gt=0,
+        le=0.1,
+        description="Change of contrast from pixel to pixel, in the smoothest direction, that is always enough.",
+    )
+    softest: float = Field(default=0.0019, gt=0, le=0.1, description="With less, no frame or still is informative.")
+    share_of_usual: float = Field(
+        default=0.55, gt=0, le=1, description="Between the two, a frame needs this share of its examination's median."
     )
     most_glare: float = Field(default=0.35, gt=0, le=1, description="Share of the field that may be washed out.")
     most_foam: float = Field(default=0.06, gt=0, le=1, description="Share of the tissue that bubbles' rims may cover.")
 
     def clarity(self, picture: Picture) -> float:
+        return self._scored(picture, usual=0 if picture.moment.still else math.inf)
+
+    def start(self) -> Callable[[Picture], float]:
+        """Smooth mucosa and soft optics have little detail in their best frames, so the bar follows the examination."""
+        recent: deque[float] = deque(maxlen=REMEMBERED)
+
+        def clarity(picture: Picture) -> float:
+            if picture.moment.still:
+                return self.clarity(picture)
+            detail, excess = self._measured(picture)
+            if excess <= 1 and detail >= self.softest:
+                recent.append(detail)
+            return self._scored(picture, usual=statistics.median(recent) if recent else 0)
+
+        return clarity
+
+    def _scored(self, picture: Picture, usual: float) -> float:
+        detail, excess = self._measured(picture)
+        if excess > 1:
+            return 1 / (1 + excess)
+        enough = min(max(self.share_of_usual * usual, self.softest), self.least_detail)
+        return detail / (detail + enough)
+
+    def _measured(self, picture: Picture) -> tuple[float, float]:
+        """The detail, and the glare or the foam as a multiple of what is allowed."""
+        return picture.cached(f"measured {self.key}", lambda: self._measure(picture))
+
+    def _measure(self, picture: Picture) -> tuple[float, float]:
         grey = resize(picture.grey, (SIDE, SIDE))
         field = resize(picture.mask.view(np.uint8), (SIDE, SIDE))
         lighting = cv2.blur(grey, (7, 7))
@@ -34,15 +76,14 @@ class Spoilage(Judge):
         inner = cv2.erode(resize(picture.tissue.view(np.uint8), (SIDE, SIDE)), np.ones((9, 9), np.uint8))
         lit = cv2.bitwise_and(inner, ((lighting >= DARK) & (lighting <= WASHED_OUT)).view(np.uint8))
         if cv2.countNonZero(lit) <= LEAST_LIT * cv2.countNonZero(field):
-            return 0.0
+            return 0.0, math.inf
         glare = _share(grey > WASHED_OUT, field)
         excess = max(glare / self.most_glare, _foam(grey, lit) / self.most_foam)
         if excess > 1:
-            return 1 / (1 + excess)
+            return 0.0, excess
         # The plain ratio would overrate faint marks in the dark. Light's own noise grows with its square root.
         brightness = np.sqrt((lighting + np.float32(DARK)) * (MID_GREY + DARK))
-        detail = _detail(grey, brightness, lit, _grain(picture.grey, brightness, lit))
-        return detail / (detail + self.least_detail)
+        return _detail(grey, brightness, lit, _grain(picture.grey, brightness, lit)), excess
 
 
 def _share(chosen: np.ndarray, area: np.ndarray) -> float:

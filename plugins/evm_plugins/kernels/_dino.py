@@ -1,13 +1,17 @@
 """Runs DINOv2-small (Oquab et al. 2023, Apache-2.0) in onnxruntime."""
 
 import os
+from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+import cv2
 import numpy as np
 
-from evm_platform.sdk import ModelFile, resize
+from evm_platform.sdk import ModelFile, Picture, resize
 
 WEIGHTS = ModelFile(
     repository="facebook/dinov2-small",
@@ -17,6 +21,9 @@ WEIGHTS = ModelFile(
 )
 GRID = 16
 PATCH = 14
+HALF = 6
+"""Layers. The second half of the network is run only when a site's look is in question."""
+LEAST_FIELD = 0.7
 MOST_THREADS = 4
 MEAN = np.tile(np.array([0.485, 0.456, 0.406], np.float32), PATCH * PATCH) * 255
 DEVIATION = np.tile(np.array([0.229, 0.224, 0.225], np.float32), PATCH * PATCH) * 255
@@ -24,24 +31,64 @@ DEVIATION = np.tile(np.array([0.229, 0.224, 0.225], np.float32), PATCH * PATCH) 
 
 def tokens(rgb: np.ndarray, layers: int, quantised: bool) -> np.ndarray:
     """The class token, and then the patch tokens row by row."""
+    return _whole(layers, quantised).run(None, {"patches": _patches(rgb)})[0][0]
+
+
+def early_tokens(picture: Picture) -> np.ndarray:
+    """Patches x 768: each patch after layers 3 and 6, which say what the tissue is like, and which spot it is."""
+    return _first_half(picture)[0][0, 1:]
+
+
+def late_tokens(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """Patches x 384 after layer 9, and after layer 12. These say what kind of thing is there."""
+
+    def compute() -> np.ndarray:
+        return _part(range(HALF, 2 * HALF)).run(None, {"patches": _first_half(picture)[1]})[0][0, 1:]
+
+    ninth, twelfth = np.hsplit(picture.cached("dino late", compute), 2)
+    return ninth, twelfth
+
+
+def in_field(picture: Picture) -> np.ndarray:
+    """For each patch, whether it shows the field."""
+
+    def compute() -> np.ndarray:
+        share = cv2.resize(picture.mask.view(np.uint8) * np.uint8(255), (GRID, GRID), interpolation=cv2.INTER_AREA)
+        return share.ravel() > 255 * LEAST_FIELD
+
+    return picture.cached("dino in field", compute)
+
+
+def _first_half(picture: Picture) -> list[np.ndarray]:
+    return picture.cached("dino early", lambda: _part(range(HALF)).run(None, {"patches": _patches(picture.rgb)}))
+
+
+def _patches(rgb: np.ndarray) -> np.ndarray:
     small = resize(rgb, (GRID * PATCH, GRID * PATCH))
     patches = small.reshape(GRID, PATCH, GRID, -1).transpose(0, 2, 1, 3).reshape(1, GRID * GRID, -1)
-    return _session(layers, quantised).run(None, {"patches": (patches - MEAN) / DEVIATION})[0][0]
+    return (patches - MEAN) / DEVIATION
 
 
 @cache
-def _session(layers: int, quantised: bool) -> Any:
+def _whole(layers: int, quantised: bool) -> Any:
+    name = f"{layers}-layers-{'int8' if quantised else 'float32'}-1.onnx"
+    return _session(name, lambda builder, weights: builder.build_graph(weights, layers, quantised, GRID))
+
+
+@cache
+def _part(blocks: range) -> Any:
+    name = f"layers-{blocks.start + 1}-to-{blocks.stop}-1.onnx"
+    return _session(name, lambda builder, weights: builder.build_part(weights, blocks, GRID))
+
+
+def _session(name: str, build: Callable[[ModuleType, Path], bytes]) -> Any:
+    """The builder is imported only if the graph is not in the cache: onnx takes long to load."""
     import onnxruntime
-
-    def build(weights: Path) -> bytes:
-        from evm_plugins.kernels._dino_graph import build_graph
-
-        return build_graph(weights, layers, quantised, GRID)
 
     onnxruntime.disable_telemetry_events()  # Windows' event tracing heeds no environment variable.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(os.cpu_count() or 1, MOST_THREADS)
     # Threads that spin between frames would take the core that decodes the video.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    graph = WEIGHTS.derived(f"{layers}-layers-{'int8' if quantised else 'float32'}-1.onnx", build)
+    graph = WEIGHTS.derived(name, lambda weights: build(import_module(f"{__package__}._dino_graph"), weights))
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -10,6 +10,8 @@ from safetensors import safe_open
 
 HEADS = 6
 WIDTH = 384
+UNIT = np.ones(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+INPUT = "patches"
 RUNTIME = "com.microsoft"
 LARGEST_WEIGHT = 63
 """Seven bits: with eight, the integer products saturate on processors that lack VNNI."""
@@ -18,26 +20,37 @@ LARGEST_WEIGHT = 63
 def build_graph(weights_file: Path, layers: int, quantised: bool, grid: int) -> bytes:
     """From grid x grid flattened patches to the class token and patch tokens after `layers` blocks."""
     weights, graph = _read(weights_file, ""), _Graph(quantised)
+    tokens = _blocks(graph, _stem(graph, weights, grid), weights_file, range(layers))[-1]
+    return graph.model([graph.normalised(tokens, weights["layernorm.weight"], weights["layernorm.bias"])])
+
+
+def build_part(weights_file: Path, blocks: range, grid: int) -> bytes:
+    """Some consecutive blocks, in 8-bit arithmetic. Its input is the patches, or what the part before it handed on.
+
+    It gives the normalised tokens after half of its blocks and after all, side by side, and then what it hands on.
+    """
+    graph = _Graph(quantised=True)
+    tokens = INPUT if blocks.start else _stem(graph, _read(weights_file, ""), grid)
+    after = _blocks(graph, tokens, weights_file, blocks)
+    taps = [graph.normalised(each, *UNIT) for each in (after[len(after) // 2 - 1], after[-1])]
+    return graph.model([graph.node("Concat", *taps, axis=2), after[-1]])
+
+
+def _stem(graph: "_Graph", weights: dict[str, np.ndarray], grid: int) -> str:
     positions = weights["embeddings.position_embeddings"][0]
     stem = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1).reshape(WIDTH, -1)
     offsets = weights["embeddings.patch_embeddings.projection.bias"] + _resampled(positions[1:], grid)
-    patches = graph.node("Add", graph.node("MatMul", "patches", stem.T), offsets)
-    tokens = graph.node("Concat", weights["embeddings.cls_token"] + positions[0], patches, axis=1)
-    for layer in range(layers):
-        tokens = _block(graph, tokens, _read(weights_file, f"encoder.layer.{layer}."))
-    tokens = graph.normalised(tokens, weights["layernorm.weight"], weights["layernorm.bias"])
-    model = helper.make_model(
-        helper.make_graph(
-            graph.nodes,
-            "dinov2-small",
-            [helper.make_tensor_value_info("patches", TensorProto.FLOAT, [1, grid * grid, stem.shape[1]])],
-            [helper.make_tensor_value_info(tokens, TensorProto.FLOAT, [1, 1 + grid * grid, WIDTH])],
-            graph.constants,
-        ),
-        opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)],
-        ir_version=9,
-    )
-    return model.SerializeToString()
+    patches = graph.node("Add", graph.node("MatMul", INPUT, stem.T), offsets)
+    return graph.node("Concat", weights["embeddings.cls_token"] + positions[0], patches, axis=1)
+
+
+def _blocks(graph: "_Graph", tokens: str, weights_file: Path, numbers: range) -> list[str]:
+    """The tokens after each block."""
+    after = []
+    for number in numbers:
+        tokens = _block(graph, tokens, _read(weights_file, f"encoder.layer.{number}."))
+        after.append(tokens)
+    return after
 
 
 def _read(weights_file: Path, block: str) -> dict[str, np.ndarray]:
@@ -72,6 +85,14 @@ class _Graph:
     def normalised(self, tokens: str, gain: np.ndarray, bias: np.ndarray) -> str:
         return self.node("LayerNormalization", tokens, gain, bias, epsilon=1e-6)
 
+    def model(self, outputs: list[str]) -> bytes:
+        tensors = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in (INPUT, *outputs)]
+        return helper.make_model(
+            helper.make_graph(self.nodes, "dinov2-small", tensors[:1], tensors[1:], self.constants),
+            opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)],
+            ir_version=9,
+        ).SerializeToString()
+
     def _constant(self, array: np.ndarray) -> str:
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), f"constant{len(self.constants)}"))
         return self.constants[-1].name
@@ -87,12 +108,11 @@ def _block(graph: _Graph, tokens: str, weights: dict[str, np.ndarray]) -> str:
         gain = weights[f"{scale}.lambda1"]
         return graph.linear(update, weights[f"{name}.weight"] * gain[:, None], weights[f"{name}.bias"] * gain)
 
-    unit = np.ones(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
-    plain = graph.normalised(tokens, *unit)
+    plain = graph.normalised(tokens, *UNIT)
     heads = [reading(plain, "norm1", f"attention.attention.{part}") for part in ("query", "key", "value")]
     attended = graph.node("MultiHeadAttention", *heads, num_heads=HEADS, domain=RUNTIME)
     tokens = graph.node("Add", tokens, writing(attended, "attention.output.dense", "layer_scale1"))
-    hidden = graph.node("Gelu", reading(graph.normalised(tokens, *unit), "norm2", "mlp.fc1"))
+    hidden = graph.node("Gelu", reading(graph.normalised(tokens, *UNIT), "norm2", "mlp.fc1"))
     return graph.node("Add", tokens, writing(hidden, "mlp.fc2", "layer_scale2"))
 
 

@@ -3,30 +3,25 @@
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from evm_platform.sdk import Descriptions, Kernel, Picture
-from evm_plugins.kernels._dino import GRID, WEIGHTS, tokens
+from evm_plugins.kernels._dino import WEIGHTS, early_tokens, in_field
 
-LAYERS = 6
-"""Half the network: later layers say what a thing is, and these say which one."""
-LEAST_FIELD = 0.7
 UNIT = 250
 """The length of a stored patch. No coordinate of a unit vector in so many dimensions comes near a half."""
 PROJECTION = Path(__file__).with_name("_dino_projection.npy")
-"""Removes what a token says of its own position, and evens out the rest. scripts/dino_projection.py makes it."""
+"""Keeps what stays the same when a spot is turned, scaled or lit anew. scripts/dino_projection.py makes it."""
 
 
 class DinoPatches(Kernel):
     vectors = False
     models = (WEIGHTS,)
+    revision = 2
 
     def describe(self, picture: Picture) -> np.ndarray:
         """One row for each patch, with the most telling dimensions first; zero outside the field."""
-        patches = tokens(picture.rgb, LAYERS, quantised=True)[1:] @ _projection()
-        share = cv2.resize(picture.mask.view(np.uint8) * np.uint8(255), (GRID, GRID), interpolation=cv2.INTER_AREA)
-        inside = share.ravel() > 255 * LEAST_FIELD
+        patches, inside = early_tokens(picture) @ _projection(), in_field(picture)
         # What all patches share is mostly the light and the colour balance.
         patches -= patches[inside].sum(axis=0) / max(inside.sum(), 1)
         patches *= (UNIT * inside / (np.linalg.norm(patches, axis=1) + 1e-6))[:, None]

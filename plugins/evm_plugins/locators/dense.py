@@ -1,85 +1,105 @@
-"""Aligns a view by learned patches, then confirms the site on the tissue's fine pattern around it."""
+"""Aligns a view by learned patches and the tissue's fine pattern, and knows a site that stands out by its look."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-import numpy as np
-
-from evm_platform.sdk import Field, Kernel, Locator, Picture, Sighting, View, named
-from evm_plugins._alignment.confidence import SURE, by_look, same_place, site_confirmed
-from evm_plugins._alignment.detail import distinctive, from_detail, lighting_at, to_detail
-from evm_plugins._alignment.landmark import find_landmark
-from evm_plugins._alignment.patches import PatchMatch, most_telling_first, ordinary_likeness, unit_patches
+from evm_platform.sdk import Field, Kernel, Locating, Locator, Picture, Sighting, State, View, named
+from evm_plugins._alignment import placing
+from evm_plugins._alignment.detail import from_detail, to_detail
+from evm_plugins._alignment.patches import PatchMatch, most_telling_first, unit_patches
 from evm_plugins._alignment.refine import refine
+from evm_plugins._alignment.warp import Warp
+from evm_plugins._look.finder import LookFinder, learn_looks
+from evm_plugins._tuning import SURE, Aligning, Looking, Placing
 
-FEWEST_RIVALS = 3
-SITE_WIDTH = 26
+ROUGH_CONFIDENCE = 0.05
+"""The most for a point that rests on patch matches alone. It only serves to rank the frames of a site not seen."""
 
 
 class Dense(Locator):
+    uses_rivals = False
+    revision = 2
+
     patches: Kernel = named("dino-patches", "Gives features for a square grid of patches.")
-    attempts: int = Field(default=3, ge=1, le=50, description="Align at most this many views with each picture.")
-    least_confidence: float = Field(default=0.5, ge=0, le=1, description="Leave out sightings that are less sure.")
+    scene: Kernel = named("dino-scene", "Gives the mean of the early tokens from which looks are learnt.")
+    attempts: int = Field(default=3, ge=1, le=50, description="Align at most this many views of each site.")
+    failures: int = Field(default=3, ge=1, le=100, description="In video, stop after so many views that do not align.")
+    least_confidence: float = Field(default=0.5, ge=0, le=1, description="Sightings that are less sure are hunches.")
+    aligning: Aligning = Field(default=Aligning(), description="When a view and a picture show the same place.")
+    placing: Placing = Field(default=Placing(), description="The confidence and the radius of an aligned point.")
+    look: Looking = Field(default=Looking(), description="Finding a site by its look.")
+
+    def fit(self, views: Sequence[View], places: Sequence[Picture]) -> State:
+        return learn_looks(views, places, self.scene, self.look)
+
+    def start(self, state: State, views: Sequence[View]) -> Locating:
+        return partial(self._by_all_means, LookFinder(state, views, self.scene, self.look))
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
-        rivals, likely = [view for view in views if not view.sites], [view for view in views if view.sites]
-        if not likely:
-            return []
-        order = most_telling_first(self._patches(picture), [self._patches(v.picture) for v in likely])
-        ranked = [likely[position] for position in order]
-        found = self._by_pattern(picture, ranked)
-        if not found and len(rivals) >= FEWEST_RIVALS:
-            found = self._by_look(picture, ranked[0], rivals)
-        return found
+        """By alignment alone, since a look must first be learnt."""
+        return [each for each in self._graded(picture, self._aligned(picture, views)) if not each.hunch]
 
-    def _by_pattern(self, picture: Picture, views: list[View]) -> list[Sighting]:
+    def _by_all_means(self, looks: LookFinder, picture: Picture, views: Sequence[View]) -> list[Sighting]:
+        best = self._aligned(picture, views)
+        # An alignment also knows when the site lies outside the field, where its look would find something else.
+        settled = [site for site, each in best.items() if each.confidence >= self.least_confidence]
+        for sighting in looks.sightings(picture, settled):
+            _keep_better(best, sighting)
+        return self._graded(picture, best)
+
+    def _aligned(self, picture: Picture, views: Sequence[View]) -> dict[str, Sighting]:
+        """The best sighting of each site. A view that aligns costs the other sites nothing."""
         best: dict[str, Sighting] = {}
-        attempts = 0
-        for view in views:
+        failures = 0
+        for view, match in self._matches(picture, views):
             if all(site in best and best[site].confidence >= SURE for site in view.sites):
                 continue
-            for sighting in self._aligned(picture, view):
-                if sighting.site not in best or sighting.confidence > best[sighting.site].confidence:
-                    best[sighting.site] = sighting
-            if (attempts := attempts + 1) == self.attempts:
+            if (rough := match.warp()) is None:
+                continue
+            for sighting in _roughly(picture, view, rough, match.agreeing):
+                _keep_better(best, sighting)
+            if match.agreeing < self.aligning.fewest_matches:
                 break
-        return self._sure_enough(picture, list(best.values()))
+            alignment = refine(view.picture, picture, rough, self.aligning)
+            if alignment:
+                for sighting in placing.sightings(alignment, view, picture, self.aligning, self.placing):
+                    _keep_better(best, sighting)
+            failures += not alignment or placing.same_place(alignment, self.aligning) < 0.5
+            if failures >= self.failures and not picture.moment.still:
+                break
+        return best
 
-    def _aligned(self, picture: Picture, view: View) -> list[Sighting]:
-        rough = self._match(picture, view).warp()
-        alignment = refine(view.picture, picture, rough) if rough else None
-        if alignment is None or (place := same_place(alignment.evidence(distinctive(view.picture)))) < 0.5:
+    def _matches(self, picture: Picture, views: Sequence[View]) -> list[tuple[View, PatchMatch]]:
+        """Each site's likeliest views, those with the most agreeing matches first."""
+        likely = [view for view in views if view.sites]
+        if not likely:
             return []
-        sightings = []
-        for site, point in view.sites.items():
-            if point is None:
-                sightings.append(Sighting(site, None, place, view))
-                continue
-            here = to_detail(view.picture, point)
-            if (there := alignment.settle(here, distinctive(view.picture))) is None:
-                continue
-            confidence = place * site_confirmed(
-                alignment.evidence_around(here, SITE_WIDTH), lighting_at(picture, there)
-            )
-            sightings.append(Sighting(site, from_detail(picture, there), confidence, view, alignment.warp.zoom(here)))
-        return sightings
+        patches, described = (
+            unit_patches(picture, self.patches),
+            [unit_patches(v.picture, self.patches) for v in likely],
+        )
+        matches, taken = [], Counter[str]()
+        for position in most_telling_first(patches, described):
+            view = likely[position]
+            if any(taken[site] < self.attempts for site in view.sites):
+                taken.update(view.sites.keys())
+                matches.append((view, PatchMatch(described[position], patches)))
+        return sorted(matches, key=lambda pair: -pair[1].agreeing)
 
-    def _by_look(self, picture: Picture, view: View, rivals: list[View]) -> list[Sighting]:
-        match, sightings = self._match(picture, view), []
-        matched = self._patches(picture)[match.in_picture]
-        ordinary = ordinary_likeness(matched, [self._patches(rival.picture) for rival in rivals])
-        for site, point in view.sites.items():
-            here = to_detail(view.picture, point) if point else None
-            landmark = find_landmark(match, here, ordinary, distinctive(view.picture))
-            there = None if landmark.point is None else from_detail(picture, landmark.point)
-            sightings.append(Sighting(site, there, by_look(landmark, picture.moment.still), view))
-        return self._sure_enough(picture, sightings)
+    def _graded(self, picture: Picture, best: dict[str, Sighting]) -> list[Sighting]:
+        in_field = [each for each in best.values() if each.point is None or picture.contains(each.point)]
+        return [replace(each, hunch=each.confidence < self.least_confidence) for each in in_field]
 
-    def _sure_enough(self, picture: Picture, sightings: list[Sighting]) -> list[Sighting]:
-        sure = [each for each in sightings if each.confidence >= self.least_confidence]
-        return [each for each in sure if each.point is None or picture.contains(each.point)]
 
-    def _match(self, picture: Picture, view: View) -> PatchMatch:
-        return PatchMatch(self._patches(view.picture), self._patches(picture))
+def _roughly(picture: Picture, view: View, rough: Warp, agreeing: int) -> Iterator[Sighting]:
+    confidence = ROUGH_CONFIDENCE * agreeing / (agreeing + len(rough.source))
+    for site, point in view.sites.items():
+        there = point and from_detail(picture, rough(to_detail(view.picture, point)[None])[0])
+        yield Sighting(site, there, confidence, view, basis="look")
 
-    def _patches(self, picture: Picture) -> np.ndarray:
-        return unit_patches(picture, self.patches)
+
+def _keep_better(best: dict[str, Sighting], sighting: Sighting) -> None:
+    if sighting.site not in best or sighting.confidence > best[sighting.site].confidence:
+        best[sighting.site] = sighting

@@ -1,37 +1,35 @@
 """Follows sites by optical flow between recognitions, and lets go when it is no longer sure."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evm_platform.sdk import Field, Look, Picture, Point, Sighting, Tracker, Tracking
-from evm_plugins._alignment.confidence import DIMMEST, SURE
-from evm_plugins._alignment.detail import from_detail, lighting_at, to_detail
+from evm_platform.sdk import Field, Look, Picture, Sighting, Tracker, Tracking
+from evm_plugins._alignment.detail import from_detail, lighting_at, pixels_of, to_detail
 from evm_plugins._alignment.motion import motion
 from evm_plugins._alignment.warp import Warp
-
-AGREEING_LOOKS = 3
-"""A sure sighting is shown at once. A weaker one must be seen this often, at the point to which the flow has led."""
-SAME_POINT = 0.05
-"""As a share of the picture's side."""
-EDGE = 0.03
-"""A point within this share of the side from the field's edge has tissue on one side only, and is not shown."""
-LEAST_SUPPORT = 1.5
-"""Flow matches around a site, weighted by nearness, without which it is lost."""
-SPOILT_AGEING = 12
-"""Flow drifts in spoilt frames, so a track ages this many times faster in them."""
-WAITING_AGEING = 4
-"""And this many times faster while it waits for agreeing looks."""
+from evm_plugins._tuning import SURE, number
 
 
 class Flow(Tracker):
-    interval: float = Field(
-        default=0.16, ge=0, le=10, description="Seconds between looks; twice that while every marker is sure."
-    )
+    weighs_hunches = True
+
+    interval: float = Field(default=0.16, ge=0, le=10, description="Seconds between looks.")
     patience: float = Field(
         default=4, gt=0, le=60, description="Seconds for which a sure site is followed unconfirmed."
     )
+    sure_leisure: float = number(2, 1, 100, "The interval is this much longer while every marker is sure.")
+    spoilt_leisure: float = number(3, 1, 100, "And this much longer in frames that the judge doubts.")
+    agreeing_looks: int = number(3, 1, 100, "A site known by its look is shown once seen so often where flow has led.")
+    same_point: float = number(0.05, 0, 1, "Two points agree within this share of the side, or within their radius.")
+    edge: float = number(0.03, 0, 0.5, "No marker lies within this share of the side from the field's edge.")
+    least_support: float = number(1.5, 0, 100, "Flow matches round a site, weighted by nearness, or it is lost.")
+    dimmest: float = number(0.35, 0, 1, "A site with less of the median light has gone down the lumen, and is lost.")
+    spoilt_ageing: float = number(12, 1, 1000, "Flow drifts in spoilt frames, so tracks age this much faster there.")
+    waiting_ageing: float = number(4, 1, 1000, "And this much faster while they wait for agreeing looks.")
+    sustaining: float = number(0.05, 0, 1, "From this confidence on, a hunch at a marker's point stops its ageing.")
+    drift: float = number(5, 0, 224, "Pixels in 224 by which a followed point's radius grows in a second.")
 
     def start(self) -> Tracking:
         return _Following(self)
@@ -39,39 +37,13 @@ class Flow(Tracker):
 
 @dataclass
 class _Track:
-    point: Point | None
-    confidence: float
+    sighting: Sighting
     shown: bool
     looks: int = 1
-
-    def move(self, warp: Warp, picture: Picture) -> bool:
-        """Whether it could be followed into the picture."""
-        if self.point is None:
-            return True
-        here = to_detail(picture, self.point)
-        there = warp.carry(here)
-        self.point = from_detail(picture, there)
-        return (warp.nearness(here[None]) @ warp.weights)[0] >= LEAST_SUPPORT and lighting_at(picture, there) >= DIMMEST
-
-    def agrees(self, sighting: Sighting, picture: Picture) -> bool:
-        if self.point is None or sighting.point is None:
-            return self.point == sighting.point
-        return math.dist(self.point, sighting.point) <= SAME_POINT * max(picture.mask.shape)
-
-    def confirm(self, sighting: Sighting) -> None:
-        if self.point and sighting.point:
-            # Flow is more exact than a weak sighting, and about as exact as a sure one.
-            pull = 0.1 if self.shown and sighting.confidence < SURE else 0.5
-            x, y = np.add(self.point, pull * np.subtract(sighting.point, self.point))
-            self.point = float(x), float(y)
-        self.confidence, self.looks = max(self.confidence, sighting.confidence), self.looks + 1
-        self.shown |= sighting.confidence >= SURE or self.looks >= AGREEING_LOOKS
-
-    def visible(self, picture: Picture) -> bool:
-        if self.point is None or not self.shown:
-            return self.shown
-        around = np.add(self.point, EDGE * max(picture.mask.shape) * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]))
-        return all(picture.contains((x, y)) for x, y in around)
+    peak: float = 0
+    """Its confidence when it was last confirmed."""
+    despite_the_judge: bool = False
+    """It was confirmed in the present run of doubted frames."""
 
 
 class _Following:
@@ -79,45 +51,98 @@ class _Following:
         self._settings = settings
         self._tracks: dict[str, _Track] = {}
         self._before: Picture | None = None
-        self._next_look = -math.inf
+        self._last_look = -math.inf
+        self._was_spoilt = False
 
     def __call__(self, picture: Picture, informative: bool, look: Look) -> list[Sighting]:
         if picture.moment.still:
-            return look() if informative else []
-        now, shown = picture.moment.time, {site for site, track in self._tracks.items() if track.shown}
+            return [each for each in look() if not each.hunch]
+        shown = {site for site, track in self._tracks.items() if track.shown}
         if self._tracks and self._before:
             self._follow(self._before, picture, informative)
-        self._before = picture
-        if not informative:
-            self._next_look = now
-            return []
-        if now >= self._next_look - 1e-3 or not shown <= self._tracks.keys():
+        urgent = informative and (self._was_spoilt or not shown <= self._tracks.keys())
+        self._before, self._was_spoilt = picture, not informative
+        if urgent or picture.moment.time - self._last_look >= self._wait(informative) - 1e-3:
+            self._last_look = picture.moment.time
             for sighting in look():
-                self._weigh(sighting, picture)
-            self._next_look = now + self._settings.interval * self._leisure()
-        return [
-            Sighting(site, each.point, each.confidence) for site, each in self._tracks.items() if each.visible(picture)
-        ]
+                self._weigh(sighting, picture, informative)
+        return [track.sighting for track in self._tracks.values() if self._visible(track, picture, informative)]
 
-    def _leisure(self) -> float:
+    def _wait(self, informative: bool) -> float:
         """Look sooner while a sighting waits to be confirmed, and later while every marker is sure."""
-        if not all(track.shown for track in self._tracks.values()):
-            return 0.5
-        return 2 if self._tracks and all(track.confidence >= SURE for track in self._tracks.values()) else 1
+        settings, tracks = self._settings, self._tracks.values()
+        if not informative and not any(track.despite_the_judge for track in tracks):
+            return settings.interval * settings.spoilt_leisure
+        if not all(track.shown for track in tracks):
+            return settings.interval / 2
+        all_sure = tracks and all(track.sighting.confidence >= SURE for track in tracks)
+        return settings.interval * (settings.sure_leisure if all_sure else 1)
 
     def _follow(self, before: Picture, picture: Picture, informative: bool) -> None:
-        warp = motion(before, picture)
-        age = abs(picture.moment.time - before.moment.time) * (1 if informative else SPOILT_AGEING)
+        settings, warp = self._settings, motion(before, picture)
+        seconds = abs(picture.moment.time - before.moment.time)
         for site, track in list(self._tracks.items()):
+            track.despite_the_judge &= not informative
+            age = seconds * (1 if informative or track.despite_the_judge else settings.spoilt_ageing)
             # Flow cannot tell when a scene has been left, so a scene lasts only while looks keep finding it.
-            ageing = SPOILT_AGEING if track.point is None else 1 if track.shown else WAITING_AGEING
-            track.confidence *= 0.5 ** (age * ageing / self._settings.patience)
-            if warp is None or track.confidence < 0.5 or not track.move(warp, picture):
+            scene = track.sighting.point is None
+            ageing = settings.spoilt_ageing if scene else 1 if track.shown else settings.waiting_ageing
+            confidence = track.sighting.confidence * 0.5 ** (age * ageing / settings.patience)
+            moved = warp and self._moved(track.sighting, warp, picture, age)
+            if moved and confidence >= 0.5:
+                track.sighting = replace(moved, confidence=confidence)
+            else:
                 del self._tracks[site]
 
-    def _weigh(self, sighting: Sighting, picture: Picture) -> None:
+    def _moved(self, sighting: Sighting, warp: Warp, picture: Picture, age: float) -> Sighting | None:
+        """None if it cannot be followed into the picture."""
+        if sighting.point is None:
+            return sighting
+        here = to_detail(picture, sighting.point)
+        there, support = warp.carry(here), (warp.nearness(here[None]) @ warp.weights)[0]
+        if support < self._settings.least_support or lighting_at(picture, there) < self._settings.dimmest:
+            return None
+        radius = sighting.radius and math.hypot(sighting.radius, pixels_of(picture, self._settings.drift) * age**0.5)
+        return replace(sighting, point=from_detail(picture, there), radius=radius)
+
+    def _weigh(self, sighting: Sighting, picture: Picture, informative: bool) -> None:
         track, sure = self._tracks.get(sighting.site), sighting.confidence >= SURE
-        if track and track.agrees(sighting, picture):
-            track.confirm(sighting)
+        agrees = track is not None and self._agree(track.sighting, sighting, picture)
+        if sighting.hunch:
+            if track and agrees and track.shown and sighting.confidence >= self._settings.sustaining:
+                track.sighting = replace(
+                    track.sighting, confidence=max(track.sighting.confidence, min(track.peak, 0.6))
+                )
+            return
+        if track and agrees:
+            track.sighting, track.looks = _fused(track.sighting, sighting), track.looks + 1
         elif sure or not (track and track.shown):
-            self._tracks[sighting.site] = _Track(sighting.point, sighting.confidence, shown=sure)
+            track = self._tracks[sighting.site] = _Track(sighting, shown=False)
+        else:
+            return
+        track.shown |= sure or track.looks >= (self._settings.agreeing_looks if sighting.basis == "look" else 2)
+        track.peak, track.despite_the_judge = track.sighting.confidence, not informative
+
+    def _agree(self, followed: Sighting, seen: Sighting, picture: Picture) -> bool:
+        if followed.point is None or seen.point is None:
+            return followed.point == seen.point
+        allowed = max(self._settings.same_point * max(picture.mask.shape), followed.radius or 0, seen.radius or 0)
+        return math.dist(followed.point, seen.point) <= allowed
+
+    def _visible(self, track: _Track, picture: Picture, informative: bool) -> bool:
+        if not (track.shown and (informative or track.despite_the_judge)):
+            return False
+        if track.sighting.point is None:
+            return True
+        steps = self._settings.edge * max(picture.mask.shape) * np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+        return all(picture.contains((x, y)) for x, y in np.add(track.sighting.point, steps))
+
+
+def _fused(followed: Sighting, seen: Sighting) -> Sighting:
+    """Each point counts by how exact it is. Two looks err alike, so the radius never falls below the smaller one."""
+    surer = seen if seen.confidence >= followed.confidence else followed
+    if followed.point is None or seen.point is None:
+        return surer
+    old, new = (followed.radius, seen.radius) if followed.radius and seen.radius else (1, 1)
+    x, y = np.add(followed.point, old**2 / (old**2 + new**2) * np.subtract(seen.point, followed.point))
+    return replace(surer, point=(x, y), radius=seen.radius and followed.radius and min(old, new))

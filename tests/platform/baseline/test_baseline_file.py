@@ -39,7 +39,7 @@ def test_descriptions_of_different_lengths_survive(tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(baseline_path, tmp_path, host):
     def newer(name, data):
-        return json.dumps(json.loads(data) | {"format": 2}) if name == "manifest.json" else data
+        return json.dumps(json.loads(data) | {"format": 99}) if name == "manifest.json" else data
 
     with pytest.raises(EvmError, match="newer evm"):
         Baseline.load(rewritten(baseline_path, tmp_path / "new.evm", newer), host)

@@ -8,7 +8,6 @@ from evm_platform.stages.method import load_method
     ("method", "setting", "remedy"),
     [
         ("evm", "segments.learner.heat=2", "segments.learner.weights=heat"),
-        ("evm", "recognition.rivals=8", "locator=dense"),
         ("evm", "recognition.classifier.candidates=9", "recognition.by=view"),
         ("evm", "recognition.classifier={candidates=9}", "recognition.by=view"),
     ],
@@ -32,7 +31,7 @@ def test_significance_is_idle_beside_given_dimensions(host):
 
 
 def test_what_a_setting_leaves_idle_in_the_recipe_is_no_mistake(host):
-    assert load_method(host, "default", ["locator=keypoints"]).recognition.rivals == 16
+    assert load_method(host, "default", ["views.tries=0"]).views.most == 11
 
 
 def test_a_misspelt_removal_is_refused(host):

@@ -82,13 +82,13 @@ def test_the_locator_refuses_a_mirror_image(host):
     assert create(host, Locator, "dense").locate(mirrored, [View(tissue(), {"site": SITE})]) == []
 
 
-def drifting(host, looks, frames, **parameters):
+def drifting(host, looks, frames, basis="pattern", **parameters):
     """What the tracker says while the tissue drifts right by a pixel a frame. `looks` maps frames to confidences."""
     tracking = create(host, Tracker, {"name": "flow", **parameters}).start()
     for step in range(frames):
         picture = moved(tissue(), np.array([[1.0, 0, step], [0, 1, 0]]))
         picture.moment = replace(Moment(), number=step + 1, time=step / 25, follows=step > 0)
-        seen = [Sighting("site", (SITE[0] + step, SITE[1]), looks[step])] if step in looks else []
+        seen = [Sighting("site", (SITE[0] + step, SITE[1]), looks[step], basis=basis)] if step in looks else []
         yield tracking(picture, True, lambda seen=seen: seen)
 
 
@@ -99,9 +99,11 @@ def test_the_tracker_follows_a_sure_site_and_lets_go_when_its_patience_ends(host
     assert not any(answers[26:])
 
 
-def test_the_tracker_shows_a_doubtful_site_only_after_three_agreeing_looks(host):
-    assert not any(drifting(host, {0: 0.8, 2: 0.8}, 12))
-    assert [bool(each) for each in drifting(host, {0: 0.8, 2: 0.8, 4: 0.8}, 6)] == [False] * 4 + [True] * 2
+@pytest.mark.parametrize(("basis", "needed"), [("surroundings", 2), ("look", 3)])
+def test_the_tracker_shows_a_doubtful_site_only_after_agreeing_looks(host, basis, needed):
+    looks = dict.fromkeys(range(0, 2 * needed, 2), 0.8)
+    shown = [bool(each) for each in drifting(host, looks, 2 * needed, basis)]
+    assert shown == [False] * (2 * needed - 2) + [True] * 2
 
 
 def test_the_peer_finds_a_site_in_an_unchanged_examination(phantom):

@@ -1,0 +1,25 @@
+"""Brings a stored baseline up to date from its key frames. Its sites, their views and their UIDs stay as they are."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from evm_platform.baseline.fitting import fit_references
+from evm_platform.baseline.model import Baseline
+from evm_platform.registry.plugin import blaming_plugins
+
+
+def recipe_of_format_1(recipe: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The locator `dense` needed turned views and rivals then, and its sites shared one shortlist."""
+    if recipe["locator"]["name"] != "dense":
+        return recipe
+    return {**recipe, "recognition": recipe["recognition"] | {"turns": 1, "rivals": 0, "views_a_site": 6}}
+
+
+@blaming_plugins()
+def up_to_date(baseline: Baseline, stored_revisions: Mapping[str, int]) -> Baseline:
+    """Described and fitted again, if any plugin has changed its revision since the baseline was stored."""
+    if all(stored_revisions.get(path, 1) == revision for path, revision in baseline.method.revisions.items()):
+        return baseline
+    key_frames = {number: replace(frame, descriptions={}) for number, frame in baseline.key_frames.items()}
+    return fit_references(replace(baseline, key_frames=key_frames))

@@ -1,0 +1,63 @@
+"""What the network's late tokens say about one spot of a picture. Points are in the detail image."""
+
+import cv2
+import numpy as np
+
+from evm_platform.sdk import Picture
+from evm_plugins._alignment.detail import SIDE, from_detail, grid
+from evm_plugins.kernels._dino import GRID, in_field, late_tokens
+
+CENTRES = grid(GRID)
+CENTRE_WIDTH = 10
+SURROUND = (40, 75)
+"""The nearest and the farthest patches that a spot is set against."""
+LEAST_REDNESS = 0.2
+"""Of the field's median. Blood makes all tissue red in white light, and instruments are not."""
+WHITE_LIGHT_REDNESS = 0.08
+
+
+def bump(point: np.ndarray, width: float) -> np.ndarray:
+    """For each patch: 1 at the point, falling off as a Gaussian."""
+    return np.exp(-0.5 * ((CENTRES - point) ** 2).sum(axis=1) / width**2).astype(np.float32)
+
+
+def distances(point: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(CENTRES - point, axis=1)
+
+
+def spot(picture: Picture, point: np.ndarray, width: float) -> np.ndarray:
+    """A unit vector for the kind of thing that lies there."""
+    return unit(_mean_token(picture, bump(point, width)))
+
+
+def contrast(picture: Picture, point: np.ndarray) -> float:
+    """How much a spot stands out: about 0.3 on plain mucosa, and 0.4 to 0.7 on a polyp."""
+    surround = (distances(point) > SURROUND[0]) & (distances(point) < SURROUND[1])
+    if not (surround & in_field(picture)).any():
+        return 0.0
+    difference = _mean_token(picture, bump(point, CENTRE_WIDTH)) - _mean_token(picture, surround)
+    return float(np.sqrt(np.mean(difference**2)))
+
+
+def under_an_instrument(picture: Picture, point: np.ndarray) -> bool:
+    """A probe or forceps stands out more than any lesion, and looks the same in every patient."""
+
+    def redness(rgb: np.ndarray) -> np.ndarray:
+        rgb = rgb.reshape(-1, 3).astype(np.float32)
+        return (rgb[:, 0] - rgb[:, 2]) / (rgb.sum(axis=1) + 30)
+
+    tissue = picture.rgb[::8, ::8][picture.tissue[::8, ::8]]
+    usual = np.median(redness(tissue)) if len(tissue) else 0
+    side = round(2 * CENTRE_WIDTH * max(picture.mask.shape) / SIDE)
+    around = cv2.getRectSubPix(picture.rgb, (side, side), from_detail(picture, point)).reshape(-1, 3)
+    lit = around[(around.max(axis=1) > 30) & (around.min(axis=1) < 215)]
+    return bool(usual > WHITE_LIGHT_REDNESS and len(lit) and np.quantile(redness(lit), 0.25) < LEAST_REDNESS * usual)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
+
+
+def _mean_token(picture: Picture, weights: np.ndarray) -> np.ndarray:
+    weights = (weights * in_field(picture)).astype(np.float32)
+    return weights @ late_tokens(picture)[1] / (weights.sum() + np.float32(1e-9))

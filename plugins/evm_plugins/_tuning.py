@@ -1,0 +1,74 @@
+"""Every number by which the default method decides. Each is a setting, such as `--set locator.look.even=4.2`.
+
+Lengths are in pixels of the detail image, which has 224 a side.
+"""
+
+from typing import Any
+
+from evm_platform.sdk import Configurable, Field
+
+SURE = 0.9
+"""A sighting with this confidence is shown at once. One that rests on the site's look alone never reaches it."""
+
+
+def number(default: float, low: float, high: float, description: str) -> Any:
+    return Field(default=default, ge=low, le=high, description=description)
+
+
+class Aligning(Configurable):
+    """Whether a view and a picture show the same place, and how the one maps onto the other."""
+
+    fewest_matches: int = number(15, 3, 256, "Patch matches that must agree on one turn, zoom and shift.")
+    rescale_from: float = number(1.25, 1, 10, "From this zoom, the picture is first brought to the view's scale.")
+    least_correlation: float = number(0.2, 0, 1, "A block of the fine pattern that correlates less has no vote.")
+    fewest_votes: float = number(4.2, 0, 25, "Summed correlation of nearby blocks that shift alike; else it gives up.")
+    reach: float = number(24, 4, 224, "Width within which blocks shape the map.")
+    edge_discount: float = number(0.6, 0, 1, "How much less a straight edge counts: it may be a fold, or a probe.")
+    even: float = number(7, 0, 100, "Standard errors of correlation at which the place is as likely as not.")
+    slope: float = number(2, 0.01, 100, "Log odds of the place for each further standard error.")
+    site_width: float = number(26, 2, 224, "Width round a site in which the pattern is its surroundings.")
+    own_width: float = number(12, 2, 224, "Width round a site in which the pattern is its own.")
+    own_evidence: float = number(1.5, 0, 100, "Standard errors from which a site's own pattern confirms it.")
+    settle_correlation: float = number(0.5, 0, 1, "From here on, a site's own pattern may shift its point.")
+
+
+class Weights(Configurable):
+    """A weighted sum of what supports a point: see `Support`."""
+
+    constant: float = number(0, -100, 100, "Added to the sum.")
+    place: float = number(0, -100, 100, "For the log standard errors of correlation over the whole view.")
+    evidence: float = number(0, -100, 100, "For the standard errors of correlation round the site.")
+    gap: float = number(0, -100, 100, "For the log distance from the site to blocks that were matched.")
+    lighting: float = number(0, -100, 100, "For the log share of the median light at the site.")
+    zoom: float = number(0, -100, 100, "For the log least stretch of the map at the site.")
+
+
+class Placing(Configurable):
+    """How far an aligned point can be trusted. scripts/calibrate.py fits the weights to generated patients."""
+
+    odds: Weights = Weights(constant=9.93, place=1.86, evidence=0.42, gap=-4.14, lighting=1.65, zoom=-0.79)
+    radius: Weights = Weights(constant=-0.91, place=-0.34, evidence=-0.29, gap=1.54, lighting=-0.09, zoom=0.00)
+    dimmest: float = number(0.35, 0, 1, "With less of the median light, tissue is too far down the lumen for a marker.")
+
+
+class Looking(Configurable):
+    """Finding a site that stands out, such as a polyp, by its look."""
+
+    standing_out: float = number(0.4, 0, 2, "Contrast with its surroundings from which a site's look is fully trusted.")
+    plain: float = number(0.33, 0, 2, "Contrast up to which it is plain mucosa, which looks the same in many places.")
+    plain_penalty: float = number(6, 0, 100, "Log odds that a site loses between those two.")
+    teachers: int = number(4, 1, 32, "Views from which a site's detector learns, each at four angles.")
+    width: float = number(15, 2, 112, "Width of the peak that the detector learns to give.")
+    ridge: float = number(0.7, 0.001, 1000, "Its penalty, as a multiple of the tokens' mean variance.")
+    even: float = number(3.9, 0, 10, "Closeness of scene, -log(1 - cosine), at which the site is as likely as not.")
+    scene_weight: float = number(8, 0, 100, "Log odds for each unit of that closeness.")
+    spot_even: float = number(1.8, 0, 10, "The usual closeness of the spot itself to the site.")
+    spot_weight: float = number(2, 0, 100, "Log odds for each unit of that closeness.")
+    peak_weight: float = number(2, 0, 100, "Log odds lost if the detector has a second peak as high as the first.")
+    elsewhere: float = number(10, 0, 3600, "Key frames this many seconds from every view count as other places.")
+    elsewhere_share: float = number(0.9, 0, 1, "A scene must be closer than this share of those,")
+    elsewhere_margin: float = number(0.3, 0, 10, "by this much, to be even.")
+    striking: float = number(0.5, 0, 2, "If those are closer than `even`, only a site with this contrast has a look.")
+    adopt_from: float = number(1.5, -100, 100, "Log odds from which another key frame is taken to show the site.")
+    faintest: float = number(-5, -100, 100, "With lower log odds from the scene alone, the detector is not run.")
+    radius: float = number(20, 1, 224, "The radius that such a sighting states.")
