@@ -10,7 +10,6 @@ from evm_platform import compare
 from evm_platform.base.tables import write_table
 from evm_platform.study.cluster_curves import CLUSTER_MEASURES
 from evm_platform.study.comparison import Comparison
-from evm_platform.study.matcher_curves import TABLE_PRECISION
 from evm_platform.study.measures import MEASURES
 
 METHODS = ["default", "retrieve-verify", "image-space", "pca", "evm-ed", "evm", "vtevm-ed", "vtevm", "two-run"]
@@ -55,7 +54,8 @@ def print_tables(found: Comparison) -> None:
     values = {(r.method, r.case, r.measure): "failed" if r.status == "failed" else r.value for r in found.values}
     cases, means = list(found.patients), {key: each.mean for key, each in found.summary.items()}
     by_method("Marker F by case", cases, lambda method: [values[method, case, "marker_f"] for case in cases])
-    for names in (list(MEASURES)[:8], list(MEASURES)[8:]):
+    measures = [name for name in MEASURES if name != "frame_ms"]  # pipeline.py measures speed, on idle cores.
+    for names in (measures[:8], measures[8:]):
         heads = [MEASURES[name].title for name in names]
         by_method("Means over the cases", heads, lambda method, names=names: [means.get((method, n)) for n in names])
     differences = {
@@ -70,11 +70,6 @@ def print_tables(found: Comparison) -> None:
     by_method("Two runs", heads, lambda method: [mean("two-run", method, *route) for route in routes])
     heads = list(CLUSTER_MEASURES.values())
     by_method("Without truth", heads, lambda method: [mean("clusters", method, name) for name in CLUSTER_MEASURES])
-    warps = sorted({row.measure for row in found.protocol_values if row.protocol == "matchers"})
-    rows = {
-        f"`{name}`": [mean("matchers", name, warp, TABLE_PRECISION) for warp in warps] for name in found.study.matchers
-    }
-    table("Matchers", [warp.removesuffix("_recall") for warp in warps], rows)
     for each in found.troubles:
         print(f"\n`{each.method}` failed on {each.case} ({each.stage}): {each.failure.detail}")
 

@@ -79,8 +79,8 @@ class IncomingObject(BytesIO):
     def discard(self) -> None:
         if file := self._file:
             self._file = None
+            file.close()  # Windows deletes no open file.
             Path(file.name).unlink(missing_ok=True)
-            file.close()
 
     def __del__(self) -> None:
         """A message that no handler takes must leave no file behind."""
