@@ -149,6 +149,7 @@ def _session(name: str, sha256: str) -> Any:
     path = Path(str(distribution(PACKAGE).locate_file(f"{PACKAGE}/models/{name}")))
     if not path.is_file() or sha256_of(path) != sha256:
         raise EvmError(f"{path} is missing or damaged, so text cannot be blanked. Install evm-platform again.")
+    onnxruntime.disable_telemetry_events()  # Windows' event tracing heeds no environment variable.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Pictures are searched side by side instead.
     options.enable_cpu_mem_arena = False  # It would keep the memory of the largest picture for good.
