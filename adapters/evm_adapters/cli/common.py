@@ -56,7 +56,7 @@ def naming_kept_copies(baseline: Path) -> Iterator[None]:
     before = kept_copies(baseline)
     yield
     for copy in kept_copies(baseline) - before:
-        typer.echo(f"{baseline} may have had marks that it now lacks. It is kept as it was in {copy}.")
+        typer.echo(f"So that no mark is lost, the baseline as it was is kept in {copy}.")
 
 
 @contextmanager
