@@ -23,12 +23,15 @@ from evm_platform.pipeline.retarget.reporter import Reporter
 from evm_platform.pipeline.retarget.results import Run
 from evm_platform.registry.models import ModelFile
 from evm_platform.registry.plugin import Configurable, named
+from evm_platform.stages.guidance import Cue, Guidance, Move, Route
 from evm_platform.stages.protocols import (
     Classifier,
     Clusterer,
     Detector,
     Features,
     FittedKernel,
+    Guide,
+    Guiding,
     Judge,
     Kernel,
     Learner,
@@ -52,6 +55,7 @@ __all__ = [
     "Clusterer",
     "Code",
     "Configurable",
+    "Cue",
     "Descriptions",
     "Detector",
     "DicomObject",
@@ -59,6 +63,9 @@ __all__ = [
     "Features",
     "Field",
     "FittedKernel",
+    "Guidance",
+    "Guide",
+    "Guiding",
     "Identity",
     "Judge",
     "Kernel",
@@ -73,6 +80,7 @@ __all__ = [
     "Moment",
     "Mosaic",
     "Mosaicker",
+    "Move",
     "Patient",
     "Picture",
     "Pixels",
@@ -81,6 +89,7 @@ __all__ = [
     "QueryReporter",
     "Regions",
     "Reporter",
+    "Route",
     "Run",
     "Sighting",
     "Source",

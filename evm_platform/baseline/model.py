@@ -9,10 +9,12 @@ from evm_platform.base.arrays import spread
 from evm_platform.base.records import Record
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.past import PastExamination
+from evm_platform.baseline.route import ROUTE, route_from_state
 from evm_platform.baseline.sites import Site
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.identity import Identity, same_patient
 from evm_platform.registry.host import Host
+from evm_platform.stages.guidance import Route
 from evm_platform.stages.method import Method
 from evm_platform.stages.space import State
 
@@ -67,6 +69,11 @@ class Baseline:
     def examinations(self) -> list[PastExamination]:
         """Those whose frames it numbers through, oldest first."""
         return self.history or [PastExamination(examination=self.examination, identity=self.identity)]
+
+    @property
+    def route(self) -> Route | None:
+        """None if its method has no guide, or there is no order to follow. Frames are this baseline's key frames."""
+        return route_from_state(self.states[ROUTE], self.sites) if ROUTE in self.states else None
 
     def past_of(self, frame: int) -> PastExamination:
         """The examination that one of its frames comes from."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from evm_platform.checks import appearance, geometry, learning, outside
+from evm_platform.checks import appearance, geometry, guiding, learning, outside
 from evm_platform.checks.trial import Outcome, Trial
 from evm_platform.registry.host import Host, Registration
 
@@ -20,6 +20,7 @@ RULES: dict[str, Callable[[Trial], None]] = {
     "matcher": geometry.check_matcher,
     "locator": geometry.check_locator,
     "tracker": geometry.check_tracker,
+    "guide": guiding.check_guide,
     "mosaicker": geometry.check_mosaicker,
     "reporter": outside.check_reporter,
     "method": outside.check_method,

@@ -1,5 +1,6 @@
 """Generated pictures on which components are tried."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import cv2
@@ -14,6 +15,9 @@ from evm_platform.stages.space import euclidean
 STEP = np.array([4, 2])
 """Pixels by which the camera moves across and down from one frame to the next."""
 MOST_STEPS = 60
+TUBE_SECONDS = 0.2
+TUBE_PIXELS = 110
+"""Of a scene, for each radius of the tube that it lines."""
 TINTS = ((210, 130, 110), (150, 120, 90), (200, 100, 120), (110, 140, 130))
 
 
@@ -53,6 +57,21 @@ def moved(point: Point, steps: int) -> Point:
     """Where a point of a scene's first picture is after some steps."""
     x, y = point - steps * STEP
     return float(x), float(y)
+
+
+def tube(depths: Iterable[float], scene: int = 0) -> list[Sample]:
+    """What a camera sees from each depth, in radii, of a straight tube that is lined with a scene."""
+    down, across = np.indices((SIDE, SIDE), np.float32) / (SIDE / 2) - 1
+    ahead = 1 / np.maximum(np.hypot(across, down), 0.05)
+    lining = np.vstack([_scene(scene), _scene(scene + len(TINTS))])
+    around = (np.arctan2(down, across) / (2 * np.pi) + 0.5) * (lining.shape[1] - 1)
+    light = np.minimum(6 / (1 + ahead**2), 1)[..., None]
+    walls = (cv2.remap(lining, around, TUBE_PIXELS * (ahead + float(depth)), cv2.INTER_LINEAR) for depth in depths)
+    return [Sample((light * wall).astype(np.uint8), tube_moment(step)) for step, wall in enumerate(walls)]
+
+
+def tube_moment(step: int) -> Moment:
+    return Moment(step + 1, step * TUBE_SECONDS, clip_frame=step + 1, follows=step > 0)
 
 
 def blank_pictures() -> list[Sample]:

@@ -67,6 +67,11 @@ class Hooks:
         return ()
 
     @hookspec
+    def evm_guides(self) -> Iterable[Component]:
+        """Subclasses of `Guide`: each builds a route from the earlier examination and gives cues along it."""
+        return ()
+
+    @hookspec
     def evm_mosaickers(self) -> Iterable[Component]:
         """Subclasses of `Mosaicker`: each turns an endomicroscopy clip into mosaics."""
         return ()

@@ -13,7 +13,17 @@ from evm_platform.base.tables import read_toml
 from evm_platform.registry.effects import require_effect
 from evm_platform.registry.host import Host
 from evm_platform.registry.plugin import Configurable, Plugin, configure
-from evm_platform.stages.protocols import Classifier, Clusterer, FittedKernel, Judge, Kernel, Learner, Locator, Tracker
+from evm_platform.stages.protocols import (
+    Classifier,
+    Clusterer,
+    FittedKernel,
+    Guide,
+    Judge,
+    Kernel,
+    Learner,
+    Locator,
+    Tracker,
+)
 from evm_platform.stages.space import State
 
 DEFAULT_METHOD = "default"
@@ -87,6 +97,7 @@ class Method(Configurable):
     views: Views = Views()
     locator: Locator
     tracker: Tracker
+    guide: Guide | None = Field(default=None, description="Leads the scope to the sites; if left out, nothing does.")
 
     @property
     def recognition_kernel(self) -> Kernel:
@@ -95,16 +106,21 @@ class Method(Configurable):
     @property
     def stored_kernels(self) -> dict[str, Kernel]:
         """The kernels whose descriptions of key frames a baseline keeps, by their place in the recipe."""
-        of_locator = {path: part for path, part in self.locator.parts("locator") if isinstance(part, Kernel)}
+        parts = (pair for role, stage in self._fitted_stages.items() for pair in stage.parts(role))
+        of_stages = {path: part for path, part in parts if isinstance(part, Kernel)}
         of_quality = {"quality.kernel": self.quality.kernel} if self.quality.overruled else {}
-        return {"recognition.kernel": self.recognition_kernel} | of_locator | of_quality
+        return {"recognition.kernel": self.recognition_kernel} | of_stages | of_quality
 
     @property
     def revisions(self) -> dict[str, int]:
         """Of each plugin whose results a baseline keeps, by its place in the recipe."""
-        stored: dict[str, Plugin] = {**self.stored_kernels, "locator": self.locator}
+        stored: dict[str, Plugin] = {**self.stored_kernels, **self._fitted_stages}
         parts = (pair for role, plugin in stored.items() for pair in plugin.parts(role))
-        return {path: part.revision for path, part in parts if isinstance(part, Kernel | Locator)}
+        return {path: part.revision for path, part in parts if isinstance(part, Kernel | Locator | Guide)}
+
+    @property
+    def _fitted_stages(self) -> dict[str, Plugin]:
+        return {"locator": self.locator, "guide": self.guide} if self.guide else {"locator": self.locator}
 
     def with_kernel_state(self, state: State) -> Self:
         """For a recognition kernel that is fitted: the same method, with what that has learnt."""

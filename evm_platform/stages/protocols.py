@@ -12,6 +12,7 @@ from evm_platform.base.arrays import Descriptions
 from evm_platform.examination.picture import Picture
 from evm_platform.registry.models import ModelFile
 from evm_platform.registry.plugin import Plugin
+from evm_platform.stages.guidance import Guidance, Route
 from evm_platform.stages.regions import Matches, Regions
 from evm_platform.stages.sightings import Candidate, Sighting, View
 from evm_platform.stages.space import Space, State
@@ -238,3 +239,35 @@ class Tracker(Plugin):
     @abstractmethod
     def start(self) -> Tracking:
         """A function that is called for each frame of one unbroken run of frames."""
+
+
+class Guiding(Protocol):
+    def __call__(self, picture: Picture, informative: bool, looked: bool, markers: Sequence[Sighting]) -> Guidance:
+        """Where the scope is in the next picture, and a cue for each site of which it is sure.
+
+        `looked` says that the tracker has looked at this picture, so its descriptions cost nothing more. `markers`
+        are the sightings that are shown; the host leaves out their sites' cues. Never decide by the clock.
+        """
+
+
+class Guide(Plugin):
+    """Puts the earlier examination's places in their order along the lumen, and leads the scope to each site."""
+
+    kind = "guide"
+    revision: ClassVar[int] = 1
+    """Raise it whenever `fit` or `route` changes. A baseline with another revision is fitted again when opened."""
+
+    @abstractmethod
+    def fit(self, places: Sequence[Picture]) -> State:
+        """Named arrays for the baseline to keep. `places` are all informative key frames, in order; perhaps none."""
+
+    @abstractmethod
+    def route(self, state: State, views: Sequence[View], places: Sequence[Picture]) -> Route | None:
+        """The route with the views' sites on it, or None if there is no order to follow.
+
+        It is asked whenever the sites change. Marking may have added places since `fit`, so go by frame numbers.
+        """
+
+    @abstractmethod
+    def start(self, state: State, route: Route, views: Sequence[View], places: Sequence[Picture]) -> Guiding:
+        """A function that is called for each frame of video in one examination. A wrong cue is worse than none."""

@@ -12,6 +12,7 @@ from evm_platform.baseline.model import Baseline
 from evm_platform.examination.clips import Examination, ExaminationInfo
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
+from evm_platform.stages.guidance import Guidance
 from evm_platform.stages.method import PluginUse
 from evm_platform.stages.sightings import Basis, Sighting
 
@@ -30,6 +31,8 @@ class FrameResult:
     """How long the analysis took."""
     hunches: tuple[Sighting, ...] = ()
     """What was too weak to show. A `Run` keeps only the likeliest, as each site's `not_seen`."""
+    guidance: Guidance | None = None
+    """None if the method has no guide."""
 
 
 class Visit(Record):

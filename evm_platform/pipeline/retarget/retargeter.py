@@ -8,6 +8,7 @@ from evm_platform.base.threads import one_blas_thread
 from evm_platform.baseline.model import Baseline
 from evm_platform.examination.picture import Picture, Placement
 from evm_platform.pipeline.recognition import Recogniser
+from evm_platform.pipeline.retarget.guiding import Navigator
 from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.registry.plugin import blaming_plugins
 from evm_platform.stages.protocols import Tracking
@@ -27,6 +28,7 @@ class Retargeter:
         self.baseline = baseline
         self._sites = {site.name for site in baseline.sites}
         self._recogniser = Recogniser(baseline)
+        self._navigator = Navigator(baseline, baseline.method.guide) if baseline.method.guide else None
         self._tracking: Tracking | None = None
         self._placement: Placement | None = None
         self._segment: int | None = None
@@ -49,10 +51,13 @@ class Retargeter:
         )
         informative = clarity >= informative_from
         looked: list[Sighting] = []
+        has_looked = False
 
         def look() -> list[Sighting]:
+            nonlocal has_looked
             if clarity < HOPELESS:
                 return []
+            has_looked = True
             self._segment = self._recogniser.segment(picture)
             looked[:] = self._recogniser.sightings(picture, self._turn)
             if not informative:
@@ -65,6 +70,8 @@ class Retargeter:
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         shown = {each.site: each for each in followed if not each.hunch}
         informative |= bool(shown)  # A frame in which a site was found is not useless, whatever the judge thought.
+        markers = list(shown.values())
+        guidance = self._navigator.step(picture, informative, has_looked, markers) if self._navigator else None
         return FrameResult(
             picture.moment,
             informative,
@@ -72,6 +79,7 @@ class Retargeter:
             sightings=tuple(_in_frame(shown[site], picture.placement) for site in sorted(shown)),
             seconds=time.perf_counter() - started,
             hunches=tuple(_in_frame(each, picture.placement) for each in looked if each.site not in shown),
+            guidance=guidance,
         )
 
 

@@ -1,0 +1,47 @@
+"""Runs the method's guide, and notices when a site is passed unseen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evm_platform.baseline.fitting import GUIDE
+from evm_platform.baseline.model import Baseline
+from evm_platform.baseline.views import places, site_views
+from evm_platform.examination.picture import Picture
+from evm_platform.stages.guidance import NO_ORDER, Guidance, Move, checked_guidance
+from evm_platform.stages.protocols import Guide, Guiding
+from evm_platform.stages.sightings import Sighting
+
+JUST_NOW = 4.0
+"""Seconds for which a site counts as just passed."""
+
+
+class Navigator:
+    """Give it every picture, in order."""
+
+    def __init__(self, baseline: Baseline, guide: Guide) -> None:
+        self._guide, self._route = guide, baseline.route
+        self._guiding: Guiding | None = None
+        if self._route:
+            state = baseline.states.get(GUIDE, {})
+            self._guiding = guide.start(state, self._route, site_views(baseline), places(baseline))
+            if not callable(self._guiding):
+                raise guide.fault("must return a function from start().")
+        self._seen: set[str] = set()
+        self._sides: dict[str, Move] = {}
+        self._passed_at: dict[str, float] = {}
+
+    def step(self, picture: Picture, informative: bool, looked: bool, markers: Sequence[Sighting]) -> Guidance:
+        marked = {each.site for each in markers}
+        self._seen |= marked
+        if not (self._route and self._guiding) or picture.moment.still:
+            return NO_ORDER
+        guidance = checked_guidance(self._guiding(picture, informative, looked, markers), self._route, self._guide)
+        now = picture.moment.time
+        for cue in guidance.cues:
+            if cue.move != "near":
+                if self._sides.get(cue.site, cue.move) != cue.move:
+                    self._passed_at[cue.site] = now
+                self._sides[cue.site] = cue.move
+        recent = {site for site, time in self._passed_at.items() if now - time < JUST_NOW}
+        cues = tuple(cue for cue in guidance.cues if cue.site not in marked)
+        return replace(guidance, cues=cues, passed=tuple(sorted(recent - self._seen)))
