@@ -95,7 +95,7 @@ def main() -> None:
                 workspace.marks.set(1, marks, "benchmark")
                 measure("C-STORE to the node", "send video.dcm --to node")
                 wait_for(lambda: not (later := workspace.examinations.get(2)).jobs or later.problems, 1200)
-                assert workspace.reports.all(2)[-1].sent, workspace.examinations.get(2).problems
+                assert workspace.reports.all(2)[-1].deliveries.get("get"), workspace.examinations.get(2).problems
                 status = Path(f"/proc/{node.pid}/status").read_text()
                 show("the node: receive, index, re-target, and send report and video", status)
             finally:

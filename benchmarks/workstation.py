@@ -78,6 +78,7 @@ def opened(workspace: Workspace) -> Iterator[tuple[Page, Station]]:
 def start_live(page: Page, clip: Path, seconds: float) -> None:
     repeated(clip, clip.with_name("feed.mp4"), round(FPS * (seconds + 30)))
     page.get_by_text("New live examination").click()
+    page.wait_for_selector(".person :checked")
     page.get_by_text("Start and record").click()
     page.wait_for_selector(".viewer .stage[data-frame]")
     page.wait_for_timeout(1000 * WARM_UP)

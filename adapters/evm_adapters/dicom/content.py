@@ -60,6 +60,11 @@ def image(reference: FrameReference, name: Code | None = codes.SOURCE, relations
     return _item(relationship, "IMAGE", name, ReferencedSOPSequence=[instance])
 
 
+def whole_object(uids: DicomObject, is_image: bool) -> Dataset:
+    kind = "IMAGE" if is_image else "COMPOSITE"
+    return _item(CONTAINS, kind, None, ReferencedSOPSequence=[instance_reference(uids)])
+
+
 def images(references: Iterable[FrameReference], name: Code | None) -> list[Dataset]:
     """Items that list any number of frames."""
     return [

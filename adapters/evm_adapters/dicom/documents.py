@@ -12,7 +12,7 @@ from evm_adapters.dicom.evidence import Evidence
 from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset, new_object
 from evm_adapters.dicom.placeholders import derived_uid, new_uid
 from evm_platform.examination.clips import DicomObject
-from evm_platform.examination.identity import Code
+from evm_platform.examination.identity import Code, Patient, Study
 
 REPORT_SERIES, KEY_OBJECT_SERIES = 901, 902
 
@@ -28,7 +28,8 @@ def measurement_report(
     """An unverified report of one or more groups. `earlier` holds the objects of another examination that they cite."""
     _state_templates(groups)
     report = _document(
-        evidence,
+        evidence.patient,
+        evidence.study,
         ComprehensiveSRStorage,
         codes.MEASUREMENT_REPORT,
         Modality="SR",
@@ -61,20 +62,25 @@ def measurement_report(
 def key_object_selection(evidence: Evidence, description: str, frames: Iterable[int]) -> Dataset:
     """Points a viewer to one or more frames of the examination."""
     references = evidence.frames(frames)
+    objects, items = [each.uids for each in references], content.images(references, name=None)
+    return selection_of(evidence.patient, evidence.study, codes.OF_INTEREST, description, objects, items)
+
+
+def selection_of(
+    patient: Patient, study: Study, title: Code, description: str, objects: Iterable[DicomObject], items: list[Dataset]
+) -> Dataset:
+    """A key object selection whose `items` refer to the `objects`."""
     return _document(
-        evidence,
+        patient,
+        study,
         KeyObjectSelectionDocumentStorage,
-        codes.OF_INTEREST,
+        title,
         Modality="KO",
         SeriesNumber=KEY_OBJECT_SERIES,
         SeriesDescription=description,
         ContentTemplateSequence=_template("2010"),
-        CurrentRequestedProcedureEvidenceSequence=_by_study(each.uids for each in references),
-        ContentSequence=[
-            *_observer(),
-            content.text(codes.KEY_OBJECT_DESCRIPTION, description),
-            *content.images(references, name=None),
-        ],
+        CurrentRequestedProcedureEvidenceSequence=_by_study(objects),
+        ContentSequence=[*_observer(), content.text(codes.KEY_OBJECT_DESCRIPTION, description), *items],
     )
 
 
@@ -82,13 +88,11 @@ def has_point(group: Dataset) -> bool:
     return any(item.ValueType == "SCOORD" for item in group.ContentSequence)
 
 
-def _document(evidence: Evidence, sop_class: str, title: Code, **attributes: Any) -> Dataset:
-    uids = DicomObject(
-        sop_class_uid=sop_class, sop_instance_uid=new_uid(), series_uid=new_uid(), study_uid=evidence.study.uid
-    )
+def _document(patient: Patient, study: Study, sop_class: str, title: Code, **attributes: Any) -> Dataset:
+    uids = DicomObject(sop_class_uid=sop_class, sop_instance_uid=new_uid(), series_uid=new_uid(), study_uid=study.uid)
     document = new_object(
-        evidence.patient,
-        evidence.study,
+        patient,
+        study,
         uids,
         InstanceNumber=1,
         ReferencedPerformedProcedureStepSequence=[],

@@ -40,11 +40,14 @@ class Evidence:
     """For each clip, the object that it came from or that wraps it."""
 
     @classmethod
-    def of(cls, examination: ExaminationInfo, identity: Identity) -> Self:
-        """Names the objects and writes nothing. The same file in the same study gets the same UIDs."""
+    def of(cls, examination: ExaminationInfo, identity: Identity, edition: int = 0) -> Self:
+        """Names the objects and writes nothing. The same file in the same study gets the same UIDs.
+
+        Each `edition` has others, for when the last one has been withdrawn from a PACS.
+        """
         patient, study = patient_and_study(identity, examination)
         objects = [
-            clip.dicom or image_uids(clip.still, study.uid, position, *_content(clip))
+            clip.dicom or image_uids(clip.still, study.uid, position, *_content(clip, edition))
             for position, clip in enumerate(examination.clips)
         ]
         return cls(patient, study, examination, objects)
@@ -71,9 +74,13 @@ class Evidence:
         ]
 
 
-def _content(clip: ClipInfo) -> list[str]:
+def _content(clip: ClipInfo, edition: int) -> list[str]:
     """A PACS keeps the first object under a UID, so a video as stored and the same video turned must not share one."""
-    return [clip.sha256 or new_uid(), *(["turned"] if clip.turned else [])]
+    return [
+        clip.sha256 or new_uid(),
+        *(["turned"] if clip.turned else []),
+        *([f"edition {edition}"] if edition else []),
+    ]
 
 
 def image_uids(still: bool, study_uid: str, *content: object) -> DicomObject:
@@ -88,13 +95,18 @@ def image_uids(still: bool, study_uid: str, *content: object) -> DicomObject:
 
 
 def gather_evidence(
-    examination: Examination, identity: Identity, folder: Path, name: str = EVIDENCE_NAME, reuse: Path | None = None
+    examination: Examination,
+    identity: Identity,
+    folder: Path,
+    name: str = EVIDENCE_NAME,
+    reuse: Path | None = None,
+    edition: int = 0,
 ) -> Evidence:
     """An examination's evidence. Each clip that is not DICOM is wrapped, as NAME-NUMBER.dcm in the folder.
 
     If the folder `reuse`, on the same disk, holds that very object already, the two folders share the file.
     """
-    evidence = Evidence.of(examination.info, with_study_date(identity, examination))
+    evidence = Evidence.of(examination.info, with_study_date(identity, examination), edition)
     examination.check_unchanged()
     clips = zip(examination.clips, examination.info.clips, evidence.objects, strict=False)
     for number, (clip, info, uids) in enumerate(clips, 1):

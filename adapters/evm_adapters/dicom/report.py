@@ -18,9 +18,11 @@ from evm_platform.examination.clips import DicomObject
 from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Result, Run, SiteResult, Visit
 
 
-def write_report(run: Run, folder: Path, predecessor: Path | None = None, reuse: Path | None = None) -> None:
+def write_report(
+    run: Run, folder: Path, predecessor: Path | None = None, reuse: Path | None = None, edition: int = 0
+) -> None:
     result = run.result
-    now = gather_evidence(run.examination, run.identity, folder, reuse=reuse)
+    now = gather_evidence(run.examination, run.identity, folder, reuse=reuse, edition=edition)
     then = Evidence.of(run.baseline.reported.examination, run.baseline.reported.identity)
     by_site = [_groups(site, run, then, now) for site in result.sites]
     # OHIF draws from the last site to the first, and stops at one that has no point.

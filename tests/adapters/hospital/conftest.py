@@ -8,7 +8,7 @@ from evm_adapters.cli.main import build_app
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.phantom import Phantom
-from tests.adapters.hospital.studies import Studies
+from tests.adapters.hospital.studies import Studies, settle
 from tests.orthanc import loopback_only, orthanc
 from tests.support import need
 
@@ -37,6 +37,18 @@ def open_workspace(studies, tmp_path, host):
 @pytest.fixture
 def workspace(open_workspace):
     return open_workspace()
+
+
+@pytest.fixture
+def marked(workspace, studies):
+    """With the earlier study and its two sites, as examination 1."""
+    settle(workspace, *studies.earlier, studies.marks)
+    return workspace
+
+
+@pytest.fixture(params=["url", "web_url"], ids=["DIMSE", "DICOMweb"])
+def main_pacs(orthanc, request):
+    return {"main": {"url": getattr(orthanc, request.param)}}
 
 
 @pytest.fixture

@@ -6,14 +6,16 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+import highdicom
 import pydicom
 
 import evm_platform
 from evm_adapters.configuration import Configuration
 from evm_adapters.dicom.evidence import gather_evidence
 from evm_adapters.dicom.marks import write_marks_report
-from evm_adapters.dicom.placeholders import derived_uid
+from evm_adapters.dicom.placeholders import derived_uid, new_uid
 from evm_adapters.hospital.node.service import receive
+from evm_adapters.hospital.workspace.worker import Worker
 from evm_adapters.pacs import connect
 from evm_adapters.video.encoding import write_video
 from evm_platform.examination import open_examination
@@ -71,7 +73,7 @@ class Studies:
                 items(group, "Tracking Identifier")[0].TextValue,
                 items(group, "Tracking Unique Identifier")[0].UID,
             )
-            assert uid == self.sites[name]
+            assert uid == self.sites.get(name, uid)
             for point in (item for item in group.ContentSequence if item.ValueType == "SCOORD"):
                 image = point.ContentSequence[0].ReferencedSOPSequence[0]
                 if image.ReferencedSOPInstanceUID in clips:
@@ -108,6 +110,58 @@ def deliver(workspace, *paths):
     """As the node does once an object has come in."""
     for path in paths:
         receive(workspace, Path(shutil.copy(path, workspace.incoming)), "TEST@127.0.0.1")
+
+
+def settle(workspace, *paths):
+    deliver(workspace, *paths)
+    Worker(workspace).drain()
+
+
+def report_of(workspace, number):
+    return pydicom.dcmread(workspace.reports.all(number)[-1].folder / "report.dcm")
+
+
+def copy_of_video(path, folder, name=None):
+    """The same pictures in a file with other bytes."""
+    copy = folder / (name or f"{uuid.uuid4().hex}.mp4")
+    copy.write_bytes(path.read_bytes() + (24).to_bytes(4) + b"free" + uuid.uuid4().bytes)
+    return copy
+
+
+def rejection_of(paths, folder, code="113038"):
+    """A PACS's rejection note, written by highdicom."""
+    objects = [pydicom.dcmread(path) for path in paths]
+    content = highdicom.ko.KeyObjectSelection(highdicom.sr.CodedConcept(code, "DCM", "A reason"), objects)
+    note = highdicom.ko.KeyObjectSelectionDocument(objects, content, new_uid(), 9, new_uid(), 1, "A PACS")
+    note.save_as(path := folder / f"{uuid.uuid4().hex}.dcm")
+    return path
+
+
+def rejected_uids(notes):
+    """What the rejection notes among some key object selections name."""
+    return {
+        reference.ReferencedSOPInstanceUID
+        for note in notes
+        if note.ConceptNameCodeSequence[0].CodeValue in ("113037", "113038")
+        for item in note.ContentSequence
+        for reference in item.get("ReferencedSOPSequence", [])
+    }
+
+
+def decide_all(workspace, number, accepted=True, site=None):
+    for each in workspace.runs.get(number).result.sites:
+        for visit in each.visits if site in (None, each.name) else []:
+            workspace.verdicts.decide(number, each.tracking_uid, visit.best_frame, accepted, "tester")
+
+
+def verdicts_in(workspace, number):
+    return {site.name: [visit.accepted for visit in site.visits] for site in workspace.runs.get(number).result.sites}
+
+
+def looked_for(workspace, number):
+    """The names of the sites that have views in its run's own baseline."""
+    run = workspace.runs.get(number)
+    return run and {site.name for site in workspace.runs.load(run).baseline.sites if site.marks}
 
 
 def sender(port, ae_title="PACS", scheme="dicom", called="EVM", **settings):

@@ -16,7 +16,7 @@ from evm_adapters.hospital.node.health import heartbeat
 from evm_adapters.hospital.node.service import run_node
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.corrections.filing import plan_filing
 from evm_adapters.pacs.client import UnavailableError
 from evm_platform import EvmError
 from evm_platform.examination.identity import Identity
@@ -25,9 +25,11 @@ from tests.adapters.hospital.studies import (
     NAME,
     PATIENT,
     changed,
+    decide_all,
     deliver,
     predecessor_of,
     sender,
+    settle,
     write_configuration,
 )
 from tests.dicom_checks import assert_valid
@@ -93,26 +95,23 @@ def test_orthanc_forwards_two_examinations_and_marks_and_gets_a_valid_report(ort
     assert not any(secret in audit + Path("node.log").read_text() for secret in ("fling", BIRTH_DATE))
 
 
-def test_reports_wait_for_a_pacs_that_is_down_and_each_names_its_predecessor(orthanc, open_workspace, studies):
+def test_after_an_outage_the_current_report_goes_and_each_names_its_predecessor(orthanc, open_workspace, studies):
     workspace = open_workspace({"main": {"url": orthanc.url}}, send_to="main", retry_seconds=900)
     orthanc.stop()
-    deliver(workspace, *studies.earlier, studies.marks, studies.later[0])
-    Worker(workspace).drain()
+    settle(workspace, *studies.earlier, studies.marks, studies.later[0])
     assert "cannot be reached" in workspace.examinations.get(2).problems[0]
     orthanc.start()
-    deliver(workspace, studies.later[1])
-    Worker(workspace).drain()
-    site = workspace.runs.get(2).result.sites[0]
-    for verdict in (False, False):
-        workspace.runs.review(2, site.tracking_uid, site.visits[0].first_frame, verdict, "tester")
-        Worker(workspace).drain()
+    settle(workspace, studies.later[1])
+    for _ in range(2):
+        decide_all(workspace, 2, False, "site-1")
+        settle(workspace)
 
     assert workspace.examinations.get(2).problems == []
     stored = {each.SOPInstanceUID: each for each in orthanc.instances(Modality="SR")}
     uids = [each.uid for each in workspace.reports.all(2)]
     assert sorted(stored) == sorted(uids)
     assert [predecessor_of(stored[uid]) for uid in uids] == [None, *uids[:-1]]
-    assert [studies.sites_found(stored[uid]) for uid in uids] == [{"site-1"}, {"site-1", "site-2"}, {"site-2"}]
+    assert [studies.sites_found(stored[uid]) for uid in uids] == [{"site-1", "site-2"}, {"site-2"}]
     assert len(orthanc.instances(Modality="ES")) == 4
 
 
@@ -120,15 +119,14 @@ def test_an_added_video_is_sent_only_when_asked_and_is_ignored_when_it_returns(o
     workspace = open_workspace({"main": {"url": orthanc.url}}, send_to="main")
     deliver(workspace, *studies.earlier, studies.marks)
     number = add_examination(workspace, studies.later_video, "tester", Identity(patient=PATIENT))
-    Worker(workspace).drain()
-    workspace.reports.send(number, "main", "tester")
-    Worker(workspace).drain()
-    assert "no real study" in workspace.examinations.get(number).problems[0]
-    workspace.examinations.identify(number, Identity(patient=PATIENT).with_accession("A9"), "tester")
-    Worker(workspace).drain()
+    settle(workspace)
+    with pytest.raises(EvmError, match="real patient and study"):
+        workspace.outbox.send(number, "main", "tester")
+    workspace.corrections.refile(plan_filing(workspace, number, accession="A9"), "tester")
+    settle(workspace)
     assert not orthanc.instances()
-    workspace.reports.send(number, "main", "tester")
-    Worker(workspace).drain()
+    workspace.outbox.send(number, "main", "tester")
+    settle(workspace)
     assert sorted(each.Modality for each in orthanc.instances(AccessionNumber="A9")) == ["ES", "KO", "SR"]
     deliver(workspace, *workspace.reports.all(number)[-1].folder.glob("*.dcm"))
     assert len(workspace.examinations.all()) == 2

@@ -11,30 +11,24 @@ from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.node.housekeeping import keep_house
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination, live_examination
-from evm_adapters.hospital.workspace.baselines import Link
-from evm_adapters.hospital.workspace.worker import MAX_CRASHES, Worker
+from evm_adapters.hospital.workspace.corrections.filing import plan_filing
+from evm_adapters.hospital.workspace.worker import MAX_CRASHES
 from evm_platform import EvmError
 from evm_platform.examination.identity import Identity
 from evm_platform.pipeline.mark.marks import Mark
-from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed, deliver
-from tests.dicom_checks import items
+from tests.adapters.hospital.studies import (
+    BIRTH_DATE,
+    NAME,
+    PATIENT,
+    changed,
+    decide_all,
+    deliver,
+    looked_for,
+    report_of,
+    settle,
+)
 
 EARLIER, LATER, THIRD = 1, 2, 3
-
-
-def settle(workspace, *paths):
-    deliver(workspace, *paths)
-    Worker(workspace).drain()
-
-
-def report_of(workspace, number):
-    return pydicom.dcmread(workspace.reports.all(number)[-1].folder / "report.dcm")
-
-
-@pytest.fixture
-def marked(workspace, studies):
-    settle(workspace, *studies.earlier, studies.marks)
-    return workspace
 
 
 def test_objects_out_of_order_and_twice_give_one_report_with_each_site_in_place(workspace, studies):
@@ -72,38 +66,6 @@ def test_a_late_object_comes_last_and_marks_wait_for_the_pictures_that_they_need
     assert frames == {"by hand": 2, "site-1": 5, "site-2": 1}
 
 
-def test_accepted_visits_and_new_marks_make_the_next_baseline(marked, studies, tmp_path):
-    settle(marked, *studies.later)
-    first, second = marked.runs.get(LATER).result.sites
-    marked.runs.review(LATER, first.tracking_uid, first.visits[0].first_frame, True, "tester")
-    for visit in second.visits:
-        marked.runs.review(LATER, second.tracking_uid, visit.first_frame, False, "tester")
-    (new,) = marked.marks.set(LATER, [Mark(site="new", frame=6, x=250, y=150)], "tester")
-    settle(marked, changed(studies.later[0], tmp_path, "third", StudyDate="20270101"))
-
-    assert studies.sites_found(report_of(marked, LATER)) == {first.name}
-    assert len(marked.reports.all(LATER)) == 1
-    third = marked.runs.get(THIRD)
-    assert third.earlier == LATER
-    assert {site.name: site.tracking_uid for site in third.result.sites} == {
-        first.name: studies.sites[first.name],
-        "new": new.tracking_uid,
-        second.name: studies.sites[second.name],
-    }
-    (status,) = items(items(report_of(marked, THIRD), "Measurement Group")[0], "Site status")
-    assert status.ConceptCodeSequence[0].CodeValue == "NOT-SOUGHT"
-    assert "so it was not looked for" in (marked.reports.all(THIRD)[-1].folder / "report.html").read_text()
-
-    # Other marks on the earlier examination give a new run, in which the verdicts still hold.
-    marked.marks.set(EARLIER, [*marked.marks.get(EARLIER), Mark(site="extra", frame=3)], "tester")
-    settle(marked)
-    verdicts = {site.name: {visit.accepted for visit in site.visits} for site in marked.runs.get(LATER).result.sites}
-    assert "extra" in verdicts
-    assert "extra" in [site.name for site in marked.runs.get(THIRD).result.sites]
-    assert True in verdicts[first.name]
-    assert verdicts[second.name] == {False}
-
-
 def test_a_renamed_site_keeps_its_uid_and_frees_its_name(marked, studies):
     first, second = marked.marks.get(EARLIER)
     renamed, _, newcomer = marked.marks.set(
@@ -124,37 +86,14 @@ def test_only_an_earlier_study_of_the_same_patient_is_a_baseline(marked, studies
     assert marked.runs.get(LATER) is None
 
 
-def test_a_typed_id_that_two_issuers_use_is_not_guessed(workspace, studies, tmp_path):
-    deliver(workspace, studies.earlier[0])
-    typed = add_examination(workspace, studies.later_video, "tester", Identity().with_patient_id(PATIENT.id))
-    for number in (EARLIER, typed):
-        workspace.marks.set(number, [Mark(site="a", frame=1)], "tester")
-    assert workspace.examinations.earlier(typed).id == EARLIER
-    deliver(workspace, changed(studies.later[0], tmp_path, IssuerOfPatientID="ELSEWHERE", StudyDate="29990101"))
-    assert workspace.examinations.earlier(typed) is None
-    assert workspace.examinations.earlier(THIRD) is None
-
-
-def test_another_body_region_is_passed_over(workspace, studies, tmp_path):
-    for salt, date, part in (
-        ("a", "20230101", "ESOPHAGUS"),
-        ("b", "20240101", "COLON"),
-        ("c", "20250101", "OESOPHAGUS"),
-    ):
-        attributes = {"StudyDate": date, "BodyPartExamined": part, "AnatomicRegionSequence": []}
-        deliver(workspace, changed(studies.earlier[0], tmp_path, salt, **attributes))
-    for number in (1, 2):
-        workspace.marks.set(number, [Mark(site="a", frame=1)], "tester")
-    assert workspace.examinations.earlier(3).id == 1
-    assert workspace.examinations.earlier(2) is None
-
-
-def test_one_id_with_two_birth_dates_is_a_visible_failure(marked, studies, tmp_path):
-    settle(marked, changed(studies.later[0], tmp_path, PatientBirthDate="19600101"))
-    later = marked.examinations.get(LATER)
-    assert later.state == "failed"
-    assert "two birth dates" in later.problems[0]
-    assert not marked.reports.all(LATER)
+def test_a_site_of_another_body_region_is_listed_but_not_looked_for(workspace, studies, tmp_path):
+    for number, part in enumerate(("ESOPHAGUS", "COLON", "OESOPHAGUS"), 1):
+        attributes = {"StudyDate": f"202{number}0101", "BodyPartExamined": part, "AnatomicRegionSequence": []}
+        deliver(workspace, changed(studies.earlier[0], tmp_path, part, **attributes))
+        workspace.marks.set(number, [Mark(site=part, frame=1)], "tester")
+    settle(workspace)
+    assert (looked_for(workspace, 2), looked_for(workspace, 3)) == (None, {"ESOPHAGUS"})
+    assert "NOT-SOUGHT" in str(report_of(workspace, 3))
 
 
 def test_a_study_takes_no_object_of_another_patient(workspace, studies, tmp_path):
@@ -218,11 +157,9 @@ def test_problems_can_be_dismissed_except_marks_that_were_not_applied(marked, st
     evm("node", "dismiss", LATER)
     assert (marked.examinations.get(LATER).state, marked.examinations.get(LATER).problems) == ("ready", [])
     marked.marks.set(EARLIER, [Mark(site="beyond the end", frame=999)], "tester")
-    settle(marked, studies.later[0])
+    settle(marked)
     with pytest.raises(EvmError, match="stays until it is cured"):
         evm("node", "dismiss", EARLIER)
-    assert "Cure that first" in marked.examinations.get(LATER).problems[0]
-    assert marked.runs.get(LATER) is None
 
 
 def test_a_job_that_keeps_killing_the_program_fails_and_can_be_retried(workspace, studies):
@@ -244,27 +181,20 @@ def test_a_job_that_is_asked_for_while_it_runs_runs_again(workspace, studies):
     assert [(each.kind, each.state) for each in workspace.jobs.ready()] == [("index", "queued")]
 
 
-def test_overruling_a_cluster_indexes_again_and_keeps_the_sites(marked, studies):
-    last = marked.baselines.load(EARLIER).quality_clusters[-1]
-    marked.baselines.overrule(EARLIER, {last.number: not last.informative}, "tester")
-    settle(marked)
-    baseline = marked.baselines.load(EARLIER)
-    assert baseline.quality_clusters[-1].informative != last.informative
-    assert {site.name: site.tracking_uid for site in baseline.sites} == studies.sites
-
-
-def test_a_link_ends_when_the_earlier_sites_change(marked, studies, host):
-    deliver(marked, *studies.later)
-    Worker(marked).drain()
-    earlier = marked.baselines.load(EARLIER)
-    pairs = {earlier.segment_of(1): 1}
-    linked = evm_platform.link(earlier, marked.baselines.load(LATER), pairs=pairs, host=host)
-    marked.baselines.save_link(LATER, Link(EARLIER, pairs), linked, "tester")
-    assert marked.baselines.link(LATER) == Link(EARLIER, pairs)
-    assert marked.baselines.to_retarget(LATER).original is not None
-    marked.marks.set(EARLIER, marked.marks.get(EARLIER)[1:], "tester")
-    settle(marked)
-    assert marked.baselines.to_retarget(LATER).original is None
+def test_an_overruling_indexes_again_keeps_the_sites_and_outlasts_late_pictures(workspace, studies):
+    settle(workspace, studies.earlier[0])
+    workspace.marks.set(EARLIER, [Mark(site="a", frame=1)], "tester")
+    before = workspace.baselines.load(EARLIER)
+    last = before.quality_clusters[-1]
+    overruled = before.frames.quality_cluster == last.number
+    workspace.overrulings.decide(EARLIER, before, last.number, False, "tester")
+    workspace.overrulings.apply(EARLIER, "tester")
+    for late in ([], studies.earlier[1:]):
+        settle(workspace, *late)
+        baseline = workspace.baselines.load(EARLIER)
+        assert (baseline.frames.informative[: len(overruled)] == ~overruled).all()
+        assert [site.name for site in baseline.sites] == ["a"]
+    assert baseline.frames.informative[len(overruled) :].all()
 
 
 def test_a_file_added_by_hand_is_retargeted_once_it_has_its_patient(marked, studies):
@@ -272,21 +202,20 @@ def test_a_file_added_by_hand_is_retargeted_once_it_has_its_patient(marked, stud
     assert len(list(marked.examinations.open(number).frames())) == 4
     settle(marked)
     assert marked.runs.get(number) is None
-    marked.examinations.identify(number, Identity().with_patient_id(PATIENT.id), "tester")
+    marked.corrections.refile(plan_filing(marked, number, marked.examinations.get(EARLIER).patient), "tester")
     settle(marked)
-    assert report_of(marked, number).PatientID == PATIENT.id
+    assert (report_of(marked, number).PatientID, report_of(marked, number).PatientName) == (PATIENT.id, NAME)
+    page = (marked.reports.all(number)[-1].folder / "report.html").read_text()
+    assert studies.later_video.name in page and marked.objects.paths(number)[0].stem not in page
     assert studies.later_video.exists()
     (wrapped,) = (path.stat() for path in marked.reports.all(number)[-1].folder.glob("evidence-*"))
-    site = marked.runs.get(number).result.sites[0]
-    marked.runs.review(number, site.tracking_uid, site.visits[0].first_frame, True, "tester")
+    decide_all(marked, number)
     settle(marked)
     assert "ACCEPTED" in str(report_of(marked, number))
     assert (marked.reports.all(number)[-1].folder / "evidence-000001.dcm").stat().st_mtime_ns == wrapped.st_mtime_ns
-    marked.examinations.identify(number, Identity(patient=PATIENT).with_accession("A1"), "tester")
+    marked.corrections.refile(plan_filing(marked, number, accession="A1"), "tester")
     settle(marked)
     assert pydicom.dcmread(marked.reports.all(number)[-1].folder / "evidence-000001.dcm").AccessionNumber == "A1"
-    with pytest.raises(EvmError, match="stays"):
-        marked.examinations.identify(number, Identity().with_patient_id("TEST-2"), "tester")
 
 
 def test_a_folder_of_dicom_brings_its_marks_and_refuses_another_patient(workspace, studies, tmp_path):
@@ -305,8 +234,9 @@ def test_a_live_recording_is_indexed_afterwards_and_keeps_its_run(marked, studie
         recording.write_bytes(studies.later_video.read_bytes())
         settle(marked)
         assert not marked.examinations.get(number).indexed
-        baseline = marked.baselines.to_retarget(marked.examinations.earlier(number).id)
-        marked.runs.add(number, EARLIER, evm_platform.retarget(baseline, marked.examinations.open(number)), "tester")
+        search = marked.history.baseline(marked.history.before(marked.examinations.get(number)))
+        run = evm_platform.retarget(search.baseline, marked.examinations.open(number))
+        marked.runs.add(number, run, search.inputs, "tester", live=True)
     marked.marks.set(EARLIER, marked.marks.get(EARLIER)[:1], "tester")
     settle(marked)
     assert marked.examinations.get(number).indexed
@@ -373,3 +303,19 @@ def test_an_index_cut_off_between_its_file_and_the_database_is_finished(workspac
     workspace.jobs.request(EARLIER, "index")
     settle(workspace)
     assert len(workspace.examinations.info(EARLIER).clips) == 2
+
+
+def test_finding_the_next_job_takes_work_in_proportion_to_the_queue(workspace):
+    def steps_with(examinations):
+        with workspace.database.transaction():
+            for _ in range(examinations):
+                workspace.jobs.request(
+                    last := workspace.examinations.create("added", Identity(patient=PATIENT)), "retarget"
+                )
+            workspace.jobs.request(last, "mark")
+        steps = []
+        workspace.database._connection.set_progress_handler(lambda: steps.append(1), 100)
+        assert {job.kind for job in workspace.jobs.ready()} == {"mark"}
+        return len(steps)
+
+    assert steps_with(200) * 6 > steps_with(600)

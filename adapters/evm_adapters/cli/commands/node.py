@@ -6,13 +6,14 @@ import logging
 import signal
 import threading
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evm_adapters.cli import corrections
 from evm_adapters.cli.commands.pacs import ConfigOption, JsonOption, show_rows
 from evm_adapters.cli.common import installed_host
+from evm_adapters.cli.workspaces import ExaminationNumber, existing_workspace
 from evm_platform import EvmError
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ ExaminationArgument = Annotated[int | None, typer.Argument(help="Only this one, 
 def register(app: typer.Typer) -> None:
     group = typer.Typer()
     group.callback(invoke_without_command=True)(node)
-    for command in (status, health, retry, dismiss, audit):
+    for command in (status, health, retry, dismiss, cancel, audit, *corrections.COMMANDS):
         group.command()(command)
     app.add_typer(group, name="node")
 
@@ -54,7 +55,7 @@ def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the examinations, with their state and any problem."""
     from evm_adapters.hospital.node.health import check_health
 
-    workspace = _existing(config)
+    workspace = existing_workspace(config)
     rows = [_row(workspace, each) for each in workspace.examinations.all()]
     if not as_json:
         typer.echo(check_health(workspace)[1])
@@ -69,7 +70,7 @@ def health(config: ConfigOption = None) -> None:
     from evm_adapters.hospital.node.health import DOWN, check_health
 
     try:
-        code, words = check_health(_existing(config))
+        code, words = check_health(existing_workspace(config))
     except EvmError as error:
         code, words = DOWN, str(error)
     typer.echo(words)
@@ -78,55 +79,66 @@ def health(config: ConfigOption = None) -> None:
 
 def retry(examination: ExaminationArgument = None, config: ConfigOption = None) -> None:
     """Queue again the jobs that have a problem, once its cause is cured."""
-    workspace = _existing(config, examination)
+    workspace = existing_workspace(config, examination)
     count = workspace.jobs.retry(examination)
     workspace.audit.record(getpass.getuser(), "asked to retry", examination, jobs=count)
     typer.echo(f"Jobs queued again: {count}")
 
 
-def dismiss(
-    examination: Annotated[int, typer.Argument(help="Its number in `evm node status`.")], config: ConfigOption = None
-) -> None:
+def dismiss(examination: ExaminationNumber, config: ConfigOption = None) -> None:
     """Give up on an examination's problems. No file is deleted."""
-    workspace = _existing(config)
+    workspace = existing_workspace(config)
     workspace.examinations.dismiss(examination, getpass.getuser())
     if left := workspace.examinations.get(examination).problems:
         raise EvmError(f"This problem stays until it is cured: {left[0]}")
     typer.echo(f"Examination {examination} shows no problem now.")
 
 
+def cancel(
+    examination: ExaminationNumber,
+    pacs: Annotated[str, typer.Argument(help="Its name in the configuration.")],
+    note: Annotated[bool, typer.Option("--rejection-note", help="Give up the rejection note instead.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Stop a report that waits for a PACS."""
+    outbox = existing_workspace(config).outbox
+    if note:
+        outbox.give_up(examination, pacs, getpass.getuser())
+    elif not outbox.cancel(examination, getpass.getuser(), pacs):
+        raise EvmError(f"No report of examination {examination} waits for a PACS '{pacs}'.")
+    typer.echo(f"It is not sent to {pacs}.")
+
+
 def audit(examination: ExaminationArgument = None, config: ConfigOption = None) -> None:
     """Print the audit record, one JSON object a line."""
-    for entry in _existing(config, examination).audit.entries(examination):
+    for entry in existing_workspace(config, examination).audit.entries(examination):
         typer.echo(json.dumps(vars(entry)))
 
 
-def _existing(config: Path | None, examination: int | None = None) -> "Workspace":
-    from evm_adapters.configuration import load_configuration
-    from evm_adapters.hospital.workspace import Workspace
-
-    configuration = load_configuration(config)
-    if not Workspace.exists(configuration):
-        raise EvmError(f"There is no workspace at {configuration.workspace}. Give the node's file with --config.")
-    workspace = Workspace(configuration)
-    if examination is not None:
-        workspace.examinations.get(examination)
-    return workspace
-
-
 def _row(workspace: "Workspace", examination: "StoredExamination") -> dict[str, str]:
-    patient, reports = examination.identity.patient, workspace.reports.all(examination.id)
+    patient, run = examination.identity.patient, workspace.runs.get(examination.id)
     jobs = [
         job.kind + (f" {job.done}/{job.total}" if job.state == "running" and job.total else "")
         for job in examination.jobs
     ]
     return {
         "number": str(examination.id),
+        "patient": str(examination.patient),
         "patient_id": patient.id if patient else "",
-        "date": examination.when[:8],
+        "date": examination.took_place[:8],
         "state": examination.state,
         "jobs": ", ".join(jobs),
-        "sites": str(len({mark.tracking_uid for mark in workspace.marks.with_visits(examination.id)})),
-        "report": "" if not reports else f"sent to {reports[-1].destination}" if reports[-1].sent else "not sent",
+        "sites": str(len({mark.tracking_uid for mark in workspace.marks.in_use(examination.id)})),
+        "report": ", ".join(_report_states(workspace, examination.id) + ["out of date"] * bool(run and run.outdated)),
         "problems": " ".join(examination.problems),
     }
+
+
+def _report_states(workspace: "Workspace", examination: int) -> list[str]:
+    states = [
+        f"{'withdrawn' if each.sent else 'to be withdrawn'} from {each.pacs}"
+        for each in workspace.outbox.withdrawals(examination)
+    ]
+    for report in workspace.reports.all(examination)[-1:]:
+        states += [f"sent to {pacs}" for pacs, stored in report.deliveries.items() if stored] or ["not sent"]
+    return list(dict.fromkeys(states))

@@ -36,4 +36,8 @@ def check_health(workspace: Workspace) -> tuple[int, str]:
         return DOWN, f"The node refuses objects, since only {free_mb} MB of the disk are free."
     if troubled := [str(each.id) for each in workspace.examinations.all() if each.problems]:
         return TROUBLED, f"The node is running. These examinations have problems: {', '.join(troubled)}."
+    if waiting := {str(job.examination) for job in workspace.jobs.unfinished() if job.problem}:
+        return TROUBLED, f"The node is running. Rejection notes wait for these examinations: {', '.join(waiting)}."
+    if questions := workspace.patients.questions():
+        return TROUBLED, f"The node is running. `evm node questions` has {len(questions)} for a person to answer."
     return HEALTHY, "The node is running."

@@ -17,6 +17,7 @@ def keep_house(workspace: Workspace) -> None:
     try:
         if keep_days := workspace.configuration.node.keep_days:
             workspace.objects.expire(before=time.time() - keep_days * DAY)
+        workspace.trash.empty()
         workspace.objects.delete_unlisted()
         for leftover in [*workspace.incoming.iterdir(), *workspace.folder.glob("examinations/*/.evm-*")]:
             if leftover.name != "node" and _last_written(leftover) < time.time() - DAY:

@@ -16,6 +16,7 @@ from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.kinds import concerns_us, kind_of
 from evm_adapters.dicom.marks import holds_marks
 from evm_adapters.dicom.objects import product_version, reading
+from evm_adapters.dicom.rejection import rejection_in
 from evm_adapters.hospital.node.health import HEARTBEAT_SECONDS, heartbeat, node_lock
 from evm_adapters.hospital.node.housekeeping import keep_house
 from evm_adapters.hospital.workspace import Workspace
@@ -87,12 +88,17 @@ def receive(workspace: Workspace, path: Path, caller: str) -> None:
     with reading(path, "DICOM"):
         uid, identity = str(header.SOPInstanceUID), identity_of(header)
         wanted = not is_document(header) or holds_marks(header)
-    if workspace.objects.is_own(uid):
+        rejection = rejection_in(header)
+    if workspace.outbox.is_own(uid):
         workspace.audit.record(caller, "ignored our own object", uid=uid)
+    elif rejection:
+        workspace.rejections.obey(rejection, identity, caller)
+    elif workspace.rejections.has_rejected(uid, identity):
+        workspace.audit.record(caller, "ignored a rejected object", uid=uid)
     elif not concerns_us(header):
         workspace.audit.record(caller, "ignored an object that is no endoscopy", uid=uid, kind=kind_of(header))
     elif wanted:
-        workspace.objects.add_dicom(path, header, identity, caller, received=True)
+        workspace.objects.add_dicom(path, header, caller, received=True)
     else:
         workspace.audit.record(caller, "ignored a document without marks", uid=uid)
 

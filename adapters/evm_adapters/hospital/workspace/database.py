@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from evm_adapters.audit import BUSY_SECONDS
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import flush
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
+SETTINGS = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
 
 
 class Database:
@@ -26,14 +27,25 @@ class Database:
             )
         self._path = path
         self._local = threading.local()
-        with FileLock(path.with_suffix(".lock"), mode=0o600):
+
+    def prepare(self, migrate: Callable[[], None]) -> None:
+        """Create the tables, or have those of format 1 migrated: wholly or not at all."""
+        with FileLock(self._path.with_suffix(".lock"), mode=0o600):
             # SQLite gives its side files this one's permissions. Opening it when it exists would drop SQLite's locks.
-            if not path.exists():
-                path.touch(mode=0o600)
+            if not self._path.exists():
+                self._path.touch(mode=0o600)
             try:
-                self._prepare()
+                self._prepare(migrate)
             except sqlite3.DatabaseError as error:
-                raise EvmError(f"{path} cannot be opened: {error}. Check the disk, or restore the file.") from error
+                raise EvmError(f"{self._path} cannot be opened: {error}. Check the disk, or restore it.") from error
+
+    def create_tables(self) -> None:
+        statement = ""
+        # One at a time, since running a script would end the transaction.
+        for line in Path(__file__).with_name("schema.sql").read_text().splitlines(keepends=True):
+            if sqlite3.complete_statement(statement := statement + line):
+                self.rows(statement)
+                statement = ""
 
     def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
         """Run one statement. Outside a transaction, a change is on disk when this returns."""
@@ -42,32 +54,54 @@ class Database:
     def row(self, sql: str, *values: object) -> sqlite3.Row | None:
         return next(iter(self.rows(sql, *values)), None)
 
+    def insert(self, table: str, **columns: object) -> int:
+        """Add a row, and return its number."""
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        return self._connection.execute(sql, tuple(columns.values())).lastrowid or 0
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection.in_transaction
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, and one writer at a time. An inner transaction is part of the outer one."""
-        if self._connection.in_transaction:
+        if self.in_transaction:
             yield
             return
         self._connection.execute("BEGIN IMMEDIATE")
         with self._connection:
             yield
 
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A transaction that is never kept, to learn what a change would do."""
+        self._connection.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+        finally:
+            self._connection.rollback()
+
+    def forget(self) -> None:
+        """Empty the write-ahead log, which still holds deleted rows."""
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @property
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
             connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
             connection.row_factory = sqlite3.Row
-            connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+            connection.executescript(SETTINGS)
             self._local.connection = connection
         return self._local.connection
 
-    def _prepare(self) -> None:
+    def _prepare(self, migrate: Callable[[], None]) -> None:
         version = self.rows("PRAGMA user_version")[0][0]
         if version > SCHEMA_VERSION:
             raise EvmError(f"{self._path.parent} was written by a newer evm. Upgrade evm to open it.")
-        if version == 0:
-            schema = Path(__file__).with_name("schema.sql").read_text()
-            self._connection.executescript(
-                f"PRAGMA journal_mode = WAL; BEGIN; {schema} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
-            )
+        if version < SCHEMA_VERSION:
+            self.rows("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                (migrate if version else self.create_tables)()
+                self.rows(f"PRAGMA user_version = {SCHEMA_VERSION}")
             flush(self._path.parent)

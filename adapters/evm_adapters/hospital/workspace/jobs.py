@@ -1,28 +1,35 @@
-"""The durable queue. An examination has at most one job of each kind, and a finished job leaves the queue."""
+"""The durable queue. An examination has at most one job of each kind and destination. A finished job leaves it."""
 
+import sqlite3
 import time
 from dataclasses import dataclass
 from typing import Literal
 
 from evm_adapters.hospital.workspace.database import Database
 
-Kind = Literal["index", "mark", "retarget", "report", "send"]
+Kind = Literal["index", "mark", "retarget", "report", "send", "withdraw"]
 
-# A job waits for the unfinished jobs whose results it needs. Re-targeting needs the patient's earlier baselines too.
-# CROSS JOIN fixes the order of the loops, which keeps this linear in a long queue.
+WORKER = "worker"
+"""Whom the audit record names for what jobs do."""
+
+# A job waits for the unfinished jobs whose results it needs. Re-targeting needs the patient's other baselines too.
+# The list of patients who have such jobs is made once, which keeps this linear in a long queue.
 _READY = """
-    SELECT job.* FROM jobs job JOIN examinations own ON own.id = job.examination
+    SELECT job.* FROM jobs job LEFT JOIN examinations own ON own.id = job.examination
     WHERE job.state != 'failed' AND job.due <= ?1 AND (?2 OR job.kind NOT IN ('index', 'retarget')) AND NOT EXISTS (
-        SELECT 1 FROM examinations other CROSS JOIN jobs first ON first.examination = other.id
-        WHERE (other.id = own.id OR other.patient_id = own.patient_id) AND first.state != 'failed' AND CASE job.kind
-            WHEN 'mark' THEN other.id = own.id AND first.kind = 'index'
-            WHEN 'retarget' THEN first.kind IN ('index', 'mark')
-            WHEN 'report' THEN other.id = own.id AND first.kind = 'retarget'
-            WHEN 'send' THEN other.id = own.id AND first.kind IN ('retarget', 'report')
-        END)
+        SELECT 1 FROM jobs first WHERE first.examination = job.examination AND first.state != 'failed' AND CASE job.kind
+            WHEN 'mark' THEN first.kind = 'index'
+            WHEN 'report' THEN first.kind = 'retarget'
+            WHEN 'send' THEN first.kind IN ('retarget', 'report')
+        END
+    ) AND (job.kind != 'retarget' OR own.patient NOT IN (
+        SELECT patient FROM jobs CROSS JOIN examinations ON id = examination
+        WHERE kind IN ('index', 'mark') AND state != 'failed'
+    ))
     ORDER BY job.kind IN ('index', 'retarget'), job.crashes, job.due LIMIT 100
 """
-_THIS_JOB = "examination = ?1 AND kind = ?2"
+_THIS_JOB = "examination = ?1 AND kind = ?2 AND destination = ?3"
+_THIS_REQUEST = f"{_THIS_JOB} AND request = ?4"
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,10 @@ class Job:
     done: int
     total: int | None
 
+    @property
+    def key(self) -> tuple[int, Kind, str]:
+        return self.examination, self.kind, self.destination
+
 
 class Jobs:
     def __init__(self, database: Database) -> None:
@@ -50,7 +61,7 @@ class Jobs:
         """Queue a job. If it is running now, it runs once more afterwards."""
         self._database.rows(
             """INSERT INTO jobs (examination, kind, due, destination) VALUES (?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET due = excluded.due, destination = excluded.destination, request = request + 1,
+            ON CONFLICT DO UPDATE SET due = excluded.due, request = request + 1,
                 attempts = 0, crashes = 0, problem = '', state = iif(state = 'failed', 'queued', state)""",
             examination,
             kind,
@@ -78,48 +89,46 @@ class Jobs:
 
     def start(self, job: Job) -> Job | None:
         """Call this with the examination's lock held: a job that is still running then has lost its worker."""
-        row = self._database.row(
+        rows = self._run(
+            job,
             f"""UPDATE jobs SET crashes = crashes + (state = 'running'), state = 'running', task = '', done = 0
-            WHERE {_THIS_JOB} AND request = ?3 AND state != 'failed' AND due <= ?4 RETURNING *""",
-            job.examination,
-            job.kind,
-            job.request,
+            WHERE {_THIS_REQUEST} AND state != 'failed' AND due <= ?5 RETURNING *""",
             time.time(),
         )
-        return Job(**row) if row else None
+        return Job(**rows[0]) if rows else None
+
+    def is_wanted(self, job: Job) -> bool:
+        """False once it has been cancelled, or its examination removed."""
+        return bool(self._database.row(f"SELECT 1 FROM jobs WHERE {_THIS_JOB} AND state = 'running'", *job.key))
 
     def show_progress(self, job: Job, task: str, done: int, total: int | None) -> None:
-        self._update(job, "task = ?4, done = ?5, total = ?6", task, done, total)
+        self._update(job, "task = ?5, done = ?6, total = ?7", task, done, total)
 
     def finish(self, job: Job) -> None:
         with self._database.transaction():
-            self._database.rows(
-                f"DELETE FROM jobs WHERE {_THIS_JOB} AND request = ?3", job.examination, job.kind, job.request
-            )
+            self._run(job, f"DELETE FROM jobs WHERE {_THIS_REQUEST} AND state = ?5", job.state)
             self.release(job)
+
+    def drop(self, job: Job) -> None:
+        self._database.rows(f"DELETE FROM jobs WHERE {_THIS_JOB}", *job.key)
 
     def postpone(self, job: Job, problem: str, delay: float) -> None:
         with self._database.transaction():
-            self._update(job, "problem = ?4, due = ?5, attempts = attempts + 1", problem, time.time() + delay)
+            self._update(job, "problem = ?5, due = ?6, attempts = attempts + 1", problem, time.time() + delay)
             self.release(job)
 
     def fail(self, job: Job, problem: str) -> None:
         with self._database.transaction():
-            self._update(job, "problem = ?4, state = 'failed'", problem)
+            self._update(job, "problem = ?5, state = 'failed'", problem)
             self.release(job)
 
     def release(self, job: Job) -> None:
         """Hand a running job back to the queue."""
-        self._database.rows(
-            f"UPDATE jobs SET state = 'queued' WHERE {_THIS_JOB} AND state = 'running'", job.examination, job.kind
-        )
+        self._database.rows(f"UPDATE jobs SET state = 'queued' WHERE {_THIS_JOB} AND state = 'running'", *job.key)
 
     def _update(self, job: Job, changes: str, *values: object) -> None:
         """Changes nothing if the job has been asked for again since it started."""
-        self._database.rows(
-            f"UPDATE jobs SET {changes} WHERE {_THIS_JOB} AND request = ?3",
-            job.examination,
-            job.kind,
-            job.request,
-            *values,
-        )
+        self._run(job, f"UPDATE jobs SET {changes} WHERE {_THIS_REQUEST} AND state = 'running'", *values)
+
+    def _run(self, job: Job, sql: str, *values: object) -> list[sqlite3.Row]:
+        return self._database.rows(sql, *job.key, job.request, *values)

@@ -1,65 +1,73 @@
-"""Reports. A draft is replaced by the next; one that is released for a PACS stays, and the next one names it."""
+"""Reports. A draft is replaced by the next; one that a PACS may hold stays, and the next one names it."""
 
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from evm_adapters.hospital.workspace.history import digest
 from evm_adapters.hospital.workspace.part import Part
-from evm_platform.base.errors import EvmError
+from evm_adapters.hospital.workspace.runs import StoredRun
 
 
 @dataclass(frozen=True)
 class StoredReport:
     id: int
     examination: int
+    run: int
     uid: str
     predecessor_uid: str | None
     inputs: str
     folder: Path
     """Holds report.dcm, report.html, result.json and the tables."""
     created: float
-    destination: str | None
-    """The PACS that it is released for; None for a draft."""
-    sent: float | None
+    deliveries: dict[str, float | None]
+    """For each PACS that has been offered it: when that confirmed it, if it has. A draft has none."""
 
 
 class Reports(Part):
     def all(self, examination: int) -> list[StoredReport]:
         """Oldest first. The last is up to date when the examination has no retarget or report job."""
-        rows = self._database.rows("SELECT * FROM reports WHERE examination = ? ORDER BY id", examination)
-        folder = self._workspace.examinations.folder(examination)
-        return [StoredReport(**{**row, "folder": folder / row["folder"]}) for row in rows]
+        folder, reports = self._workspace.examinations.folder(examination), []
+        for row in self._database.rows("SELECT * FROM reports WHERE examination = ? ORDER BY id", examination):
+            deliveries = self._database.rows("SELECT pacs, stored FROM deliveries WHERE report = ?", row["id"])
+            parsed = {"folder": folder / row["folder"], "deliveries": dict(map(tuple, deliveries))}
+            reports.append(StoredReport(**{**row, **parsed}))
+        return reports
 
-    def send(self, examination: int, pacs: str, by: str) -> None:
-        """Queue the sending of its report, with every verdict so far, to a PACS of the configuration."""
-        if pacs not in self._workspace.configuration.pacs:
-            raise EvmError(f"The configuration has no [pacs.{pacs}] table. Add one.")
-        if self._workspace.runs.get(examination) is None:
-            raise EvmError(f"Examination {examination} has not been re-targeted, so it has no report.")
-        with self._database.transaction():
-            self._audit.record(by, "asked to send", examination, pacs=pacs)
-            self._jobs.request(examination, "send", destination=pacs)
+    def current(self, examination: int) -> StoredReport | None:
+        """The one that holds the latest run, verdicts and identity, and that names the right predecessor."""
+        run, reports = self._workspace.runs.get(examination), self.all(examination)
+        if not (run and reports and reports[-1].inputs == self.inputs(run)):
+            return None
+        last, predecessor = reports[-1], self.last_offered(examination)
+        return last if last.deliveries or last.predecessor_uid == (predecessor and predecessor.uid) else None
 
-    def add(self, examination: int, uid: str, predecessor_uid: str | None, inputs: str, folder: Path) -> None:
+    def last_offered(self, examination: int) -> StoredReport | None:
+        return next((each for each in reversed(self.all(examination)) if each.deliveries), None)
+
+    def inputs(self, run: StoredRun) -> str:
+        """Equal for two reports that would say the same."""
+        stored = self._workspace.examinations.get(run.examination)
+        return digest(
+            run.id, stored.edition, *(each.model_dump_json() for each in (stored.identity, *run.result.sites))
+        )
+
+    def add(self, run: StoredRun, uid: str, predecessor_uid: str | None, inputs: str, folder: Path) -> None:
         with self._database.transaction():
-            self.drop_draft(examination)
-            self._database.rows(
-                """INSERT INTO reports (examination, uid, predecessor_uid, inputs, folder, created)
-                VALUES (?, ?, ?, ?, ?, ?)""",
-                examination,
-                uid,
-                predecessor_uid,
-                inputs,
-                folder.relative_to(self._workspace.examinations.folder(examination)).as_posix(),
-                time.time(),
+            self.drop_drafts(run.examination)
+            self._database.insert(
+                "reports",
+                examination=run.examination,
+                run=run.id,
+                uid=uid,
+                predecessor_uid=predecessor_uid,
+                inputs=inputs,
+                folder=folder.relative_to(self._workspace.examinations.folder(run.examination)).as_posix(),
+                created=time.time(),
             )
 
-    def drop_draft(self, examination: int) -> None:
-        self._database.rows("DELETE FROM reports WHERE examination = ? AND destination IS NULL", examination)
-
-    def release(self, report: StoredReport, pacs: str) -> None:
-        """From here on the PACS may hold the report, whether or not its answer reaches us."""
-        self._database.rows("UPDATE reports SET destination = ?, sent = NULL WHERE id = ?", pacs, report.id)
-
-    def note_sent(self, report: StoredReport) -> None:
-        self._database.rows("UPDATE reports SET sent = ? WHERE id = ?", time.time(), report.id)
+    def drop_drafts(self, examination: int) -> None:
+        self._database.rows(
+            "DELETE FROM reports WHERE examination = ? AND NOT EXISTS (SELECT 1 FROM deliveries WHERE report = id)",
+            examination,
+        )

@@ -1,168 +1,181 @@
-"""Each examination's latest run of re-targeting, with the reviewer's verdicts on its visits."""
+"""An examination's runs of re-targeting. One that has been reviewed, sent or shown live stands beside the next."""
 
-import hashlib
-import json
 import shutil
+import sqlite3
 import uuid
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
+from evm_adapters.hospital.workspace.examinations import StoredExamination
+from evm_adapters.hospital.workspace.history import Inputs, Sought
 from evm_adapters.hospital.workspace.part import Part
-from evm_platform.base.archive import read_archive, write_archive
+from evm_adapters.hospital.workspace.run_files import BASELINE, read_best_frames, read_frames, write_run
 from evm_platform.base.errors import EvmError
-from evm_platform.base.files import flush
-from evm_platform.base.records import Record
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
-from evm_platform.examination.clips import Examination
-from evm_platform.examination.frames import Moment
-from evm_platform.examination.identity import same_patient
-from evm_platform.examination.picture import Placement
-from evm_platform.pipeline.retarget.results import FrameResult, Result, Run, SiteResult, Visit
+from evm_platform.examination.clips import Examination, ExaminationInfo
+from evm_platform.pipeline.retarget.results import Result, Run
 
-KIND, FORMAT = "run", 1
+MORE_PICTURES = "More pictures have arrived since this run."
+MORE_SITES = "The patient has open sites that this run did not look for."
+OTHER_VIEWS = "The sites' earlier marks, verdicts or names have changed since this run."
 
 
 @dataclass(frozen=True)
 class StoredRun:
+    id: int
     examination: int
-    earlier: int
-    inputs: str
-    """Equal for two runs that looked for the same sites in the same objects."""
+    live: bool
+    inputs: Inputs
     folder: Path
     result: Result
-
-
-class _BestFrames(Record):
-    places: list[tuple[Moment, Placement]]
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-
-def run_inputs(earlier: int, baseline: Baseline, clips: int) -> str:
-    return digest(earlier, [site.model_dump_json(exclude={"found"}) for site in baseline.sites], clips)
+    """With the verdicts."""
+    outdated: str
+    """Why a further run might find something else; empty if it would not."""
 
 
 class Runs(Part):
+    def all(self, examination: int) -> list[StoredRun]:
+        """Oldest first."""
+        rows = self._database.rows("SELECT * FROM runs WHERE examination = ? ORDER BY id", examination)
+        return [self._stored(row) for row in rows]
+
     def get(self, examination: int) -> StoredRun | None:
-        if (row := self._database.row("SELECT * FROM runs WHERE examination = ?", examination)) is None:
-            return None
-        folder = self._workspace.examinations.folder(examination) / row["folder"]
-        return StoredRun(examination, row["earlier"], row["inputs"], folder, Result.model_validate_json(row["result"]))
+        """The current one."""
+        row = self._database.row("SELECT * FROM runs WHERE examination = ? ORDER BY id DESC LIMIT 1", examination)
+        return self._stored(row) if row else None
 
-    def request(self, examination: int, by: str, earlier: int | None = None) -> None:
-        """Queue re-targeting against a chosen examination or, without one, against the latest that fits."""
-        examinations = self._workspace.examinations
-        if earlier == examination:
-            raise EvmError("An examination cannot be its own baseline. Choose an earlier one.")
+    def request(self, examination: int, by: str) -> None:
+        """Queue a further run, for the sites as they are now."""
         with self._database.transaction():
-            self._database.rows("UPDATE examinations SET chosen_earlier = ? WHERE id = ?", earlier, examination)
-            if (baseline := examinations.earlier(examination)) is None:
-                raise EvmError("This patient has no earlier examination with sites. Mark one first.")
-            same_patient(baseline.identity, examinations.get(examination).identity)
-            self._audit.record(by, "asked to retarget", examination, earlier=baseline.id)
+            stored = self._workspace.examinations.get(examination)
+            self._workspace.objects.paths(examination)
+            if not self._workspace.history.before(stored).sources:
+                raise EvmError("No earlier examination of this patient has a view of an open site. Mark one first.")
+            self._database.rows("UPDATE examinations SET look_again = TRUE WHERE id = ?", examination)
+            self._audit.record(by, "asked to retarget", examination)
             self._jobs.request(examination, "retarget")
 
-    def bring_up_to_date(self, examination: int) -> None:
-        """Queue re-targeting if it is due. A live run stays, since its report must hold what was shown."""
-        stored = self._workspace.examinations.get(examination)
-        shown_live = stored.origin == "live" and self.get(examination)
-        if stored.indexed and not shown_live and not self._workspace.objects.expired(examination):
-            self._jobs.request(examination, "retarget")
+    def refresh(self, patient: int) -> None:
+        """After any change to a record: note which runs are out of date, and queue those that need no asking."""
+        with self._database.transaction():
+            if self._workspace.sites.all(patient):
+                for sought in self._workspace.history.of_patient(patient):
+                    if self.is_due(sought):
+                        self._jobs.request(sought.examination.id, "retarget")
 
-    def add(self, examination: int, earlier: int, run: Run, by: str) -> None:
-        """Keep a run in place of the last one, whose verdicts carry over where they still apply."""
+    def is_due(self, sought: Sought) -> bool:
+        """Also notes whether the current run is out of date."""
+        stored, run = sought.examination, self.get(sought.examination.id)
+        outdated = run and self._note_outdated(run, sought)
+        if not stored.searchable:
+            return False
+        if run is None or stored.look_again:
+            return bool(sought.sources)
+        if not outdated or run.live or self._is_reviewed(stored.id):
+            return False
+        # Nobody watches the node, so there a report that has been sent gets its successor unasked.
+        return not self._is_sent(run, stored) or (self._workspace.outbox.is_automatic(stored) and bool(sought.sources))
+
+    def add(self, examination: int, run: Run, inputs: Inputs, by: str, *, live: bool = False) -> None:
+        """A run that a correction has overtaken is not kept."""
         folder = self._workspace.examinations.folder(examination) / "runs" / uuid.uuid4().hex
         try:
-            _write(run, folder)
+            write_run(run, folder)
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        inputs = run_inputs(earlier, run.baseline, len(run.examination.clips))
         with self._database.transaction():
-            last = self.get(examination)
-            result = _with_verdicts(run.result, last.result) if last else run.result
-            values = examination, earlier, inputs, f"runs/{folder.name}", result.model_dump_json()
-            self._database.rows("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", *values)
-            used = result.model_dump(mode="json", include={"evm_version", "method", "plugins", "baseline_sha256"})
+            stored = self._workspace.examinations.get(examination)
+            if not self.is_sound(stored, inputs):
+                self._workspace.trash.add(folder)
+                return
+            self.drop_unless_it_stands(stored)
+            kept = {"folder": f"runs/{folder.name}", "result": run.result.model_dump_json()}
+            self._database.insert("runs", examination=examination, live=live, inputs=inputs.model_dump_json(), **kept)
+            self._database.rows("UPDATE runs SET outdated = '' WHERE examination = ?", examination)
+            self._database.rows("UPDATE examinations SET look_again = FALSE WHERE id = ?", examination)
+            self.is_due(self._workspace.history.before(self._workspace.examinations.get(examination)))
+            used = run.result.model_dump(mode="json", include={"evm_version", "method", "plugins", "baseline_sha256"})
+            earlier = sorted(inputs.numberings.keys() - {examination})
             self._audit.record(by, "retargeted", examination, earlier=earlier, **used)
             self._jobs.request(examination, "report")
-            if any(visit.accepted for site in (last.result.sites if last else []) for visit in site.visits):
-                self._jobs.request(examination, "mark")
-            for later in self._workspace.examinations.later(examination):
-                self.bring_up_to_date(later)
 
-    def review(self, examination: int, tracking_uid: str, first_frame: int, accepted: bool | None, by: str) -> None:
-        """Accept or reject the visit that starts at a frame; None takes the verdict back."""
-        with self._database.transaction():
-            run = self.get(examination)
-            sites = run.result.sites if run else []
-            visits = next((site.visits for site in sites if site.tracking_uid == tracking_uid), [])
-            position = next((at for at, visit in enumerate(visits) if visit.first_frame == first_frame), None)
-            if run is None or position is None:
-                raise EvmError(f"Examination {examination} has no such visit any more. Reload it.")
-            visits[position] = visits[position].model_copy(update={"accepted": accepted})
-            self._database.rows(
-                "UPDATE runs SET result = ? WHERE examination = ?", run.result.model_dump_json(), examination
-            )
-            self._audit.record(by, "reviewed", examination, site=tracking_uid, frame=first_frame, accepted=accepted)
-            self._jobs.request(examination, "report")
-            self._jobs.request(examination, "mark")
+    def drop_unless_it_stands(self, stored: StoredExamination) -> None:
+        run = self.get(stored.id)
+        if run and not (run.live or self._is_reviewed(stored.id) or self._workspace.outbox.has_offered(run.id)):
+            self._database.rows("DELETE FROM runs WHERE id = ?", run.id)
+            self._jobs.request(stored.id, "report")
+
+    def is_sound(self, stored: StoredExamination, inputs: Inputs) -> bool:
+        """Whether all that a run rests on is still this patient's, is earlier, and has the same frames."""
+        for number, numbering in inputs.numberings.items():
+            used = self._workspace.examinations.find(number)
+            if used is None or (used.patient, used.numbering) != (stored.patient, numbering):
+                return False
+            if used.order > stored.order:
+                return False
+        return set(inputs.listed) <= {site.uid for site in self._workspace.sites.all(stored.patient)}
 
     def load(self, stored: StoredRun) -> Run:
-        """The whole run, as reporters take it."""
-        whole, info = self._workspace.examinations.open(stored.examination), stored.result.examination
+        """The whole run, as reporters take it. It cites only DICOM objects that are filed under its own patient."""
+        examinations = self._workspace.examinations
+        own, whole = examinations.get(stored.examination), examinations.open(stored.examination)
+        citable = self._workspace.outbox.citable(own)
+        info = _citing(citable, examinations.as_people_know_it(own, stored.result.examination))
         examination = Examination(whole.clips[: len(info.clips)], whole.location)
         examination.info = info
-        reader = TypeAdapter(list[FrameResult], config={"arbitrary_types_allowed": True})
-        frames = reader.validate_json((stored.folder / "frames.json").read_bytes())
-        baseline = Baseline.load(stored.folder / "baseline.evm", self._workspace.host)
-        patient = examination.identity.patient
-        result = stored.result.model_copy(update={"patient_id": patient and patient.id})
-        return Run(result, examination.identity, baseline, examination, frames, self.best_frames(stored))
+        baseline = _baseline_citing(citable, Baseline.load(stored.folder / BASELINE, self._workspace.host))
+        patient_id = own.identity.patient and own.identity.patient.id
+        facts = {"patient_id": patient_id, "examination": info, "baseline": baseline.reported.examination}
+        result, frames = stored.result.model_copy(update=facts), read_frames(stored.folder)
+        return Run(result, own.identity, baseline, examination, frames, self.best_frames(stored))
 
     def best_frames(self, stored: StoredRun) -> dict[int, KeyFrame]:
-        """The field of each visit's best frame, by frame number."""
-        with read_archive(stored.folder / "best-frames.zip", KIND, FORMAT) as archive:
-            return {
-                at.number: KeyFrame(at, placement, archive.blobs[f"{at.number}.jpg"], archive.blobs[f"{at.number}.png"])
-                for at, placement in _BestFrames.model_validate(archive.manifest).places
-            }
+        """The field of each visit's best frame, and of each glimpse, by frame number."""
+        verdicts = self._workspace.verdicts
+        decided = {each.moment.number: verdicts.picture(each) for each in verdicts.get(stored.examination)}
+        return decided | read_best_frames(stored.folder)
+
+    def _note_outdated(self, run: StoredRun, sought: Sought) -> str:
+        now, outdated = sought.inputs, ""
+        if self._workspace.objects.count_indexed(run.examination) > len(run.result.examination.clips):
+            outdated = MORE_PICTURES
+        elif set(now.looked_for) - set(run.inputs.looked_for):
+            outdated = MORE_SITES
+        elif now.digest != run.inputs.digest:
+            outdated = OTHER_VIEWS
+        if outdated != run.outdated:
+            self._database.rows("UPDATE runs SET outdated = ? WHERE id = ?", outdated, run.id)
+        return outdated
+
+    def _is_reviewed(self, examination: int) -> bool:
+        return bool(self._workspace.verdicts.get(examination))
+
+    def _is_sent(self, run: StoredRun, stored: StoredExamination) -> bool:
+        """Or waits to be, as someone has seen it."""
+        return self._workspace.outbox.has_offered(run.id) or any(job.kind == "send" for job in stored.jobs)
+
+    def _stored(self, row: sqlite3.Row) -> StoredRun:
+        found = Result.model_validate_json(row["result"])
+        parsed = {
+            "inputs": Inputs.model_validate_json(row["inputs"]),
+            "folder": self._workspace.examinations.folder(row["examination"]) / row["folder"],
+            "result": self._workspace.verdicts.laid_over(row["examination"], row["id"], found),
+        }
+        return StoredRun(**{**row, **parsed})
 
 
-def _write(run: Run, folder: Path) -> None:
-    """The baseline is copied, since its marks may change before this run is reviewed."""
-    run.baseline.save(folder / "baseline.evm")
-    frames = json.dumps([asdict(frame) for frame in run.frames], default=lambda number: number.item())
-    (folder / "frames.json").write_text(frames)
-    blobs: dict[str, bytes] = {}
-    for number, frame in run.best_frames.items():
-        blobs |= {f"{number}.jpg": frame.jpeg, f"{number}.png": frame.mask_png}
-    places = _BestFrames(places=[(frame.moment, frame.placement) for frame in run.best_frames.values()])
-    write_archive(folder / "best-frames.zip", KIND, FORMAT, places, {}, blobs)
-    flush(*folder.iterdir(), folder, *folder.parents[:2])
-
-
-def _with_verdicts(new: Result, old: Result) -> Result:
-    reviewed = {site.tracking_uid: site.visits for site in old.sites}
-
-    def carried(site: SiteResult) -> SiteResult:
-        earlier = reviewed.get(site.tracking_uid, [])
-        visits = [visit.model_copy(update={"accepted": _verdict(visit, earlier)}) for visit in site.visits]
-        return site.model_copy(update={"visits": visits})
-
-    return new.model_copy(update={"sites": [carried(site) for site in new.sites]})
-
-
-def _verdict(visit: Visit, reviewed: list[Visit]) -> bool | None:
-    """An acceptance holds for the very point that was seen; a rejection, for any visit that overlaps it."""
-    if any(old.accepted and (old.best_frame, old.x, old.y) == (visit.best_frame, visit.x, visit.y) for old in reviewed):
-        return True
-    overlapping = [
-        old for old in reviewed if old.first_frame <= visit.last_frame and visit.first_frame <= old.last_frame
+def _citing(uids: Collection[str], info: ExaminationInfo) -> ExaminationInfo:
+    """Any other object counts as plain video: it is wrapped anew or, as an earlier picture, not cited."""
+    clips = [
+        clip if clip.dicom and clip.dicom.sop_instance_uid in uids else clip.model_copy(update={"dicom": None})
+        for clip in info.clips
     ]
-    return False if any(old.accepted is False for old in overlapping) else None
+    return info.model_copy(update={"clips": clips})
+
+
+def _baseline_citing(uids: Collection[str], baseline: Baseline) -> Baseline:
+    original = baseline.original and _baseline_citing(uids, baseline.original)
+    return replace(baseline, examination=_citing(uids, baseline.examination), original=original)

@@ -1,73 +1,221 @@
--- Times are seconds since 1970. Paths are relative to the examination's folder.
+-- Times are seconds since 1970. Paths are relative to the examination's folder, unless they say otherwise.
+
+-- WHO AND WHEN
+
+CREATE TABLE patients (id INTEGER PRIMARY KEY AUTOINCREMENT);
+
+-- How the hospital knows a patient. An unidentified one has none.
+CREATE TABLE identifiers (
+    patient INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    issuer TEXT NOT NULL,
+    name TEXT NOT NULL,
+    birth_date TEXT NOT NULL,
+    sex TEXT NOT NULL,
+    typed INTEGER NOT NULL
+);
+CREATE INDEX identifiers_by_patient ON identifiers (patient);
+CREATE INDEX identifiers_by_id ON identifiers (id);
+
+-- Patients who share an ID, and who someone has said are two people.
+CREATE TABLE strangers (
+    first INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
+    second INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE CHECK (first < second),
+    PRIMARY KEY (first, second)
+);
 
 CREATE TABLE examinations (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
+    patient INTEGER NOT NULL REFERENCES patients,
     origin TEXT NOT NULL,
-    patient_id TEXT,
     study_uid TEXT UNIQUE,  -- only where more DICOM objects can join it
-    identity TEXT NOT NULL,
+    stated TEXT,  -- the identity in its DICOM objects
+    identity TEXT NOT NULL,  -- under which its reports are filed
+    took_place TEXT NOT NULL,  -- YYYYMMDDHHMMSS
+    dated INTEGER NOT NULL,  -- false while took_place is only when it was added
     added REAL NOT NULL,
     info TEXT,  -- NULL until it is indexed
-    chosen_earlier INTEGER REFERENCES examinations,
-    overrulings TEXT NOT NULL DEFAULT '{}'
+    applied TEXT NOT NULL DEFAULT '[]',  -- the marks that its baseline holds
+    not_applied TEXT NOT NULL DEFAULT '[]',  -- why it lacks the others
+    numbering INTEGER NOT NULL DEFAULT 0,  -- grows whenever its frames get other numbers
+    edition INTEGER NOT NULL DEFAULT 0,  -- grows whenever its wrapped pictures are withdrawn from a PACS
+    rejected_report TEXT NOT NULL DEFAULT '',  -- the inputs of one that a PACS has rejected: it never goes unasked
+    look_again INTEGER NOT NULL DEFAULT FALSE
 );
-CREATE INDEX examinations_by_patient ON examinations (patient_id);
+CREATE INDEX examinations_by_patient ON examinations (patient);
 
 CREATE TABLE objects (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    examination INTEGER NOT NULL REFERENCES examinations,
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
     uid TEXT UNIQUE,
     kind TEXT NOT NULL,
-    file TEXT,  -- NULL once the retention limit has deleted it
+    file TEXT,  -- NULL once it has expired or has been rejected
+    names TEXT NOT NULL,  -- what people call each of its clips
     sort_key TEXT NOT NULL,
     position INTEGER,  -- NULL until it is taken into use; 0 once people have given up on it
     problem TEXT NOT NULL DEFAULT '',
+    rejected INTEGER NOT NULL DEFAULT FALSE,
+    frames INTEGER,
+    content TEXT,  -- a hash of its pictures, whatever its header says
     received INTEGER NOT NULL,
     added REAL NOT NULL
 );
 CREATE INDEX objects_by_examination ON objects (examination);
+CREATE INDEX objects_by_content ON objects (content);
+CREATE INDEX objects_in_trouble ON objects (examination) WHERE problem != '';
+
+-- What rejection notes have named, so that it is not taken in again.
+CREATE TABLE rejected (
+    uid TEXT NOT NULL,
+    patient_id TEXT NOT NULL,
+    study_uid TEXT NOT NULL,
+    accession TEXT NOT NULL,
+    PRIMARY KEY (uid, patient_id, study_uid, accession)
+);
+
+-- WHAT PEOPLE ENTERED. No job changes it.
+
+CREATE TABLE sites (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    patient INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
+    uid TEXT NOT NULL,
+    name TEXT NOT NULL,
+    joined_to INTEGER REFERENCES sites ON DELETE SET NULL,
+    closed_after INTEGER,  -- examinations with a higher number do not look for it
+    closed_because TEXT NOT NULL DEFAULT '',
+    UNIQUE (patient, uid)
+);
 
 CREATE TABLE marks (
-    examination INTEGER NOT NULL REFERENCES examinations,
-    site TEXT NOT NULL,
-    tracking_uid TEXT NOT NULL,
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE,
     frame INTEGER NOT NULL,
     x REAL,
-    y REAL
+    y REAL,
+    report INTEGER REFERENCES objects ON DELETE SET NULL,  -- the structured report that it came in
+    UNIQUE (examination, site, frame)
 );
-CREATE INDEX marks_by_examination ON marks (examination);
+CREATE INDEX marks_by_site ON marks (site);
 
-CREATE TABLE links (
-    examination INTEGER PRIMARY KEY REFERENCES examinations,
-    earlier INTEGER NOT NULL REFERENCES examinations,
-    pairs TEXT NOT NULL
+-- A verdict holds the whole visit and its picture, so that it needs no run.
+CREATE TABLE verdicts (
+    id INTEGER PRIMARY KEY,
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE,
+    frame INTEGER NOT NULL,
+    x REAL,
+    y REAL,
+    accepted INTEGER NOT NULL,
+    run INTEGER NOT NULL,  -- the one that proposed it, which may be gone
+    seen TEXT NOT NULL,
+    jpeg BLOB NOT NULL,
+    mask_png BLOB NOT NULL
 );
+CREATE INDEX verdicts_by_examination ON verdicts (examination);
+CREATE INDEX verdicts_by_site ON verdicts (site);
+
+-- Where a site lies in a first run, by the segment that someone chose for it.
+CREATE TABLE links (
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE,
+    frame INTEGER NOT NULL,
+    x REAL,
+    y REAL,
+    UNIQUE (examination, site, frame)
+);
+CREATE INDEX links_by_site ON links (site);
+
+-- Stretches of frames, since clusters get other numbers when more pictures come.
+CREATE TABLE overrulings (
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    frame INTEGER NOT NULL,
+    length INTEGER NOT NULL,
+    informative INTEGER  -- NULL where the reviewer left the proposal alone
+);
+CREATE INDEX overrulings_by_examination ON overrulings (examination);
+
+CREATE TABLE empty_frames (
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    frame INTEGER NOT NULL
+);
+CREATE INDEX empty_frames_by_examination ON empty_frames (examination);
+
+CREATE TABLE clips (
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE,
+    file TEXT NOT NULL,  -- relative to the workspace
+    UNIQUE (examination, site)
+);
+CREATE INDEX clips_by_site ON clips (site);
+
+-- WHAT WAS COMPUTED
 
 CREATE TABLE runs (
-    examination INTEGER PRIMARY KEY REFERENCES examinations,
-    earlier INTEGER NOT NULL REFERENCES examinations,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    live INTEGER NOT NULL,
     inputs TEXT NOT NULL,
     folder TEXT NOT NULL,
-    result TEXT NOT NULL
+    result TEXT NOT NULL,  -- without verdicts
+    outdated TEXT NOT NULL DEFAULT ''  -- why a further run might find something else
 );
+CREATE INDEX runs_by_examination ON runs (examination);
+CREATE INDEX runs_out_of_date ON runs (outdated, examination) WHERE outdated != '';
 
 CREATE TABLE reports (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    examination INTEGER NOT NULL REFERENCES examinations,
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     uid TEXT NOT NULL UNIQUE,
     predecessor_uid TEXT,
     inputs TEXT NOT NULL,
     folder TEXT NOT NULL,
-    created REAL NOT NULL,
-    destination TEXT,  -- NULL for a draft
-    sent REAL
+    created REAL NOT NULL
 );
 CREATE INDEX reports_by_examination ON reports (examination);
+CREATE INDEX reports_by_run ON reports (run);
 
-CREATE TABLE own_objects (uid TEXT PRIMARY KEY);
+-- WHAT WENT OUT
+
+CREATE TABLE deliveries (
+    report INTEGER NOT NULL REFERENCES reports ON DELETE CASCADE,
+    pacs TEXT NOT NULL,
+    stored REAL,  -- NULL until the PACS has confirmed it
+    PRIMARY KEY (report, pacs)
+);
+
+-- Our objects that a PACS may hold, and that a rejection note would have to name.
+CREATE TABLE offered (
+    examination INTEGER NOT NULL REFERENCES examinations ON DELETE CASCADE,
+    pacs TEXT NOT NULL,
+    uid TEXT NOT NULL,
+    report INTEGER REFERENCES reports ON DELETE CASCADE,  -- NULL for pictures, which reports share
+    uids TEXT NOT NULL,
+    identity TEXT NOT NULL,
+    PRIMARY KEY (uid, pacs)
+);
+CREATE INDEX offered_by_examination ON offered (examination);
+CREATE INDEX offered_by_report ON offered (report);
+
+-- These outlive their examination.
+CREATE TABLE withdrawals (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    examination INTEGER NOT NULL,
+    patient_id TEXT NOT NULL,
+    pacs TEXT NOT NULL,
+    objects INTEGER NOT NULL,
+    note BLOB,  -- NULL once it has been sent
+    created REAL NOT NULL,
+    sent REAL
+);
+CREATE INDEX withdrawals_by_examination ON withdrawals (examination);
+
+CREATE TABLE IF NOT EXISTS own_objects (uid TEXT PRIMARY KEY);
+
+-- WORK
 
 CREATE TABLE jobs (
-    examination INTEGER NOT NULL REFERENCES examinations,
+    examination INTEGER NOT NULL,  -- a withdrawal's may be gone
     kind TEXT NOT NULL,
     state TEXT NOT NULL DEFAULT 'queued',
     due REAL NOT NULL,
@@ -79,10 +227,26 @@ CREATE TABLE jobs (
     task TEXT NOT NULL DEFAULT '',
     done INTEGER NOT NULL DEFAULT 0,
     total INTEGER,
-    PRIMARY KEY (examination, kind)
+    PRIMARY KEY (examination, kind, destination)
 );
 
-CREATE TABLE audit (
+-- A file is deleted only after the change that frees it is on disk. Paths are relative to the workspace.
+CREATE TABLE trash (path TEXT PRIMARY KEY);
+CREATE TRIGGER examination_removed AFTER DELETE ON examinations BEGIN
+    INSERT OR IGNORE INTO trash VALUES ('examinations/' || old.id);
+    DELETE FROM jobs WHERE examination = old.id AND kind != 'withdraw';
+END;
+CREATE TRIGGER object_removed AFTER DELETE ON objects WHEN old.file NOTNULL
+    BEGIN INSERT INTO trash VALUES ('examinations/' || old.examination || '/' || old.file); END;
+CREATE TRIGGER object_replaced AFTER UPDATE OF file ON objects WHEN old.file NOTNULL AND old.file IS NOT new.file
+    BEGIN INSERT INTO trash VALUES ('examinations/' || old.examination || '/' || old.file); END;
+CREATE TRIGGER run_removed AFTER DELETE ON runs
+    BEGIN INSERT INTO trash VALUES ('examinations/' || old.examination || '/' || old.folder); END;
+CREATE TRIGGER report_removed AFTER DELETE ON reports
+    BEGIN INSERT INTO trash VALUES ('examinations/' || old.examination || '/' || old.folder); END;
+CREATE TRIGGER clip_removed AFTER DELETE ON clips BEGIN INSERT INTO trash VALUES (old.file); END;
+
+CREATE TABLE IF NOT EXISTS audit (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     time TEXT NOT NULL,
     actor TEXT NOT NULL,
@@ -90,8 +254,8 @@ CREATE TABLE audit (
     examination INTEGER,
     details TEXT NOT NULL
 );
-CREATE INDEX audit_by_examination ON audit (examination);
-CREATE TRIGGER audit_is_never_changed BEFORE UPDATE ON audit
+CREATE INDEX IF NOT EXISTS audit_by_examination ON audit (examination);
+CREATE TRIGGER IF NOT EXISTS audit_is_never_changed BEFORE UPDATE ON audit
     BEGIN SELECT RAISE(ABORT, 'the audit record is append-only'); END;
-CREATE TRIGGER audit_is_never_deleted BEFORE DELETE ON audit
+CREATE TRIGGER IF NOT EXISTS audit_is_never_deleted BEFORE DELETE ON audit
     BEGIN SELECT RAISE(ABORT, 'the audit record is append-only'); END;

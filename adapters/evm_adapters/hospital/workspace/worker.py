@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from filelock import Timeout
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.jobs import Job
-from evm_adapters.hospital.workspace.steps import STEPS, WORKER
+from evm_adapters.hospital.workspace.jobs import WORKER, Job
+from evm_adapters.hospital.workspace.steps import STEPS
 from evm_adapters.pacs.client import UnavailableError
 from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress
@@ -28,7 +28,7 @@ log = logging.getLogger("evm")
 
 
 class _Stopped(BaseException):
-    """Unwinds a job whose worker has been asked to stop."""
+    """Unwinds a job whose worker has been asked to stop, or that nobody wants any more."""
 
 
 class Worker:
@@ -75,6 +75,7 @@ class Worker:
             with lock:
                 if job := self._workspace.jobs.start(ready):
                     self._run(job)
+                    self._clear_away(job)
                     return True
         return False
 
@@ -88,19 +89,33 @@ class Worker:
         except _Stopped:
             jobs.release(job)
         except Exception as error:
-            problem = str(error) if isinstance(error, EvmError | OSError | sqlite3.Error) else repr(error)
-            log.warning("Examination %d, %s: %s", job.examination, job.kind, problem)
-            with self._workspace.database.transaction():
-                if problem != job.problem:
-                    self._workspace.audit.record(WORKER, f"could not {job.kind}", job.examination, problem=problem)
-                if _will_pass(error):
-                    first_wait = self._workspace.configuration.node.retry_seconds
-                    jobs.postpone(job, problem, min(first_wait * (job.attempts + 1), LONGEST_WAIT))
-                else:
-                    jobs.fail(job, problem)
+            self._note_failure(job, error)
         else:
             jobs.finish(job)
             log.info("Examination %d, %s: done", job.examination, job.kind)
+
+    def _note_failure(self, job: Job, error: Exception) -> None:
+        workspace = self._workspace
+        known = isinstance(error, EvmError | OSError | sqlite3.Error)
+        problem = workspace.without_paths(str(error) if known else repr(error))
+        with workspace.database.transaction():
+            if not workspace.jobs.is_wanted(job):
+                return
+            log.warning("Examination %d, %s: %s", job.examination, job.kind, problem)
+            if problem != job.problem:
+                workspace.audit.record(WORKER, f"could not {job.kind}", job.examination, problem=problem)
+            if _will_pass(error):
+                first_wait = workspace.configuration.node.retry_seconds
+                workspace.jobs.postpone(job, problem, min(first_wait * (job.attempts + 1), LONGEST_WAIT))
+            else:
+                workspace.jobs.fail(job, problem)
+
+    def _clear_away(self, job: Job) -> None:
+        """A job may have written into an examination's folder while that was being removed."""
+        examinations = self._workspace.examinations
+        if examinations.find(job.examination) is None:
+            self._workspace.trash.add(examinations.folder(job.examination))
+        self._workspace.trash.empty()
 
     def _progress(self, job: Job) -> Progress:
         shown = 0.0
@@ -110,6 +125,8 @@ class Worker:
             if self._stop.is_set():
                 raise _Stopped
             if time.monotonic() - shown >= PROGRESS_SECONDS:
+                if not self._workspace.jobs.is_wanted(job):
+                    raise _Stopped
                 shown = time.monotonic()
                 self._workspace.jobs.show_progress(job, task, done, total)
 

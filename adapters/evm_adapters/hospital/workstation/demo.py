@@ -1,5 +1,6 @@
 """The workstation, filled with a simulated patient."""
 
+from datetime import date, timedelta
 from pathlib import Path
 
 from evm_adapters.configuration import Configuration, Workstation
@@ -25,8 +26,9 @@ def serve_case(case: Path, folder: Path, host: Host, method: str = "default") ->
 
 def add_case(workspace: Workspace, case: Path) -> None:
     """Both examinations, and the earlier one's marks. The worker then indexes, re-targets and reports."""
-    for name in ("diagnostic", "surveillance"):
-        identity = Identity(patient=PATIENT, study=Study(description=f"Simulated {name} examination"))
+    for name, days_ago in (("diagnostic", 365), ("surveillance", 0)):
+        study = Study(date=f"{date.today() - timedelta(days_ago):%Y%m%d}", description=f"Simulated {name} examination")
+        identity = Identity(patient=PATIENT, study=study)
         examination = add_examination(workspace, case / f"{name}.mp4", BY, identity)
         if name == "diagnostic":
             workspace.marks.set(examination, read_marks(case / "sites.csv"), BY)

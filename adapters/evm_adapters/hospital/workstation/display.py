@@ -13,7 +13,7 @@ from evm_adapters.hospital.workstation.pictures import pack_frame
 from evm_adapters.sources.live.feed import Arrival
 from evm_platform.examination.frames import Pixels
 from evm_platform.examination.picture import Picture
-from evm_platform.pipeline.retarget.results import FrameResult
+from evm_platform.pipeline.retarget.results import FrameResult, stored_values
 from evm_platform.stages.sightings import Sighting
 
 PATIENCE = 0.5
@@ -31,10 +31,7 @@ class Shown:
     departures: list[Departure]
 
     def packed(self) -> bytes:
-        spots = [
-            {"site": each.site, "confidence": each.confidence, **dict(zip("xy", each.point or (), strict=False))}
-            for each in self.sightings
-        ]
+        spots = [{"site": each.site, **stored_values(each)} for each in self.sightings]
         return pack_frame(self.pixels, self.number, WIDEST, spots=spots, departures=list(map(asdict, self.departures)))
 
 

@@ -1,18 +1,21 @@
 """Frames for the browser: one line of JSON and then the JPEG, so that markers never travel apart from their frame."""
 
 import json
+from typing import Literal
 
 import cv2
 import numpy as np
 from fastapi import Response
 
 from evm_adapters.reporters.common.findings import marked_shot
+from evm_adapters.reporters.common.shots import Shot
 from evm_platform.base.errors import EvmError
 from evm_platform.baseline.blanking import blanked
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
 from evm_platform.examination.frames import Moment, Pixels
 from evm_platform.examination.picture import SIDE, Picture, Point
+from evm_platform.stages.sightings import Basis
 
 JPEG_QUALITY = 88
 WIDEST = 1920
@@ -31,18 +34,34 @@ def pack_frame(pixels: Pixels, number: int, widest: int = WIDEST, **facts: objec
     return _packed(jpeg.tobytes(), number=number, width=width, height=height, aspect=pixels.aspect, **facts)
 
 
-def field_response(frame: KeyFrame, point: Point | None = None) -> PictureResponse:
-    """The field only, with a ring round a point of the full frame."""
-    spots = [dict(zip("xy", frame.from_frame(point), strict=True))] if point else []
-    number = frame.moment.number
-    return PictureResponse(_packed(blanked(frame).jpeg, number=number, width=SIDE, height=SIDE, aspect=1, spots=spots))
+def field_response(
+    frame: KeyFrame,
+    point: Point | None = None,
+    radius: float | None = None,
+    basis: Basis | Literal["hunch"] | None = None,
+    **facts: object,
+) -> PictureResponse:
+    """The field only, with a ring round a point of the full frame. `radius` is in pixels of the full frame too."""
+    ring = {"radius": radius and radius / max(frame.placement.scale_x, frame.placement.scale_y), "basis": basis}
+    spots = [dict(zip("xy", frame.from_frame(point), strict=True)) | ring] if point else []
+    facts = {"number": frame.moment.number, "width": SIDE, "height": SIDE, "aspect": 1, "spots": spots} | facts
+    return PictureResponse(_packed(blanked(frame).jpeg, **facts))
 
 
-def site_response(baseline: Baseline, site: str) -> PictureResponse:
-    """A site as it was marked in the earlier examination."""
-    if (shot := marked_shot(baseline.reported, site)) is None:
+def site_response(baseline: Baseline, name: str, view_frame: int | None = None) -> PictureResponse:
+    """A site in the earlier view that matched or, without one, as it was first marked. The facts say when that was."""
+    matched = [spot for site in baseline.sites if site.name == name for spot in site.views if spot.frame == view_frame]
+    if matched:
+        shot: Shot | None = Shot(baseline.key_frames[matched[0].frame], matched[0].point)
+    else:
+        baseline = baseline.reported
+        shot = marked_shot(baseline, name)
+    if shot is None:
         raise EvmError("This site was not looked for, so it has no earlier view.")
-    return field_response(shot.frame, shot.point)
+    past = baseline.past_of(shot.frame.moment.number)
+    moment, study = past.own(shot.frame.moment), past.identity.study
+    file = past.examination.clips[moment.clip].name if moment.still else None
+    return field_response(shot.frame, shot.point, number=moment.number, date=study and study.date, file=file)
 
 
 def cut_like(model: KeyFrame, pixels: Pixels, number: int) -> KeyFrame:

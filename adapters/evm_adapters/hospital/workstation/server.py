@@ -18,7 +18,17 @@ from starlette.exceptions import HTTPException
 from evm_adapters.configuration import Workstation, is_loopback
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workstation.guard import Guard
-from evm_adapters.hospital.workstation.routes import atlas, examinations, finish, live, marks, pacs, review
+from evm_adapters.hospital.workstation.routes import (
+    atlas,
+    corrections,
+    examinations,
+    finish,
+    live,
+    marks,
+    pacs,
+    patients,
+    review,
+)
 from evm_adapters.hospital.workstation.station import Station
 from evm_platform.base.errors import EvmError, explain
 
@@ -39,7 +49,7 @@ def create_app(workspace: Workspace, token: str) -> FastAPI:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.state.station = station
-    for routes in (examinations, pacs, marks, review, live, finish, atlas):
+    for routes in (patients, examinations, corrections, pacs, marks, review, live, finish, atlas):
         app.include_router(routes.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     for kind in (EvmError, OSError, ValidationError, RequestValidationError, HTTPException):
@@ -100,14 +110,14 @@ def _names(settings: Workstation) -> list[str]:
     return [*settings.names, *own, *(LOOPBACK_NAMES if is_loopback(settings.host) else ())]
 
 
-async def _in_words(_: Request, error: Exception) -> PlainTextResponse:
+async def _in_words(request: Request, error: Exception) -> PlainTextResponse:
     if isinstance(error, HTTPException):
         return PlainTextResponse(error.detail, error.status_code)
     if isinstance(error, OSError):
         return PlainTextResponse(f"{error.strerror or error}. Check the workspace's disk.", 500)
     if isinstance(error, ValidationError | RequestValidationError):
         return PlainTextResponse(f"{explain(error)}.".removeprefix("body."), 422)  # type: ignore[arg-type]
-    message = str(error)
+    message = request.app.state.station.workspace.without_paths(str(error))
     for option, field in FIELDS_FOR_OPTIONS.items():
         message = message.replace(option, field)
     return PlainTextResponse(message, 400)

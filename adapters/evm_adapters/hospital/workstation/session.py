@@ -2,18 +2,17 @@
 
 import logging
 from contextlib import ExitStack
-from dataclasses import dataclass
 from itertools import count
 from threading import Lock, Thread
-from typing import Any
+from typing import Any, NamedTuple
 
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import live_examination
-from evm_adapters.hospital.workspace.examinations import StoredExamination
+from evm_adapters.hospital.workspace.history import Search
+from evm_adapters.hospital.workspace.journal import Journal
 from evm_adapters.hospital.workstation.display import Display
 from evm_adapters.sources.live.feed import FeedStatus, LiveClip
 from evm_platform.base.errors import EvmError
-from evm_platform.baseline.model import Baseline
 from evm_platform.examination.clips import Examination
 from evm_platform.examination.field import FieldCutter
 from evm_platform.examination.identity import Identity
@@ -26,35 +25,45 @@ from evm_platform.pipeline.retarget.visits import VisitGatherer
 log = logging.getLogger("evm")
 
 
-@dataclass(frozen=True)
-class LookedFor:
-    """The earlier examination whose sites are looked for."""
+class _Analysis(NamedTuple):
+    retargeter: Retargeter
+    visits: VisitGatherer
+    journal: Journal
 
-    earlier: StoredExamination
-    baseline: Baseline
-
-    @property
-    def looked_for(self) -> list[str]:
-        return [site.name for site in self.baseline.sites if site.marks]
+    @classmethod
+    def of(cls, workspace: Workspace, examination: int, search: Search) -> "_Analysis":
+        baseline = search.baseline
+        return cls(Retargeter(baseline), VisitGatherer(baseline), Journal(workspace, examination, search))
 
 
 class LiveSession:
-    def __init__(self, workspace: Workspace, feed: Examination, identity: Identity, search: LookedFor | None, by: str):
+    def __init__(self, workspace: Workspace, feed: Examination, identity: Identity, patient: int | None, by: str):
+        """`patient` is the record that a person chose. Every open site of it is looked for."""
         if not isinstance(clip := feed.clips[0], LiveClip):
             raise EvmError("This feed is a file. Write replay: before its path to play it as a live one.")
-        self.identity, self.search, self.display, self.ended = identity, search, Display(), False
+        self.display, self.ended = Display(), False
         self._workspace, self._feed, self.clip, self._by = workspace, feed, clip, by
-        self._analysis = search and (Retargeter(search.baseline), VisitGatherer(search.baseline))
         self._picture: Picture | None = None
         self._seen: frozenset[str] = frozenset()
         self._marks: list[Mark] = []
         self._marking, self._problem = Lock(), ""
-        self._recording = ExitStack()
-        self.examination, path = self._recording.enter_context(live_examination(workspace, identity, by))
+        with ExitStack() as starting:
+            self.examination, path = starting.enter_context(live_examination(workspace, identity, by, patient))
+            stored = workspace.examinations.get(self.examination)
+            sought = workspace.history.settled_before(stored)
+            self.identity, self.names, self.search = stored.identity, sought.names, workspace.history.baseline(sought)
+            self._analysis = self.search and _Analysis.of(workspace, self.examination, self.search)
+            if self._analysis:
+                starting.callback(self._analysis.journal.close)
+            self._recording = starting.pop_all()
         clip.record_to(path)
         clip.watch(self.display.arrived)
         self._thread = Thread(target=self._run, name="evm-live", daemon=True)
         self._thread.start()
+
+    @property
+    def looked_for(self) -> list[str]:
+        return [site.name for site in self.search.baseline.sites if site.marks] if self.search else []
 
     def status(self) -> dict[str, Any]:
         feed, picture = self.clip.status(), self._picture
@@ -81,8 +90,8 @@ class LiveSession:
             raise EvmError("The crosshair is not on the tissue. Aim it, and mark again.")
         with self._marking:
             marks = self._workspace.marks.get(self.examination)
-            sites = self.search.baseline.sites if self.search else []
-            taken = {mark.site for mark in marks} | {site.name for site in sites}
+            patient = self._workspace.examinations.get(self.examination).patient
+            taken = {site.name for site in self._workspace.sites.of_patient(patient)}
             name = next(name for number in count(len(taken) + 1) if (name := f"Site {number}") not in taken)
             marks.append(Mark(site=name, frame=frame, x=point[0], y=point[1]))
             self._marks = self._workspace.marks.set(self.examination, marks, by)
@@ -107,20 +116,22 @@ class LiveSession:
                 for frame in self._feed.frames():
                     self._picture = picture = cutter.cut(frame)
                     self.display.analysed(frame.pixels, self._analyse(picture), picture)
-                if self.search and self._analysis:
-                    run = self._analysis[1].finish(self._feed, self.identity)
-                    self._workspace.runs.add(self.examination, self.search.earlier.id, run, self._by)
+                if self.search and self._analysis and self._picture:
+                    run = self._analysis.visits.finish(self._feed, self.identity)
+                    self._workspace.runs.add(self.examination, run, self.search.inputs, self._by, live=True)
         except Exception as error:
             self.clip.stop()
             self._report(error)
 
     def _analyse(self, picture: Picture) -> FrameResult:
         if self._analysis:
-            retargeter, recorder = self._analysis
+            retargeter, visits, journal = self._analysis
             try:
-                recorder.add(result := retargeter.step(picture), picture)
+                visits.add(result := retargeter.step(picture), picture)
+                journal.add(result)
             except Exception as error:  # A procedure cannot be repeated, so its recording outlives any fault here.
                 self._analysis = None
+                journal.discard()
                 self._report(error, "Sites are no longer looked for, but recording goes on. ")
             else:
                 self._seen |= {each.site for each in result.sightings}

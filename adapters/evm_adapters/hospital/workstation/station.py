@@ -14,11 +14,13 @@ from pydantic import Field
 
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.examinations import StoredExamination
+from evm_adapters.hospital.workspace.patients import StoredPatient
 from evm_adapters.hospital.workspace.worker import Worker
 from evm_adapters.hospital.workstation.atlas import AtlasSearch
 from evm_adapters.hospital.workstation.reader import FrameReader
 from evm_adapters.hospital.workstation.session import LiveSession
 from evm_platform.base.errors import EvmError
+from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
 
 READS_APART = 600
@@ -34,14 +36,8 @@ class Station:
         self._reads: dict[tuple[str, int | None], float] = {}
         # The second argument of each only tells a newer version from the cached one.
         self._baselines = lru_cache(3)(lambda path, _: Baseline.load(path, workspace.host))
+        self._marked = lru_cache(64)(lambda number, _: _marked_frames(self.baseline(number)))
         self._readers = lru_cache(2)(lambda number, _: FrameReader(workspace.examinations.open(number)))
-
-    def check_settled(self, stored: StoredExamination) -> None:
-        """Refuse a baseline that does not hold the latest marks and verdicts yet."""
-        for job in stored.jobs:
-            if job.kind in ("index", "mark"):
-                cure = f"It failed: {job.problem}" if job.problem else "Try again in a moment."
-                raise EvmError(f"The baseline of examination {stored.id} is being brought up to date. {cure}")
 
     def baseline(self, examination: int) -> Baseline:
         if not self.workspace.examinations.get(examination).indexed:
@@ -50,13 +46,24 @@ class Station:
 
     def baseline_at(self, path: Path) -> Baseline:
         with self._loading:
-            status = path.stat()
-            return self._baselines(path, (status.st_ino, status.st_mtime_ns))
+            return self._baselines(path, _version(path))
+
+    def marked_frames(self, examination: int) -> dict[int, KeyFrame]:
+        """These are small, so a patient's screen does not load each baseline again for each site."""
+        return self._marked(examination, _version(self.workspace.baselines.path(examination)))
 
     def reader(self, examination: int) -> FrameReader:
+        self.check_not_live(examination)
+        return self._readers(examination, tuple(self.workspace.objects.paths(examination)))
+
+    def check_not_live(self, examination: int) -> None:
         if (session := self.live) and session.examination == examination:
             raise EvmError("This examination is still being recorded. Go to Live.")
-        return self._readers(examination, tuple(self.workspace.objects.paths(examination)))
+
+    def forget(self) -> None:
+        """After a correction, so that no removed picture stays in memory or keeps its file open."""
+        for cache in (self._baselines, self._marked, self._readers):
+            cache.cache_clear()
 
     def note_read(self, by: str, examination: int | None) -> None:
         now = time.monotonic()
@@ -96,6 +103,16 @@ class Station:
         self._jobs.close()
 
 
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
+
+
+def _marked_frames(baseline: Baseline) -> dict[int, KeyFrame]:
+    marked = (baseline.key_frames[spot.frame] for site in baseline.sites for spot in site.marks)
+    return {each.moment.number: KeyFrame(each.moment, each.placement, each.jpeg, each.mask_png) for each in marked}
+
+
 async def _station(connection: HTTPConnection) -> Station:
     return connection.app.state.station
 
@@ -117,3 +134,10 @@ def _opened(examination: Number, station: Here, by: By) -> StoredExamination:
 
 Opened = Annotated[StoredExamination, Depends(_opened)]
 """The examination in a route's path. Asking for it enters the read in the audit record."""
+
+
+def _opened_patient(patient: Number, station: Here) -> StoredPatient:
+    return station.workspace.patients.get(patient)
+
+
+OpenedPatient = Annotated[StoredPatient, Depends(_opened_patient)]

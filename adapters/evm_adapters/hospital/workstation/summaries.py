@@ -1,72 +1,88 @@
-"""Examinations as the screens list them."""
+"""Patients and examinations as the screens list them."""
 
 from dataclasses import asdict
 from typing import Any
 
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.examinations import StoredExamination
-from evm_platform.pipeline.retarget.results import Result
+from evm_adapters.hospital.workspace.history import digest
+from evm_adapters.hospital.workspace.patients import Question, StoredPatient
+from evm_adapters.hospital.workspace.reports import StoredReport
+from evm_adapters.hospital.workspace.runs import StoredRun
 
 
-def brief(stored: StoredExamination) -> dict[str, Any]:
-    return {"id": stored.id, "when": stored.when, "patient": stored.identity.patient}
+def person(workspace: Workspace, patient: StoredPatient) -> dict[str, Any]:
+    """Enough to tell one patient from another."""
+    examinations, sites = workspace.examinations.of_patient(patient.id), workspace.sites.of_patient(patient.id)
+    return {
+        "id": patient.id,
+        "patient": patient.main,
+        "other_identifiers": patient.identifiers[1:],
+        "examination_count": len(examinations),
+        "last": examinations[-1].took_place if examinations else None,
+        "open_sites": sum(site.closed_after is None for site in sites),
+    }
+
+
+def question(workspace: Workspace, asked: Question) -> dict[str, Any]:
+    return {"reason": asked.reason, "patients": [person(workspace, each) for each in (asked.first, asked.second)]}
 
 
 def summary(workspace: Workspace, stored: StoredExamination) -> dict[str, Any]:
     info, run = workspace.examinations.info(stored.id), workspace.runs.get(stored.id)
-    report = next(reversed(workspace.reports.all(stored.id)), None)
-    return brief(stored) | {
+    reports = workspace.reports.all(stored.id)
+    return {
+        "id": stored.id,
+        "record": stored.patient,
+        "patient": stored.identity.patient,
+        "when": stored.took_place,
+        "dated": stored.dated,
         "origin": stored.origin,
         "study": stored.study,
         "indexed": stored.indexed,
         "frames": info and info.frames,
         "jobs": [asdict(job) for job in stored.jobs],
-        "problems": stored.problems,
-        "sites": count_sites(workspace, stored),
-        "run": run and _outcome(run.result),
-        "report": report and report.id,
-        "sent": report.destination if report and report.sent else None,
-        "sendable": is_sendable(stored),
+        "problems": [f"{job.kind}: {job.problem}" for job in stored.jobs if job.problem] + stored.not_applied,
+        "set_aside": [
+            {"id": each.id, "name": ", ".join(each.names[:3]), "problem": each.problem}
+            for each in stored.objects
+            if each.troubled
+        ],
+        "sites": len({mark.tracking_uid for mark in workspace.marks.in_use(stored.id)}),
+        "run": run and _outcome(run),
+        "report": reports[-1].id if reports else None,
+        "deliveries": _deliveries(stored, reports),
+        "withdrawals": [asdict(each) for each in workspace.outbox.withdrawals(stored.id)],
+        "sendable": stored.sendable,
     }
 
 
-def is_sendable(stored: StoredExamination) -> bool:
-    return bool(stored.identity.patient and (stored.study.uid or stored.study.accession))
+def _deliveries(stored: StoredExamination, reports: list[StoredReport]) -> list[dict[str, Any]]:
+    """For each PACS: the last report that it holds, and whether another waits for it."""
+    waiting = {job.destination for job in stored.jobs if job.kind == "send"}
+    rewriting = any(job.kind == "report" for job in stored.jobs)
+    deliveries = []
+    for pacs in sorted(waiting.union(*(report.deliveries for report in reports))):
+        held = next((report for report in reversed(reports) if report.deliveries.get(pacs)), None)
+        deliveries.append(
+            {
+                "pacs": pacs,
+                "waiting": pacs in waiting,
+                "stored": held and held.deliveries[pacs],
+                "current": held is not None and held is reports[-1] and not rewriting,
+            }
+        )
+    return deliveries
 
 
-def count_sites(workspace: Workspace, stored: StoredExamination) -> int:
-    return len({mark.tracking_uid for mark in workspace.marks.with_visits(stored.id)})
-
-
-def by_patient(examinations: list[StoredExamination]) -> list[list[StoredExamination]]:
-    """Two that share an ID but conflict otherwise are never listed together, and anonymous ones stand alone."""
-    groups: list[list[StoredExamination]] = []
-    namesakes: dict[str, list[list[StoredExamination]]] = {}
-    for stored in examinations:
-        candidates = namesakes.setdefault(stored.identity.patient.id, []) if stored.identity.patient else []
-        group = next((each for each in candidates if not any(_conflict(stored, other) for other in each)), None)
-        if group is None:
-            groups.append(group := [])
-            candidates.append(group)
-        group.append(stored)
-    return groups
-
-
-def matches(stored: StoredExamination, search: str) -> bool:
-    patient = stored.identity.patient
-    text = " ".join([stored.study.accession, *((patient.id, patient.name) if patient else ())]).casefold()
-    return all(word in text for word in search.replace(",", " ").casefold().split())
-
-
-def _conflict(first: StoredExamination, second: StoredExamination) -> bool:
-    one, other = first.identity.patient, second.identity.patient
-    return bool(one and other and one.conflict(other))
-
-
-def _outcome(result: Result) -> dict[str, Any]:
+def _outcome(run: StoredRun) -> dict[str, Any]:
+    sites = run.result.sites
+    verdicts = [(visit.first_frame, visit.accepted) for site in sites for visit in site.visits]
     return {
-        "created": result.created,
-        "sites": len(result.sites),
-        "seen": sum(bool(site.findings) for site in result.sites),
-        "undecided": sum(visit.accepted is None for site in result.sites for visit in site.visits),
+        "id": run.id,
+        "outdated": run.outdated,
+        "sites": len(sites),
+        "seen": sum(bool(site.findings) for site in sites),
+        "undecided": sum(accepted is None for _, accepted in verdicts),
+        "verdicts": digest(verdicts, [len(site.visits) for site in sites]),
     }

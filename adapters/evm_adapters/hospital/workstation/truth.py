@@ -3,7 +3,7 @@
 import io
 import tempfile
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from evm_adapters.hospital.workstation.pictures import nearest_key_frame
@@ -16,10 +16,20 @@ RADIUS = 0.05
 """How far a marker may miss, as a share of the field's width."""
 
 
-def truth_archive(baseline: Baseline, marks: Sequence[Mark], empty_frames: Iterable[int]) -> bytes:
-    """A zip of sites.csv, for an earlier examination, and of truth.csv and labelled-frames.csv, for a later one."""
-    placed = [(mark.site, mark.frame, mark.x, mark.y) for mark in marks if mark.frame]
-    truth = [(n, site, x, y, None if x is None else _radius(baseline, n), 1) for site, n, x, y in placed]
+def truth_archive(
+    baseline: Baseline, marks: Sequence[Mark], empty_frames: Iterable[int], earlier: Collection[str]
+) -> bytes:
+    """A zip of sites.csv, for an earlier examination, and of truth.csv and labelled-frames.csv, for a later one.
+
+    Where there are `earlier` sites, a new one is no part of the truth: no method could have looked for it.
+    """
+    placed = [
+        (mark.site, mark.frame or 0, mark.x, mark.y)
+        for mark in marks
+        if 0 < (mark.frame or 0) <= baseline.examination.frames
+    ]
+    sought = [row for row in placed if row[0] in earlier or not earlier]
+    truth = [(n, site, x, y, None if x is None else _radius(baseline, n), 1) for site, n, x, y in sought]
     labelled = sorted({*empty_frames, *(frame for _, frame, _, _ in placed)})
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         write_table(Path(scratch, "sites.csv"), ["site", "frame", "x", "y"], placed)

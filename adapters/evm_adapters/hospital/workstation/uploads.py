@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
@@ -15,8 +15,10 @@ from evm_adapters.hospital.workstation.station import Here
 from evm_platform.base.errors import EvmError
 
 
-async def _upload(request: Request, station: Here, name: str = "") -> AsyncIterator[Path]:
-    """Only the extension of the file's name is kept, since names often hold the patient's."""
+async def _upload(
+    request: Request, station: Here, name: Annotated[str, Query(alias="file")] = ""
+) -> AsyncIterator[Path]:
+    """Only the extension of the file's name reaches the disk, since names often hold the patient's."""
     workspace, size = station.workspace, int(request.headers.get("content-length", 0))
     if not size:
         raise EvmError("The file is empty. Copy or export it again.")

@@ -40,7 +40,7 @@ def open_workspace(easy_studies, endoscope, tmp_path, host):
             workspace=tmp_path / "workspace",
             method=str(method),
             pacs=pacs or {},
-            node={"min_free_mb": 0},
+            node={"min_free_mb": 0, "quiet_seconds": 0},
             workstation={"feeds": {"Test scope": endoscope.location}} | settings,
         )
         return Workspace(configuration, host)

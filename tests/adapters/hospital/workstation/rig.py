@@ -1,14 +1,17 @@
 """A served workstation, a browser, and an endoscope that a test holds."""
 
+import asyncio
 import json
 import os
 import threading
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import av
 from playwright.sync_api import expect, sync_playwright
 
 from evm_adapters.hospital.workstation.server import prepare
+from tests.orthanc import wait_for
 from tests.support import need
 
 TOKEN = "test-token"
@@ -20,17 +23,38 @@ def unpack(content):
     return json.loads(facts), jpeg
 
 
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def go_to(page, screen):
+    page.wait_for_selector("nav a")
+    page.evaluate("screen => { location.hash = `#/${screen}`; }", screen)
+
+
+def on_screen(page, x, y):
+    box = page.locator(".viewer .stage").bounding_box()
+    return box["x"] + (x + 0.5) / 400 * box["width"], box["y"] + (y + 0.5) / 300 * box["height"]
+
+
+def idle(workspace):
+    wait_for(lambda: all(job.state == "failed" for job in workspace.jobs.unfinished()))
+    assert not [problem for each in workspace.examinations.all() for problem in each.problems]
+
+
 @contextmanager
 def served(workspace):
     """Gives the address, with its token."""
     server, listener, address = prepare(workspace, port=0)
     thread = threading.Thread(target=server.run, args=([listener],))
-    thread.start()
-    try:
-        yield address
-    finally:
-        server.should_exit = True
-        thread.join()
+    # AnyIO keeps idle threads for the whole process, and those of an earlier test are on another network than Orthanc.
+    with patch("anyio.to_thread.run_sync", lambda function, *arguments, **_: asyncio.to_thread(function, *arguments)):
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @contextmanager

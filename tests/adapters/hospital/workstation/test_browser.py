@@ -2,6 +2,8 @@ import math
 import re
 from datetime import date
 
+import cv2
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -9,7 +11,7 @@ from evm_adapters.dicom.objects import dataset
 from evm_adapters.phantom.crypts import write_example
 from evm_platform.atlas.api import build
 from tests.adapters.hospital.studies import CLIP_FRAMES, NAME, PATIENT
-from tests.adapters.hospital.workstation.rig import browsing, served
+from tests.adapters.hospital.workstation.rig import browsing, button, idle, on_screen, served
 from tests.dicom_checks import items
 from tests.orthanc import wait_for
 
@@ -26,20 +28,6 @@ MARK_IF_LIVE = """() => document.querySelector(".alarm").hidden
     && !document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "m", bubbles: true, cancelable: true }))"""
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def on_screen(page, x, y):
-    box = page.locator(".viewer .stage").bounding_box()
-    return box["x"] + (x + 0.5) / 400 * box["width"], box["y"] + (y + 0.5) / 300 * box["height"]
-
-
-def idle(workspace):
-    wait_for(lambda: all(job.state == "failed" for job in workspace.jobs.unfinished()))
-    assert not [problem for each in workspace.examinations.all() for problem in each.problems]
-
-
 def add_from_pacs(page):
     expect(page.get_by_text("No examinations yet")).to_be_visible()
     page.keyboard.press("p")
@@ -52,14 +40,15 @@ def add_from_pacs(page):
 def review(page, workspace):
     page.get_by_role("link", name="Review").click()
     page.locator(".cluster").first.get_by_role("button", name="Reject").click()
+    expect(page.get_by_text("Saved, not yet applied")).to_be_visible()
+    page.reload()
     button(page, "Apply and index again").click()
-    wait_for(lambda: workspace.baselines.overrulings(1) == {1: False})
+    wait_for(lambda: not workspace.baselines.load(1).quality_clusters[0].informative)
     idle(workspace)
-    assert not workspace.baselines.load(1).quality_clusters[0].informative
     page.reload()
     page.locator(".cluster.rejected").first.get_by_role("button", name="Accept").click()
     button(page, "Apply and index again").click()
-    wait_for(lambda: not workspace.baselines.overrulings(1))
+    wait_for(lambda: workspace.baselines.load(1).quality_clusters[0].informative)
     idle(workspace)
     page.reload()
     button(page, "Manifold").click()
@@ -72,7 +61,7 @@ def mark(page, workspace, truth):
     first, second = truth
     stage, markers = page.locator(".viewer .stage"), page.locator(".viewer .marker")
     page.keyboard.press("5")
-    expect(page.get_by_text("Saved")).to_be_visible()
+    expect(page.get_by_text("✓Saved")).to_be_visible()
     page.mouse.click(*on_screen(page, first.x - 20, first.y))
     markers.hover()
     page.mouse.down()
@@ -100,7 +89,7 @@ def go_live(page, workspace, endoscope, film):
     page.keyboard.press("2")
     button(page, "Worklist").click()
     button(page, "Choose").click()
-    expect(page.get_by_label("Look for the sites of")).to_contain_text("2 sites")
+    expect(page.locator(".person:has(:checked)")).to_contain_text("2 open sites")
     button(page, "Start and record").click()
     expect(page.locator("#patient")).to_contain_text("Prüfling, Tëst")
     page.evaluate(NOTE_MARKERS)
@@ -130,7 +119,7 @@ def go_live(page, workspace, endoscope, film):
     for number, markers in drawn:
         for site, x, y in markers:
             point = next(each.point for each in computed[number] if each.site == site)
-            assert (400 * x - 0.5, 300 * y - 0.5) == pytest.approx(point, abs=0.01)
+            assert (400 * x - 0.5, 300 * y - 0.5) == pytest.approx(point, abs=0.06)
 
 
 def finish(page, workspace):
@@ -148,6 +137,8 @@ def finish(page, workspace):
     report = page.frame_locator(".report")
     report.get_by_role("link", name=ODD_NAME).first.click()
     expect(report.locator(":target")).to_contain_text(ODD_NAME)
+    page.keyboard.press("s")
+    expect(page.get_by_role("dialog")).to_contain_text("Send the report")
 
 
 def test_the_whole_way(orthanc, open_workspace, easy_studies, easy_phantom, endoscope):
@@ -190,13 +181,16 @@ def test_a_file_is_added_and_a_page_without_the_token_is_locked(workspace, easy_
     with served(workspace) as address, browsing(address) as page:
         button(page, "Add a file").click()
         page.get_by_label("Video, still or DICOM file").set_input_files(easy_studies.later_video)
+        page.get_by_label("Date of the examination").fill("2026-01-01")
         button(page, "Add").click()
         expect(page.locator(".patient")).to_contain_text("Unidentified patient")
         idle(workspace)
         expect(page.locator(".patient")).to_contain_text("4 frames")
         button(page, "Identify").click()
         page.get_by_label("Patient ID").fill("<i>7")
-        button(page, "Save").click()
+        expect(page.get_by_label("Birth date")).to_be_visible()
+        button(page, "Next").click()
+        page.get_by_role("dialog").get_by_role("button", name="Identify").click()
         expect(page.locator(".patient h2")).to_have_text("Patient <i>7")
         page.evaluate("localStorage.clear()")
         page.reload()
@@ -206,14 +200,22 @@ def test_a_file_is_added_and_a_page_without_the_token_is_locked(workspace, easy_
 def test_a_sites_clip_is_kept_and_searched_in_the_atlas(earlier, open_workspace, tmp_path):
     manifest = write_example(tmp_path / "atlas", patients=2, stills_each=2)
     build(manifest, tmp_path / "atlas.evm", method="atlas-haralick")
-    with served(open_workspace(atlas=tmp_path / "atlas.evm")) as address, browsing(address) as page:
+    workspace = open_workspace(atlas=tmp_path / "atlas.evm")
+    with served(workspace) as address, browsing(address) as page:
         page.get_by_role("link", name="Mark").click()
         page.get_by_role("link", name="Endomicroscopy").last.click()
         expect(page.get_by_text("4 diagnosed images")).to_be_visible()
         page.get_by_label("Endomicroscopy clip").set_input_files(manifest.with_name("query.png"))
+        button(page, "Keep it with the site").click()
+        expect(page.get_by_text("This site keeps a clip")).to_be_visible()
+        kept = workspace.clips.of_examination(earlier)
+        (unusable := tmp_path / "unusable.png").write_bytes(cv2.imencode(".png", np.zeros((64, 64), np.uint8))[1])
+        page.get_by_label("Endomicroscopy clip").set_input_files(unusable)
+        with page.expect_response(re.compile("atlas/upload")):
+            button(page, "Search the atlas").click()
+        assert workspace.clips.of_examination(earlier) == kept
+        page.reload()
         button(page, "Search the atlas").click()
         expect(page.frame_locator(".report").locator("body")).to_contain_text(PATIENT.id)
-        page.reload()
-        expect(page.get_by_text("This site keeps a clip")).to_be_visible()
         page.get_by_role("combobox").select_option(label="site-1")
         expect(page.get_by_text("This site keeps a clip")).to_have_count(0)

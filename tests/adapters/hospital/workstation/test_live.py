@@ -1,18 +1,23 @@
 import random
+import shutil
+import sqlite3
 import time
 
 import numpy as np
 import pytest
 
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.adding import add_examination
 from evm_adapters.hospital.workstation.departures import Departures
 from evm_adapters.hospital.workstation.display import PATIENCE, Display
 from evm_adapters.sources.live.feed import Arrival
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.picture import SIDE, Picture
+from evm_platform.pipeline.mark.marks import Mark
 from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.pipeline.retarget.retargeter import Retargeter
 from evm_platform.stages.sightings import Sighting
-from tests.adapters.hospital.studies import PATIENT
+from tests.adapters.hospital.studies import looked_for, settle
 from tests.orthanc import wait_for
 
 PICTURE = Picture.from_array(np.zeros((SIDE, SIDE, 3), np.uint8))
@@ -85,7 +90,7 @@ def test_an_arrow_points_after_a_site_that_has_just_left(path, angles):
 
 
 def start(client, earlier):
-    request = {"feed": "Test scope", "baseline": earlier, "patient_id": PATIENT.id}
+    request = {"feed": "Test scope", "patient": client.get(f"/examinations/{earlier}").json()["record"]}
     client.post("/live", json=request).raise_for_status()
     return client.app.state.station.live
 
@@ -113,3 +118,37 @@ def test_a_feed_without_a_picture_leaves_no_examination(client, workspace, earli
     session = start(client, earlier)
     assert client.post(f"/live/{session.examination}/end").json() == {"examination": None}
     assert len(workspace.examinations.all()) == 1
+
+
+def test_after_a_kill_what_was_seen_is_kept_and_a_mark_past_the_end_holds_nothing_up(
+    client, workspace, earlier, endoscope, easy_phantom, easy_studies, tmp_path
+):
+    film, session = easy_phantom.diagnostic, start(client, earlier)
+    number, (recording,) = session.examination, workspace.objects.paths(session.examination)
+    endoscope.plug_in(film[film.marks[0].frame - 1])
+    wait_for(lambda: "site-1" in session.status()["seen"] and session.status()["seconds"] > 1)
+    early = session.mark(2, (250, 150), "test")
+    written = recording.read_bytes()
+    frames = session.clip.count()
+    wait_for(lambda: session.clip.count() > frames + 2)
+    late = session.mark(session.clip.count(), (220, 150), "test")
+
+    # The disk as a kill leaves it: the last frames have not reached the recording.
+    killed = shutil.copytree(workspace.folder, tmp_path / "killed", ignore=shutil.ignore_patterns("workspace.sqlite*"))
+    with sqlite3.connect(killed / "workspace.sqlite") as copy:
+        workspace.database._connection.backup(copy)
+    (killed / recording.relative_to(workspace.folder)).write_bytes(written)
+    restarted = Workspace(workspace.configuration.model_copy(update={"workspace": killed}), workspace.host)
+    restarted.marks.set(earlier, [Mark(site="afterwards", frame=1)], "test")
+    settle(restarted)
+
+    run = restarted.runs.get(number)
+    assert run.live and [(site.name, bool(site.visits)) for site in run.result.sites] == [
+        ("site-1", True),
+        ("site-2", False),
+    ]
+    (problem,) = restarted.examinations.get(number).problems
+    assert late.site in problem and restarted.marks.get(number) == [early, late]
+    following = add_examination(restarted, easy_studies.later_video, "test", session.identity)
+    settle(restarted)
+    assert looked_for(restarted, following) == {"afterwards", early.site}

@@ -12,13 +12,13 @@ from evm_platform.examination.frames import ArrayPixels
 from evm_platform.examination.identity import Identity, Patient
 from evm_platform.pipeline.mark.marks import Mark, read_marks
 from evm_platform.study.truth import read_labelled_frames, read_truth
-from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed
+from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed, copy_of_video, report_of, settle
 from tests.adapters.hospital.workstation.rig import unpack
 from tests.films import number_in, write_film
 
 
 def upload(client, path, to="/examinations", **fields):
-    return client.post(f"{to}/upload", params={"name": path.name, **fields}, content=path.read_bytes())
+    return client.post(f"{to}/upload", params={"file": path.name, **fields}, content=path.read_bytes())
 
 
 def change_marks(client, number, **changes):
@@ -82,59 +82,79 @@ def test_a_typed_id_cannot_contradict_the_file(client, workspace, easy_studies):
     assert not workspace.examinations.all()
 
 
-def test_namesakes_of_another_issuer_are_listed_apart(client, workspace, easy_studies):
+def test_namesakes_are_listed_apart_and_a_typed_id_joins_neither_unasked(client, workspace, easy_studies, tmp_path):
     for issuer in ("ONE", "TWO", "ONE"):
-        add_examination(workspace, easy_studies.later_video, "test", Identity(patient=Patient(id="7", issuer=issuer)))
-    groups = client.get("/examinations").json()["patients"]
-    assert [[each["id"] for each in group] for group in groups] == [[3, 1], [2]]
+        video = copy_of_video(easy_studies.later_video, tmp_path)
+        add_examination(workspace, video, "test", Identity(patient=Patient(id="7", issuer=issuer)))
+    patients = client.get("/examinations").json()["patients"]
+    assert [[each["id"] for each in patient["examinations"]] for patient in patients] == [[3, 1], [2]]
     assert not client.get("/examinations", params={"search": "8"}).json()["patients"]
+    assert "Choose that person" in upload(client, easy_studies.later_video, patient_id="7").text
+    number = upload(client, easy_studies.later_video, patient_id="7", name="Third, Tom", new=True).json()
+    assert workspace.examinations.get(number).identity.patient.name == "Third^Tom"
+    assert not workspace.patients.questions()
+
+
+def test_an_anonymous_dicom_file_takes_the_chosen_patient(client, workspace, earlier, easy_studies, tmp_path):
+    number = upload(client, changed(easy_studies.later[0], tmp_path, PatientID=""), patient=1).json()
+    settle(workspace)
+    assert client.get(f"/examinations/{number}").json()["run"]["seen"] == 1
+    assert report_of(workspace, number).PatientName == NAME
 
 
 @pytest.mark.parametrize(
     ("who", "words"),
     [
-        ({}, "names no patient"),
-        ({"patient_id": "TEST-2"}, "different patients"),
-        ({"scheduled": {"patient": PATIENT.model_dump() | {"birth_date": "19600101"}}}, "two birth dates"),
+        ({"patient_id": PATIENT.id}, "Choose that person"),
+        ({"patient": 1, "scheduled": {"patient": {"id": "TEST-2"}}}, "not the one"),
+        ({"patient": 1, "scheduled": {"patient": PATIENT.model_dump() | {"birth_date": "19600101"}}}, "not the one"),
+        ({"scheduled": {"patient": PATIENT.model_dump() | {"issuer": ""}}}, "Choose that person"),
     ],
 )
-def test_live_refuses_a_baseline_that_may_be_another_patients(client, workspace, earlier, who, words):
-    assert words in client.post("/live", json={"feed": "Test scope", "baseline": earlier, **who}).text
+def test_live_never_guesses_the_patient(client, workspace, earlier, who, words):
+    assert words in client.post("/live", json={"feed": "Test scope", **who}).text
     assert len(workspace.examinations.all()) == 1
 
 
-def test_a_chosen_baseline_must_be_the_same_patients(client, workspace, earlier, easy_studies):
-    for patient_id, status in (("", 400), ("TEST-2", 400), (PATIENT.id, 200)):
-        number = upload(client, easy_studies.later_video, patient_id=patient_id).json()
-        assert client.post(f"/examinations/{number}/retarget", json={"baseline": earlier}).status_code == status
-    assert "accession number" in client.post(f"/examinations/{number}/send", json={"pacs": "main"}).text
-
-
-def test_live_lists_a_site_that_it_cannot_look_for(client, workspace, earlier, easy_studies):
+def test_live_looks_for_the_sites_of_all_earlier_examinations(client, workspace, earlier, easy_studies):
     later = add_examination(workspace, easy_studies.later[0].parent, "test")
-    workspace.marks.set(later, [Mark(site="new", frame=1)], "test")
-    Worker(workspace).drain()
-    live = client.post("/live", json={"feed": "Test scope", "baseline": later, "patient_id": PATIENT.id}).json()
-    assert (live["sites"], live["not_looked_for"]) == (["new"], ["site-1", "site-2"])
-    assert [client.get(f"/live/{live['examination']}/views/{index}").status_code for index in (0, 1)] == [200, 400]
+    workspace.marks.set(later, [Mark(site="new", frame=1), Mark(site="unusable", frame=99)], "test")
+    settle(workspace)
+    live = client.post("/live", json={"feed": "Test scope", "patient": 1}).json()
+    assert (live["sites"], live["not_looked_for"]) == (["site-1", "site-2", "new"], ["unusable"])
+    views = [client.get(f"/live/{live['examination']}/views/{index}") for index in (1, 2, 3)]
+    assert [(unpack(each.content)[0]["date"], unpack(each.content)[0]["number"]) for each in views[:2]] == [
+        ("20250101", 5),
+        ("20260101", 1),
+    ]
+    assert views[2].status_code == 400
+    assert "being recorded" in client.post("/patients/1/erasure").text
 
 
-def test_live_waits_for_the_latest_marks(client, earlier):
+def test_live_waits_for_the_latest_marks(client, workspace, earlier):
     change_marks(client, earlier, marks=[{"site": "scene", "frame": 1}]).raise_for_status()
-    refusal = client.post("/live", json={"feed": "Test scope", "baseline": earlier, "patient_id": PATIENT.id})
-    assert "being brought up to date" in refusal.text
+    assert "being brought up to date" in client.post("/live", json={"feed": "Test scope", "patient": 1}).text
+    assert len(workspace.examinations.all()) == 1
 
 
-def test_confirmed_pairs_link_a_first_run(client, workspace, earlier, easy_studies):
-    first_run = add_examination(workspace, easy_studies.later[0].parent, "test")
-    Worker(workspace).drain()
-    segment = client.get(f"/examinations/{first_run}/pairs").json()["segments"][0]
-    pairs = {segment["segment"]: segment["proposals"][0]["segment"]}
-    client.put(f"/examinations/{first_run}/pairs", json={"earlier": earlier, "pairs": pairs}).raise_for_status()
-    linked = workspace.baselines.to_retarget(first_run)
-    assert [site.name for site in linked.sites if site.marks] == segment["sites"]
-    offered = client.get("/baselines", params={"patient_id": PATIENT.id}).json()
-    assert [(each["id"], each["linked"]) for each in offered] == [(first_run, True), (earlier, False)]
+def test_a_truth_export_with_a_new_site_can_be_compared(client, workspace, earlier, easy_studies, tmp_path):
+    later = add_examination(workspace, easy_studies.later_video, "test", Identity(patient=PATIENT))
+    workspace.marks.set(later, [Mark(site=name, frame=1, x=250, y=150) for name in ("site-1", "new")], "test")
+    settle(workspace)
+    for number in (earlier, later):
+        exported = zipfile.ZipFile(io.BytesIO(client.get(f"/examinations/{number}/truth").content))
+        exported.extractall(tmp_path / str(number))
+    truth = {site for _, site in read_truth(tmp_path / f"{later}/truth.csv")}
+    assert truth == {"site-1"} <= {mark.site for mark in read_marks(tmp_path / f"{earlier}/sites.csv")}
+    assert len(read_marks(tmp_path / f"{later}/sites.csv")) == 2
+
+
+def test_a_half_written_video_is_refused_or_set_aside_under_its_own_name(client, workspace, easy_studies, tmp_path):
+    (half := tmp_path / "half.mp4").write_bytes(easy_studies.later_video.read_bytes()[:3000])
+    answer = upload(client, half)
+    settle(workspace)
+    shown = client.get(f"/examinations/{answer.json()}").text if answer.is_success else answer.text
+    assert "half.mp4" in shown and str(workspace.folder) not in shown
 
 
 def test_a_site_keeps_its_clip_but_not_another_patients(client, workspace, earlier, easy_studies, tmp_path):
@@ -143,6 +163,8 @@ def test_a_site_keeps_its_clip_but_not_another_patients(client, workspace, earli
     assert (
         "different patients" in upload(client, changed(easy_studies.later[0], tmp_path, PatientID="TEST-2"), site).text
     )
+    (broken := tmp_path / "broken.mp4").write_bytes(easy_studies.later_video.read_bytes()[:300])
+    assert upload(client, broken, site).status_code == 400
     assert client.get(site).content == easy_studies.later_video.read_bytes()
     assert "no such site" in upload(client, easy_studies.later_video, f"/examinations/{earlier}/clips/1.2").text
 

@@ -53,7 +53,7 @@ def test_the_live_socket_checks_token_and_origin(client):
 def test_an_upload_over_the_limit_leaves_nothing(client, workspace):
     assert client.post("/examinations/upload", content=bytes(2**20 + 1)).status_code == 413
     assert client.post("/examinations/upload", content=iter([b"no stated length"])).status_code == 411
-    refusal = client.post("/examinations/upload", params={"name": "../notes.txt"}, content=b"no video")
+    refusal = client.post("/examinations/upload", params={"file": "../notes.txt"}, content=b"no video")
     assert refusal.status_code == 400 and refusal.text.startswith("../notes.txt is not a video")
     assert not workspace.examinations.all() and not list(workspace.incoming.iterdir())
 

@@ -1,11 +1,12 @@
-"""Listing, adding and identifying examinations, and their pictures."""
+"""Adding examinations, how their work stands, and their pictures."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workstation.identities import Typed
+from evm_adapters.hospital.workspace.corrections.filing import typed_date, with_order
+from evm_adapters.hospital.workstation.identities import Who
 from evm_adapters.hospital.workstation.pictures import (
     PictureResponse,
     cut_like,
@@ -14,14 +15,22 @@ from evm_adapters.hospital.workstation.pictures import (
     pack_frame,
 )
 from evm_adapters.hospital.workstation.station import By, Here, Opened
-from evm_adapters.hospital.workstation.summaries import brief, by_patient, count_sites, matches, summary
+from evm_adapters.hospital.workstation.summaries import summary
 from evm_adapters.hospital.workstation.uploads import Upload
+from evm_platform.base.errors import EvmError
 from evm_platform.examination import open_examination
 from evm_platform.examination.identity import Identity
 
-PATIENTS_SHOWN = 20
+MAX_NAME_LENGTH = 255
 
 router = APIRouter()
+
+
+class Adding(Who):
+    file: str = ""
+    """What people call it."""
+    accession: str = ""
+    date: str = ""
 
 
 @router.get("/station")
@@ -33,47 +42,23 @@ def about(station: Here) -> dict[str, Any]:
     }
 
 
-@router.get("/examinations")
-def latest(station: Here, by: By, search: str = "") -> dict[str, Any]:
-    station.note_read(by, None)
-    groups = by_patient(station.workspace.examinations.all()[::-1])
-    found = [group for group in groups if any(matches(stored, search) for stored in group)]
-    patients = [[summary(station.workspace, stored) for stored in group] for group in found[:PATIENTS_SHOWN]]
-    return {"patients": patients, "more": len(found) - len(patients)}
-
-
-@router.get("/baselines")
-def baselines(station: Here, by: By, patient_id: str = "") -> list[dict[str, Any]]:
-    """A patient's examinations that have sites to look for, newest first. Without an ID, the anonymous ones."""
-    workspace, found = station.workspace, []
-    station.note_read(by, None)
-    if patient_id:
-        candidates = workspace.examinations.of_patient(Identity().with_patient_id(patient_id))
-    else:
-        candidates = [each for each in workspace.examinations.all() if each.identity.patient is None]
-    for stored in reversed(candidates):
-        sites, linked = count_sites(workspace, stored), workspace.baselines.link(stored.id) is not None
-        if sites or linked:
-            found.append(brief(stored) | {"sites": sites, "linked": linked})
-    return found
-
-
 @router.post("/examinations/upload")
-def add(file: Upload, station: Here, by: By, patient_id: str = "", accession: str = "") -> int:
-    workspace, typed = station.workspace, Typed(patient_id=patient_id, accession=accession)
-    identity = typed.added_to(open_examination(file, workspace.host).identity, workspace.configuration)
-    return add_examination(workspace, file, by, identity)
+def add(upload: Upload, wanted: Annotated[Adding, Query()], station: Here, by: By) -> int:
+    workspace, when = station.workspace, typed_date(wanted.date) if wanted.date else None
+    own = open_examination(upload, workspace.host).identity
+    if own.patient and own.study and wanted.accession.strip() not in ("", own.study.accession):
+        raise EvmError("The file names its own study. Add it without the accession number, and correct that after.")
+    known = own if own.patient else Identity()
+    identity = with_order(workspace.configuration, wanted.naming(workspace, known), wanted.accession)
+    name = "".join(filter(str.isprintable, wanted.file))[:MAX_NAME_LENGTH]
+    number = add_examination(workspace, upload, by, identity, patient=wanted.patient, when=when, name=name)
+    wanted.tell_apart(workspace, number, by)
+    return number
 
 
 @router.get("/examinations/{examination}")
 def details(stored: Opened, station: Here) -> dict[str, Any]:
     return summary(station.workspace, stored)
-
-
-@router.post("/examinations/{examination}/identity")
-def identify(stored: Opened, typed: Typed, station: Here, by: By) -> None:
-    identity = typed.added_to(stored.identity, station.workspace.configuration)
-    station.workspace.examinations.identify(stored.id, identity, by)
 
 
 @router.post("/examinations/{examination}/retry")
@@ -96,3 +81,19 @@ def field(stored: Opened, number: int, station: Here) -> PictureResponse:
         return field_response(baseline.key_frames[number])
     _, pixels = station.reader(stored.id).read(number)
     return field_response(cut_like(nearest_key_frame(baseline, number), pixels, number))
+
+
+@router.get("/examinations/{examination}/sites/{uid}/entered/{number}")
+def entered(stored: Opened, uid: str, number: int, station: Here) -> PictureResponse:
+    """A site where a person has marked, accepted or linked it."""
+    workspace = station.workspace
+    place = next(
+        (each for each in workspace.sites.evidence(stored.id) if (each.uid, each.frame) == (uid, number)), None
+    )
+    if place is None:
+        raise EvmError("The site is not in that frame any more. Reload the page.")
+    decided = next((each for each in workspace.verdicts.get(stored.id) if each.moment.number == number), None)
+    picture = workspace.verdicts.picture(decided) if decided else station.marked_frames(stored.id).get(number)
+    if picture is None:
+        raise EvmError("That mark could not be used, so no picture of it is kept.")
+    return field_response(picture, None if place.x is None or place.y is None else (place.x, place.y))

@@ -3,85 +3,113 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Depends, Response
 
 from evm_adapters.dicom.objects import REPORT_FILE
+from evm_adapters.hospital.workspace.run_files import BASELINE
 from evm_adapters.hospital.workspace.runs import StoredRun
 from evm_adapters.hospital.workstation.pictures import PictureResponse, field_response, site_response
-from evm_adapters.hospital.workstation.station import By, Here, Number, Opened, Station
-from evm_adapters.hospital.workstation.summaries import is_sendable
+from evm_adapters.hospital.workstation.station import By, Here, Opened, Station
 from evm_platform.base.errors import EvmError
-from evm_platform.baseline.model import Baseline
-from evm_platform.pipeline.retarget.results import SiteResult
+from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.pipeline.retarget.results import Glimpse, SiteResult, Visit
+
+Pacs = Annotated[str, Body(embed=True)]
 
 router = APIRouter(prefix="/examinations/{examination}")
 
 
+def _version(stored: Opened, run: int, station: Here) -> StoredRun:
+    if (found := next((each for each in station.workspace.runs.all(stored.id) if each.id == run), None)) is None:
+        raise EvmError("That run is not there any more. Reload the page.")
+    return found
+
+
+Version = Annotated[StoredRun, Depends(_version)]
+
+
 @router.post("/retarget")
-def retarget(stored: Opened, baseline: Annotated[Number, Body(embed=True)], station: Here, by: By) -> None:
-    station.workspace.runs.request(stored.id, by, baseline)
+def retarget(stored: Opened, station: Here, by: By) -> None:
+    station.workspace.runs.request(stored.id, by)
 
 
-@router.get("/visits")
-def visits(stored: Opened, station: Here) -> list[dict[str, Any]]:
-    run = _run(station, stored.id)
-    looked_for = {site.name for site in _baseline(station, run).sites if site.marks}
-    return [site.model_dump() | {"looked_for": site.name in looked_for} for site in run.result.sites]
+@router.get("/runs")
+def versions(stored: Opened, station: Here) -> list[dict[str, Any]]:
+    """Oldest first."""
+    runs = station.workspace.runs.all(stored.id)
+    return [{"id": run.id, "created": run.result.created.timestamp(), "live": run.live} for run in runs]
 
 
-@router.get("/sites/{uid}/view")
-def earlier_view(stored: Opened, uid: str, station: Here) -> PictureResponse:
-    run = _run(station, stored.id)
-    return site_response(_baseline(station, run), _site(run, uid).name)
+@router.get("/runs/{run}")
+def sites(stored: Opened, run: Version, station: Here) -> list[dict[str, Any]]:
+    info = station.workspace.examinations.as_people_know_it(stored, run.result.examination)
+    return [
+        {
+            "name": site.name,
+            "tracking_uid": site.tracking_uid,
+            "looked_for": site.tracking_uid in run.inputs.looked_for,
+            "visits": [visit.model_dump() | _file(info, visit.best_frame) for visit in site.visits],
+            "reason": site.not_seen and site.not_seen.reason,
+            "likeliest": [each.model_dump() | _file(info, each.frame) for each in _likeliest(site)],
+        }
+        for site in run.result.sites
+    ]
 
 
-@router.get("/sites/{uid}/visits/{first_frame}")
-def best_view(stored: Opened, uid: str, first_frame: int, station: Here) -> PictureResponse:
-    run = _run(station, stored.id)
-    for visit in _site(run, uid).visits:
-        if visit.first_frame == first_frame:
-            point = None if visit.x is None or visit.y is None else (visit.x, visit.y)
-            return field_response(station.workspace.runs.best_frames(run)[visit.best_frame], point)
-    raise EvmError("There is no such visit any more. Reload the page.")
+@router.get("/runs/{run}/sites/{uid}/then")
+def earlier_view(run: Version, uid: str, station: Here, view: int | None = None) -> PictureResponse:
+    """From the baseline as it was for the run, whatever has been marked since."""
+    return site_response(station.baseline_at(run.folder / BASELINE), _site(run, uid).name, view)
 
 
-@router.put("/sites/{uid}/visits/{first_frame}")
+@router.get("/runs/{run}/sites/{uid}/now/{frame}")
+def current_view(run: Version, uid: str, frame: int, station: Here) -> PictureResponse:
+    site = _site(run, uid)
+    places: dict[int, Visit | Glimpse] = {each.frame: each for each in _likeliest(site)}
+    if (place := (places | {each.best_frame: each for each in site.visits}).get(frame)) is None:
+        raise EvmError("There is no such visit any more. Reload the page.")
+    point = None if place.x is None or place.y is None else (place.x, place.y)
+    kind = place.basis if isinstance(place, Visit) else "hunch"
+    return field_response(station.workspace.runs.best_frames(run)[frame], point, place.radius, kind)
+
+
+@router.put("/sites/{uid}/visits/{frame}")
 def decide(
     stored: Opened,
     uid: str,
-    first_frame: int,
+    frame: int,
     station: Here,
     by: By,
     accepted: Annotated[bool | None, Body(embed=True)] = None,
 ) -> None:
-    station.workspace.runs.review(stored.id, uid, first_frame, accepted, by)
+    station.workspace.verdicts.decide(stored.id, uid, frame, accepted, by)
 
 
-@router.get("/report.html")
-def page(stored: Opened, station: Here) -> Response:
-    return Response((_report_folder(station, stored.id) / "report.html").read_bytes(), media_type="text/html")
+@router.get("/runs/{run}/report.html")
+def page(run: Version, station: Here) -> Response:
+    """Empty if this run has no report."""
+    folder = _report_folder(station, run)
+    return Response((folder / "report.html").read_bytes() if folder else b"", media_type="text/html")
 
 
 @router.get("/report.dcm")
 def document(stored: Opened, station: Here, by: By) -> Response:
-    if any(job.kind in ("retarget", "report") for job in stored.jobs):
+    if (report := station.workspace.reports.current(stored.id)) is None:
+        station.workspace.jobs.request(stored.id, "report")
         raise EvmError("The report does not hold the latest verdicts yet. Wait until it is written.")
-    content = (_report_folder(station, stored.id) / REPORT_FILE).read_bytes()
     station.workspace.audit.record(by, "exported the report", stored.id)
-    return Response(content, media_type="application/dicom")
+    return Response((report.folder / REPORT_FILE).read_bytes(), media_type="application/dicom")
 
 
 @router.post("/send")
-def send(stored: Opened, pacs: Annotated[str, Body(embed=True)], station: Here, by: By) -> None:
-    if not is_sendable(stored):
-        raise EvmError("A report needs a real patient and study. Give the patient ID and the accession number first.")
-    station.workspace.reports.send(stored.id, pacs, by)
+def send(stored: Opened, pacs: Pacs, station: Here, by: By) -> None:
+    station.workspace.outbox.send(stored.id, pacs, by)
 
 
-def _run(station: Station, examination: int) -> StoredRun:
-    if (run := station.workspace.runs.get(examination)) is None:
-        raise EvmError(f"Examination {examination} has not been re-targeted, so it has no visits.")
-    return run
+@router.post("/send/cancel")
+def cancel(stored: Opened, pacs: Pacs, station: Here, by: By) -> None:
+    if not station.workspace.outbox.cancel(stored.id, by, pacs):
+        raise EvmError(f"Nothing waits for {pacs} any more. It may have been sent meanwhile.")
 
 
 def _site(run: StoredRun, uid: str) -> SiteResult:
@@ -90,12 +118,16 @@ def _site(run: StoredRun, uid: str) -> SiteResult:
     return site
 
 
-def _baseline(station: Station, run: StoredRun) -> Baseline:
-    """As it was for the run, whatever has been marked since."""
-    return station.baseline_at(run.folder / "baseline.evm")
+def _likeliest(site: SiteResult) -> list[Glimpse]:
+    return site.not_seen.likeliest if site.not_seen else []
 
 
-def _report_folder(station: Station, examination: int) -> Path:
-    if not (reports := station.workspace.reports.all(examination)):
-        raise EvmError(f"Examination {examination} has no report yet. Wait until it is written.")
-    return reports[-1].folder
+def _file(info: ExaminationInfo, frame: int) -> dict[str, str | None]:
+    """A still goes by its file's name. A verdict may lie in pictures that came after an older run."""
+    clip = info.clips[info.find(frame)[0]] if frame <= info.frames else None
+    return {"file": clip.name if clip and clip.still else None}
+
+
+def _report_folder(station: Station, run: StoredRun) -> Path | None:
+    reports = [each for each in station.workspace.reports.all(run.examination) if each.run == run.id]
+    return reports[-1].folder if reports else None

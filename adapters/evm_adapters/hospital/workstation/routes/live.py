@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, WebSocket
 from pydantic import Field
 
-from evm_adapters.hospital.workstation.identities import Typed
+from evm_adapters.hospital.workspace.corrections.filing import with_order
+from evm_adapters.hospital.workstation.identities import Who
 from evm_adapters.hospital.workstation.pictures import PictureResponse, site_response
-from evm_adapters.hospital.workstation.session import LiveSession, LookedFor
-from evm_adapters.hospital.workstation.station import By, Here, Number, Station
+from evm_adapters.hospital.workstation.session import LiveSession
+from evm_adapters.hospital.workstation.station import By, Here, Station
 from evm_adapters.hospital.workstation.stream import stream
-from evm_adapters.hospital.workstation.summaries import brief
 from evm_adapters.sources.live.devices import list_devices
 from evm_platform.base.errors import EvmError
 from evm_platform.base.records import Record
@@ -21,13 +21,13 @@ from evm_platform.pipeline.mark.marks import Mark
 router = APIRouter(prefix="/live")
 
 
-class Start(Typed):
+class Start(Who):
+    accession: str = ""
     feed: str
     size: Annotated[str, Field(pattern=r"^(\d+x\d+)?$")] = ""
     rate: Annotated[str, Field(pattern=r"^\d*$")] = ""
     scheduled: Identity | None = None
     """The chosen entry of the worklist."""
-    baseline: Number | None = None
 
 
 class Aim(Record):
@@ -48,14 +48,15 @@ def start(request: Start, station: Here, by: By) -> dict[str, Any]:
     feed = open_examination(_location(station, request), workspace.host)
     if request.scheduled and feed.identity.patient:
         same_patient(feed.identity, request.scheduled)
-    identity, search = request.added_to(request.scheduled or feed.identity, workspace.configuration), None
-    if request.baseline:
-        earlier = workspace.examinations.get(request.baseline)
-        station.check_settled(earlier)
-        search = LookedFor(earlier, workspace.baselines.to_retarget(earlier.id))
-        search.baseline.admit(identity)
-        station.note_read(by, earlier.id)
-    station.start_live(lambda: LiveSession(workspace, feed, identity, search, by))
+    known = request.scheduled or feed.identity
+    if known.patient:
+        request.check_chosen(workspace, known.patient)
+    identity = with_order(workspace.configuration, request.naming(workspace, known), request.accession)
+    station.start_live(lambda: LiveSession(workspace, feed, identity, request.patient, by))
+    session = station.running()
+    request.tell_apart(workspace, session.examination, by)
+    for used in session.search.inputs.numberings if session.search else []:
+        station.note_read(by, used)
     return describe(station, by)
 
 
@@ -63,23 +64,22 @@ def start(request: Start, station: Here, by: By) -> dict[str, Any]:
 def describe(station: Here, by: By) -> dict[str, Any]:
     session = station.running()
     station.note_read(by, session.examination)
-    sites, study = session.search.baseline.sites if session.search else [], session.identity.study
+    study = session.identity.study
     return {
         "examination": session.examination,
         "patient": session.identity.patient,
         "accession": study and study.accession,
-        "earlier": session.search and brief(session.search.earlier),
-        "sites": session.search.looked_for if session.search else [],
-        "not_looked_for": [site.name for site in sites if not site.marks],
+        "sites": session.looked_for,
+        "not_looked_for": [name for name in session.names.values() if name not in session.looked_for],
     }
 
 
 @router.get("/{examination}/views/{index}")
-def earlier_view(examination: int, index: int, station: Here) -> PictureResponse:
-    search = station.running(examination).search
-    if search is None or not 0 <= index < len(search.looked_for):
+def earlier_view(examination: int, index: int, station: Here, view: int | None = None) -> PictureResponse:
+    session = station.running(examination)
+    if session.search is None or not 0 <= index < len(session.looked_for):
         raise EvmError("There is no such site. Reload the page.")
-    return site_response(search.baseline, search.looked_for[index])
+    return site_response(session.search.baseline, session.looked_for[index], view)
 
 
 @router.post("/{examination}/marks")

@@ -1,7 +1,5 @@
 """An examination's marks, and their export as truth."""
 
-import json
-from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
@@ -12,8 +10,8 @@ from evm_adapters.hospital.workstation.pictures import nearest_key_frame
 from evm_adapters.hospital.workstation.station import By, Here, Opened, Station
 from evm_adapters.hospital.workstation.truth import truth_archive
 from evm_platform.base.errors import EvmError
-from evm_platform.base.files import atomic_file
 from evm_platform.base.records import Record
+from evm_platform.baseline.sites import Findability
 from evm_platform.examination.field import FieldCutter
 from evm_platform.examination.frames import Frame, Moment
 from evm_platform.examination.picture import Point
@@ -35,50 +33,60 @@ class Change(Record):
 
 @router.get("/marks")
 def read(stored: Opened, station: Here) -> dict[str, Any]:
-    run = station.workspace.runs.get(stored.id)
-    earlier_sites = [site.name for site in run.result.sites] if run else []
-    labels = _labels(station.workspace, stored.id)
-    return {"labels": labels, "frames": station.reader(stored.id).frames, "earlier_sites": earlier_sites}
+    workspace = station.workspace
+    sites = workspace.sites.of_patient(stored.patient)
+    return {
+        "labels": _labels(workspace, stored.id),
+        "frames": station.reader(stored.id).frames,
+        "names": [site.name for site in sites],
+        "open_sites": [site.name for site in sites if site.is_open_in(stored.id)],
+        "findability": _findability(station, stored),
+    }
 
 
 @router.put("/marks")
 def change(stored: Opened, change: Change, station: Here, by: By) -> Labels:
     workspace, before, after = station.workspace, change.before, change.after
     reader = station.reader(stored.id)
-    for frame in (*after.empty_frames, *(mark.frame or 0 for mark in after.marks)):
+    # Only what is new, so that a mark beyond the end of a cut recording holds nothing up.
+    for frame in _frames(after) - _frames(before):
         reader.check(frame)
     for number, point in _points(after) - _points(before):
         _check_on_tissue(station, stored, number, point)
     with workspace.database.transaction():
         if _labels(workspace, stored.id) != before:
-            raise HTTPException(409, "The marks have been changed elsewhere. Reload the page to see them.")
+            raise HTTPException(409, "The marks had been changed elsewhere, and are now shown as they are. Try again.")
         if after.marks != before.marks:
             workspace.marks.set(stored.id, after.marks, by)
         if after.empty_frames != before.empty_frames:
-            workspace.audit.record(by, "labelled frames as empty", stored.id, frames=after.empty_frames)
-            with atomic_file(_empty_frames_path(workspace, stored.id)) as file:
-                file.write(json.dumps(after.empty_frames).encode())
+            workspace.marks.set_empty_frames(stored.id, after.empty_frames, by)
         return _labels(workspace, stored.id)
 
 
 @router.get("/truth")
 def truth(stored: Opened, station: Here, by: By) -> Response:
-    labels = _labels(station.workspace, stored.id)
+    workspace, labels = station.workspace, _labels(station.workspace, stored.id)
     if not (labels.marks or labels.empty_frames):
         raise EvmError("There is nothing to export. Mark a site first.")
-    station.workspace.audit.record(by, "exported marks", stored.id)
-    archive = truth_archive(station.baseline(stored.id), labels.marks, labels.empty_frames)
+    workspace.audit.record(by, "exported marks", stored.id)
+    earlier = workspace.history.before(stored).names.values()
+    archive = truth_archive(station.baseline(stored.id), labels.marks, labels.empty_frames, earlier)
     return Response(archive, media_type="application/zip")
 
 
 def _labels(workspace: Workspace, examination: int) -> Labels:
-    path = _empty_frames_path(workspace, examination)
-    empty_frames = json.loads(path.read_bytes()) if path.exists() else []
-    return Labels(marks=workspace.marks.get(examination), empty_frames=empty_frames)
+    return Labels(marks=workspace.marks.get(examination), empty_frames=workspace.marks.empty_frames(examination))
 
 
-def _empty_frames_path(workspace: Workspace, examination: int) -> Path:
-    return workspace.examinations.folder(examination) / "workstation" / "empty-frames.json"
+def _findability(station: Station, stored: StoredExamination) -> dict[str, Findability | None]:
+    """By tracking UID. Nothing while the baseline is behind the marks."""
+    if not stored.indexed or any(job.kind in ("index", "mark") for job in stored.jobs):
+        return {}
+    return {site.tracking_uid: site.findability for site in station.baseline(stored.id).sites}
+
+
+def _frames(labels: Labels) -> set[int]:
+    return {*labels.empty_frames, *(mark.frame or 0 for mark in labels.marks)}
 
 
 def _points(labels: Labels) -> set[tuple[int, Point]]:

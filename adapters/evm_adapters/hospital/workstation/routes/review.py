@@ -5,15 +5,12 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter
 
-from evm_adapters.hospital.workspace.baselines import Link
 from evm_adapters.hospital.workstation.station import By, Here, Number, Opened
-from evm_adapters.hospital.workstation.summaries import brief
-from evm_platform import api
 from evm_platform.base.arrays import spread
 from evm_platform.base.errors import EvmError
 from evm_platform.base.records import Record
 from evm_platform.baseline.model import Baseline, QualityCluster
-from evm_platform.pipeline.mark.linking import propose, sites_by_segment
+from evm_platform.pipeline.mark.linking import propose
 
 POINTS_PLOTTED = 5000
 FRAMES_A_SEGMENT = 2
@@ -22,33 +19,36 @@ FRAMES_A_ROW = 4
 router = APIRouter(prefix="/examinations/{examination}")
 
 
-class Pairs(Record):
-    earlier: Number
-    pairs: dict[int, int]
+class Overruling(Record):
+    informative: bool
+    frames: int
+    """Of the examination as the reviewer saw it. More frames make other clusters."""
 
 
 @router.get("/quality")
-def quality(stored: Opened, station: Here) -> list[QualityCluster]:
-    verdicts, baseline = station.workspace.baselines.overrulings(stored.id), station.baseline(stored.id)
-    return [
-        cluster.model_copy(
-            update={
-                "informative": verdicts.get(cluster.number, cluster.proposed),
-                "examples": _sheet(baseline, cluster),
-            }
-        )
+def quality(stored: Opened, station: Here) -> dict[str, Any]:
+    baseline = station.baseline(stored.id)
+    verdicts = station.workspace.overrulings.get(stored.id, baseline)
+    clusters = [
+        cluster.model_dump()
+        | {"informative": verdicts.get(cluster.number, cluster.proposed), "examples": _sheet(baseline, cluster)}
         for cluster in baseline.quality_clusters
     ]
+    applied = [cluster.informative for cluster in baseline.quality_clusters]
+    return {"clusters": clusters, "applied": applied, "frames": baseline.examination.frames}
 
 
-@router.put("/quality")
-def overrule(stored: Opened, verdicts: dict[int, bool], station: Here, by: By) -> None:
-    proposed = {cluster.number: cluster.proposed for cluster in station.baseline(stored.id).quality_clusters}
-    if not verdicts.keys() <= proposed.keys():
-        raise EvmError("The examination has no such cluster. Reload the page.")
-    if not any((proposed | verdicts).values()):
-        raise EvmError("No frame would be left. Accept at least one cluster.")
-    station.workspace.baselines.overrule(stored.id, verdicts, by)
+@router.put("/quality/{cluster}")
+def overrule(stored: Opened, cluster: int, verdict: Overruling, station: Here, by: By) -> None:
+    baseline = station.baseline(stored.id)
+    if verdict.frames != baseline.examination.frames:
+        raise EvmError("More pictures have arrived, and the clusters have changed. Reload the page.")
+    station.workspace.overrulings.decide(stored.id, baseline, cluster, verdict.informative, by)
+
+
+@router.post("/quality")
+def apply(stored: Opened, station: Here, by: By) -> None:
+    station.workspace.overrulings.apply(stored.id, by)
 
 
 @router.get("/manifold")
@@ -63,48 +63,34 @@ def manifold(stored: Opened, station: Here) -> list[dict[str, float | int]]:
 
 
 @router.get("/pairs")
-def proposals(stored: Opened, station: Here, by: By) -> dict[str, Any]:
-    link, examinations = station.workspace.baselines.link(stored.id), station.workspace.examinations
-    if (other := examinations.get(link.earlier) if link else examinations.earlier(stored.id)) is None:
-        return {"earlier": None}
-    station.note_read(by, other.id)
-    earlier, first_run = station.baseline(other.id), station.baseline(stored.id)
-    earlier.admit(stored.identity)
-    _check_comparable(earlier, first_run)
-    proposed = propose(earlier, first_run)
-    segments = [
+def proposals(stored: Opened, station: Here) -> dict[str, Any]:
+    """For each earlier site: every segment of this examination, the likeliest first."""
+    workspace, first_run = station.workspace, station.baseline(stored.id)
+    if (earlier := workspace.links.earlier(stored.id)) is None:
+        return {"sites": []}
+    numbers = np.unique(first_run.frames.segment[first_run.frames.informative]).tolist()
+    proposed = sorted(propose(earlier, first_run, most=len(numbers)), key=lambda each: each.distance)
+    linked, marked = workspace.links.segments(stored.id, first_run), workspace.marks.get(stored.id)
+    evidence = workspace.sites.evidence_of_patient(stored.patient)
+    sources = {each.examination.id for each in workspace.history.before(stored).sources}
+    sites = [
         {
-            "segment": segment,
-            "sites": sites,
-            "frames": _examples(earlier, segment),
-            "proposals": [
-                {"segment": each.first_run, "frames": _examples(first_run, each.first_run)}
-                for each in proposed
-                if each.earlier == segment
-            ],
+            "uid": site.tracking_uid,
+            "name": site.name,
+            "then": next((e for e in evidence if e.uid == site.tracking_uid and e.examination in sources), None),
+            "ranking": list(dict.fromkeys(each.first_run for each in proposed if site.name in each.sites)),
+            "linked": linked.get(site.tracking_uid),
+            "marked": any(mark.tracking_uid == site.tracking_uid for mark in marked),
         }
-        for segment, sites in sites_by_segment(earlier).items()
+        for site in earlier.sites
+        if site.marks
     ]
-    return {"earlier": brief(other), "segments": segments, "confirmed": link and link.pairs}
+    return {"sites": sites, "segments": {number: _examples(first_run, number) for number in numbers}}
 
 
 @router.put("/pairs")
-def confirm(stored: Opened, chosen: Pairs, station: Here, by: By) -> None:
-    workspace = station.workspace
-    if not chosen.pairs:
-        raise EvmError("No pair is chosen. Choose at least one.")
-    earlier = workspace.examinations.get(chosen.earlier)
-    station.check_settled(earlier)
-    station.check_settled(stored)
-    baselines = workspace.baselines.load(earlier.id), workspace.baselines.load(stored.id)
-    baselines[0].admit(stored.identity)
-    linked = api.link(*baselines, pairs=chosen.pairs, host=workspace.host)
-    workspace.baselines.save_link(stored.id, Link(earlier.id, chosen.pairs), linked, by)
-
-
-def _check_comparable(earlier: Baseline, first_run: Baseline) -> None:
-    if not earlier.method.comparable_with(first_run.method):
-        raise EvmError(f"The earlier examination was indexed by another method, '{earlier.method.name}'. Use that.")
+def confirm(stored: Opened, segments: dict[str, Number | None], station: Here, by: By) -> None:
+    station.workspace.links.set(stored.id, segments, by)
 
 
 def _sheet(baseline: Baseline, cluster: QualityCluster) -> list[int]:
@@ -117,7 +103,4 @@ def _sheet(baseline: Baseline, cluster: QualityCluster) -> list[int]:
 
 
 def _examples(baseline: Baseline, segment: int) -> list[int]:
-    """Marked frames first, since those are the places to recognise."""
-    marked = [s.frame for site in baseline.sites for s in site.marks if baseline.segment_of(s.frame) == segment]
-    others = [frame.moment.number for frame in baseline.segment_key_frames(segment, FRAMES_A_SEGMENT)]
-    return list(dict.fromkeys(marked + others))[:FRAMES_A_SEGMENT]
+    return [frame.moment.number for frame in baseline.segment_key_frames(segment, FRAMES_A_SEGMENT)]

@@ -13,18 +13,19 @@ const token = () => localStorage.getItem("token") ?? "none";
 export class Refusal extends Error {
   constructor(message, status) {
     super(message);
+    this.name = "Refusal";
     this.status = status;
   }
 }
+
+const noAnswer = () => new Refusal("The workstation does not answer. Is evm serve running?", 0);
 
 export async function request(path, { headers, ...options } = {}) {
   const response = await fetch(`api/${path}`, {
     ...options,
     headers: { ...headers, Authorization: `Bearer ${token()}` },
   }).catch((error) => {
-    throw error.name === "AbortError"
-      ? error
-      : new Refusal("The workstation does not answer. Is evm serve running?", 0);
+    throw error.name === "AbortError" ? error : noAnswer();
   });
   if (!response.ok) throw new Refusal(await response.text(), response.status);
   return response;
@@ -41,9 +42,27 @@ const sendJson =
 export const post = sendJson("POST");
 export const put = sendJson("PUT");
 
-export async function upload(path, file, fields = {}) {
-  const query = new URLSearchParams(Object.entries({ name: file.name, ...fields }).filter(([, value]) => value));
-  return (await request(`${path}/upload?${query}`, { method: "POST", body: file })).json();
+/**
+ * `onProgress` gets the share that has been sent, and null at the end. `signal` cancels only until all of the file
+ * has gone: after that the server takes it whatever the browser does, so the answer is waited for.
+ */
+export function upload(path, file, fields = {}, { signal, onProgress = () => {} } = {}) {
+  const query = new URLSearchParams(Object.entries({ file: file.name, ...fields }).filter(([, value]) => value));
+  const transfer = new XMLHttpRequest();
+  const cancel = () => transfer.abort();
+  return new Promise((resolve, reject) => {
+    transfer.open("POST", `api/${path}/upload?${query}`);
+    transfer.setRequestHeader("Authorization", `Bearer ${token()}`);
+    transfer.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    transfer.upload.onload = () => signal?.removeEventListener("abort", cancel);
+    transfer.onload = ({ target: { status, responseText } }) =>
+      status === 200 ? resolve(JSON.parse(responseText)) : reject(new Refusal(responseText, status));
+    transfer.onerror = () => reject(noAnswer());
+    transfer.onabort = () => reject(new DOMException("Cancelled", "AbortError"));
+    signal?.addEventListener("abort", cancel);
+    onProgress(0);
+    transfer.send(file);
+  }).finally(() => onProgress(null));
 }
 
 export async function download(path, name) {

@@ -26,6 +26,22 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Like `fill`, but a child that stays is not touched, so it keeps its focus and what is being typed into it. */
+export function setChildren(element, ...children) {
+  const wanted = present(children);
+  for (const child of [...element.children]) if (!wanted.includes(child)) child.remove();
+  wanted.forEach((child, index) => {
+    if (element.children[index] !== child) element.insertBefore(child, element.children[index] ?? null);
+  });
+  return element;
+}
+
+/** Gives a function that makes something once for each key. */
+export function keeping() {
+  const made = new Map();
+  return (key, make) => (made.has(key) ? made : made.set(key, make())).get(key);
+}
+
 /** Calls `draw` only with a value that differs from the last. */
 export function onChange(draw) {
   let last;
@@ -63,6 +79,8 @@ export function form(submit, ...children) {
     try {
       await submit(values);
     } catch (error) {
+      // Its dialog may have been closed meanwhile. The page then shows the reason.
+      if (!refusal.isConnected) throw error;
       refusal.textContent = error.message;
     }
     fields.disabled = false;

@@ -1,4 +1,4 @@
-// Chooses the screen from the address: #/NAME or #/NAME/EXAMINATION.
+// Chooses the screen from the address: #/NAME, #/NAME/EXAMINATION or #/patient/PATIENT.
 
 import { get, takeTokenFromAddress } from "./api.js";
 import { empty, fill, h } from "./dom.js";
@@ -7,18 +7,20 @@ import examinations from "./screens/examinations.js";
 import finish from "./screens/finish.js";
 import live from "./screens/live.js";
 import mark from "./screens/mark.js";
+import patient from "./screens/patient.js";
 import review from "./screens/review.js";
 import { Screen, showProblem } from "./shell.js";
 import { examinationName } from "./words.js";
 
-const SCREENS = { examinations, live, atlas, review, mark, finish };
+const SCREENS = { examinations, live, atlas, review, mark, finish, patient };
 let current;
 
 async function route() {
   takeTokenFromAddress();
   const [, name, id] = location.hash.split("/");
   current?.leave();
-  const screen = (current = new Screen(Number(id) || null));
+  const screen = (current = new Screen((name !== "patient" && Number(id)) || null));
+  screen.patient = name === "patient" ? Number(id) : null;
   const within = screen.id ? `/${screen.id}` : "";
   const steps = ["Review", "Mark", "Finish"].map((step) => [step, `#/${step.toLowerCase()}${within}`]);
   screen.showLinks([
@@ -32,6 +34,7 @@ async function route() {
     if (screen.id) {
       screen.examination = await get(`examinations/${screen.id}`);
       screen.showPatient(screen.examination.patient, examinationName(screen.examination));
+      screen.showLinks([["Patient", `#/patient/${screen.examination.record}`]]);
     }
     if (screen.signal.aborted) return;
     document.body.classList.toggle("recording", screen.station.live);

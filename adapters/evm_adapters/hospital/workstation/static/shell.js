@@ -18,10 +18,39 @@ const KEY_NAMES = {
 export function showProblem(error) {
   if (error?.name === "AbortError") return;
   const dismiss = h("button.quiet", { onclick: () => showProblem(null) }, "Dismiss");
-  fill(find("#problem"), error && [h("span", h("b", "! "), error.message), dismiss]);
+  fill(find("#problem"), error && [h("span", h("b", "! "), error.message), dismiss]).className = "";
 }
 
-const isTyping = ({ target }) => target.matches("input:not([type=range]), select");
+/** That something has been done, where the screen would not show it. */
+export function showNews(text) {
+  const dismiss = h("button.quiet", { onclick: () => showProblem(null) }, "Dismiss");
+  fill(find("#problem"), h("span", text), dismiss).className = "news";
+}
+
+// The second click of a double click would land on whatever the first has moved under the pointer.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not(.repeats)")) return;
+    event.stopPropagation();
+    event.preventDefault();
+  },
+  { capture: true },
+);
+
+let typedBefore = "";
+addEventListener("focusin", ({ target }) => (typedBefore = target.value));
+
+/** Leaves a field as it was found. */
+function escape(field) {
+  if (field.matches("input[type=text], input[type=number], input:not([type])") && field.value !== typedBefore) {
+    field.value = typedBefore;
+    field.dispatchEvent(new Event("input"));
+  }
+  field.blur();
+}
+
+const isTyping = ({ target }) => target.matches("input:not([type=range], [type=radio]), select");
 
 /** One visit to a screen. Whatever it has started ends when it is left. */
 export class Screen {
@@ -32,7 +61,7 @@ export class Screen {
   constructor(id) {
     this.id = id;
     fill(find("main"), this.root);
-    for (const part of ["#patient", "#keys", "#problem"]) fill(find(part));
+    for (const part of ["#patient", "nav", "#keys", "#problem"]) fill(find(part));
   }
 
   leave() {
@@ -49,13 +78,15 @@ export class Screen {
     );
   }
 
-  /** Each link is [label, address]. The digits go to them in order. */
+  /** Adds links, each [label, address]. The digits go to them in order. */
   showLinks(links) {
-    const anchors = links.map(([label, href], index) => {
-      this.bind([[[`${index + 1}`], null, () => (location.hash = href)]]);
-      return h("a", { href, "aria-current": location.hash.startsWith(href) && "page" }, h("kbd", index + 1), label);
-    });
-    fill(find("nav"), anchors);
+    for (const [label, href] of this.signal.aborted ? [] : links) {
+      const digit = `${find("nav").children.length + 1}`;
+      this.bind([[[digit], null, () => (location.hash = href)]]);
+      find("nav").append(
+        h("a", { href, "aria-current": location.hash.startsWith(href) && "page" }, h("kbd", digit), label),
+      );
+    }
   }
 
   /** Each binding is [keys, label, action]. Those with a label are listed at the foot of the screen. */
@@ -72,7 +103,7 @@ export class Screen {
     }
     const onKey = (event) => {
       if (event.altKey || find("dialog")) return;
-      if (event.key === "Escape") event.target.blur();
+      if (event.key === "Escape") escape(event.target);
       if (isTyping(event)) return;
       const key =
         (event.ctrlKey || event.metaKey ? "Ctrl+" : "") +

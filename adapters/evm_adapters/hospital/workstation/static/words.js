@@ -27,4 +27,18 @@ export function patientFacts(patient) {
   return [id, patient.birth_date && `born ${date(patient.birth_date)}`, patient.sex].filter(Boolean).join(" · ");
 }
 
-export const examinationName = (examination) => `Examination ${examination.id}, ${date(examination.when)}`;
+export const examinationDate = ({ when, dated }) => (dated ? date(when) : "No date");
+
+export const examinationName = (examination) =>
+  `Examination ${examination.id}, ${examination.dated ? date(examination.when) : "without a date"}`;
+
+/** Seconds since 1970, in local time. */
+export const moment = (seconds) =>
+  new Date(1000 * seconds).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+/** What a marker rests on. Only the first is a confirmation. */
+export const BASES = {
+  pattern: { short: "", long: "Confirmed by its fine pattern" },
+  look: { short: "by look", long: "By its look only: not confirmed" },
+  surroundings: { short: "by surroundings", long: "Placed from its surroundings: not confirmed" },
+};

@@ -1,24 +1,31 @@
-// Before a live examination: whose it is, which sites to look for, and which feed to read.
+// Before a live examination: whose it is, and which feed to read.
 
 import { get, post } from "../api.js";
 import { dialog, field, fill, form, h, heading, option } from "../dom.js";
-import { patientFacts, patientName } from "../words.js";
 import { accessionField, choices, pacsField } from "./add.js";
-import { baselineOption, baselinesOf } from "./baselines.js";
-import { newestOnly } from "./newest.js";
+import { whoFields } from "./who.js";
 
 const SIZES = ["1920x1080", "1280x720", "720x576", "640x480"];
 const RATES = [60, 50, 30, 25];
 
+let next = null;
+
+/** A link to Live, with this patient chosen. */
+export const goLive = (person) =>
+  h(
+    "a.button",
+    { href: "#/live", "data-key": `live ${person.id}`, onclick: () => (next = person) },
+    "New live examination",
+  );
+
 /** Resolves once the examination has started. */
 export async function liveSetup(screen) {
   const feeds = await get("live/feeds");
-  const patientId = h("input", {
-    name: "patient_id",
-    maxlength: 64,
-    oninput: () => ((scheduled = null), findBaselines()),
-  });
-  const [accession, baseline, who] = [accessionField(), h("select", { name: "baseline" }), h("p.who")];
+  const fromWorklist =
+    screen.station.pacs.length > 0 &&
+    h("button", { type: "button", onclick: () => worklist(screen.station, pick) }, "Worklist");
+  const withoutId = "Without an ID, it only records. Its report cannot be sent until it is identified.";
+  const [who, accession] = [whoFields({ withoutId, unidentified: true, beside: fromWorklist }), accessionField()];
   const feed = h(
     "select",
     { name: "feed", required: true, onchange: showFormat },
@@ -38,57 +45,36 @@ export async function liveSetup(screen) {
   function showFormat() {
     format.hidden = !feeds[feed.selectedIndex]?.device;
   }
-  const lookUp = newestOnly(async (id) => {
-    const found = await baselinesOf(id);
-    if (id !== patientId.value.trim()) return;
-    fill(baseline, found.map(baselineOption), option("", "Nothing: only record and mark"));
-    if (!id) baseline.value = "";
-    const patient = scheduled?.patient ?? found[0]?.patient;
-    const unknown = id ? "No earlier examination with sites has this ID." : "Without an ID, the report cannot be sent.";
-    fill(who, patient ? [h("strong", patientName(patient)), patientFacts(patient)] : unknown);
-    start.disabled = false;
-  });
-  function findBaselines() {
-    start.disabled = true;
-    return lookUp(patientId.value.trim());
-  }
   function pick(identity) {
     scheduled = identity;
-    [patientId.value, accession.control.value] = [identity.patient.id, identity.study.accession];
-    return findBaselines();
+    accession.control.value = identity.study.accession;
+    return who.show(identity.patient.id, { identity: identity.patient });
   }
+  who.id.addEventListener("input", () => (scheduled = null));
 
-  const fromWorklist =
-    screen.station.pacs.length > 0 &&
-    h("button", { type: "button", onclick: () => worklist(screen.station, pick) }, "Worklist");
   const noFeed =
     !feeds.length &&
     "No capture device was found. Connect one, or name a stream under [workstation.feeds] in evm.toml.";
-  patientId.value = sessionStorage.getItem("next patient");
-  sessionStorage.removeItem("next patient");
+  if (next) await who.show(next.patient?.id ?? "", { patient: next.id });
+  next = null;
   showFormat();
-  await findBaselines();
   return new Promise((resolve) => {
     const submit = async (fields) => {
-      resolve(await post("live", { ...fields, scheduled, baseline: fields.baseline || null }));
+      resolve(await post("live", { ...fields, ...(await who.value(fields)), scheduled }));
     };
-    const fields = [
-      h(".row", field("Patient ID", patientId), fromWorklist),
-      who,
-      field("Look for the sites of", baseline),
-      accession,
-      field("Feed", feed, noFeed),
-      format,
-    ];
+    const fields = [who.elements, accession, field("Feed", feed, noFeed), format];
     fill(
       screen.root,
       h(
         ".page.narrow",
-        heading("Live examination", "Take the ID from the patient in the room."),
+        heading(
+          "Live examination",
+          "Take the ID from the patient in the room. Every open site of theirs is looked for.",
+        ),
         h(".card", form(submit, fields, start)),
       ),
     );
-    patientId.focus();
+    who.id.focus();
   });
 }
 

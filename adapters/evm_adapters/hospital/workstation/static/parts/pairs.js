@@ -1,49 +1,65 @@
-// Two-run surveillance: each earlier segment that holds a site, beside the segments of this run that may show it.
+// Two-run surveillance: each earlier site, beside the segments of this run that may show it.
 
 import { get, put } from "../api.js";
-import { badge, empty, fill, form, h } from "../dom.js";
-import { examinationName } from "../words.js";
+import { badge, empty, fill, h, option } from "../dom.js";
 import { picture } from "./stage.js";
 
-export async function pairs({ id }) {
-  const { earlier, segments, confirmed } = await get(`examinations/${id}/pairs`);
-  if (!earlier) return empty("Nothing to pair with", h("p", "This patient has no earlier examination with sites."));
-  const state = h("span", confirmed && badge("good", "Linked"));
-  const strip = (examination, frames) =>
-    h(
-      ".strip",
-      frames.map((frame) => picture(`examinations/${examination}/fields/${frame}`, `Frame ${frame}`)),
-    );
+const PROPOSED = 3;
 
-  function card({ segment, sites, frames, proposals }) {
-    const partner = confirmed?.[segment] ?? "";
-    const radio = (value) => h("input", { type: "radio", name: segment, value, checked: value === partner });
-    const proposal = (each, rank) =>
+export async function pairs({ id }) {
+  const path = `examinations/${id}`;
+  const { sites, segments } = await get(`${path}/pairs`);
+  if (!sites.length) return empty("Nothing to pair with", h("p", "No earlier examination of this patient has a site."));
+
+  function card(site) {
+    const element = h("section.card.pair", { "aria-label": site.name });
+    const { examination, frame } = site.then;
+    const then = picture(`examinations/${examination}/sites/${site.uid}/entered/${frame}`, `${site.name}, earlier`);
+    async function link(segment) {
+      const choices = [...element.querySelectorAll("input, select")];
+      choices.forEach((each) => (each.disabled = true));
+      try {
+        await put(`${path}/pairs`, { [site.uid]: segment });
+        site.linked = segment;
+      } finally {
+        draw();
+      }
+    }
+    const radio = (segment) =>
+      h("input", { type: "radio", name: site.uid, checked: segment === site.linked, onchange: () => link(segment) });
+    const proposal = (segment) =>
       h(
         "label.proposal",
-        h("span", radio(each.segment), `Segment ${each.segment}`, rank === 0 && badge("plain", "Likeliest")),
-        strip(id, each.frames),
+        h("span", radio(segment), `Segment ${segment}`, segment === site.ranking[0] && badge("plain", "Likeliest")),
+        h(
+          ".strip",
+          (segments[segment] ?? []).map((frame) => picture(`${path}/fields/${frame}`, `Frame ${frame}`)),
+        ),
       );
-    return h(
-      "section.card.pair",
-      h(
-        ".proposal.earlier",
-        h("span", h("strong", sites.join(", ")), h("span.muted", `earlier segment ${segment}`)),
-        strip(earlier.id, frames),
-      ),
-      proposals.map(proposal),
-      h("label.proposal", h("span", radio(""), "None")),
-    );
+    function draw() {
+      const likeliest = site.ranking.slice(0, PROPOSED);
+      const shown =
+        !site.linked || likeliest.includes(site.linked) ? likeliest : [...likeliest.slice(0, -1), site.linked];
+      const others = Object.keys(segments).filter((each) => segments[each].length && !shown.includes(Number(each)));
+      const another = h(
+        "select",
+        { "aria-label": `Another segment for ${site.name}`, onchange: () => link(Number(another.value)) },
+        option("", "Another…"),
+        others.map((each) => option(each, `Segment ${each}`)),
+      );
+      const state = site.marked ? badge("plain", "Its marks here win") : site.linked && badge("good", "Linked");
+      fill(
+        element,
+        h(".proposal.earlier", h("span", h("strong", site.name), state), h(".strip", then)),
+        shown.map(proposal),
+        h(".proposal", h("label", radio(null), " None"), others.length > 0 && another),
+      );
+    }
+    draw();
+    return element;
   }
-  async function link(values) {
-    const chosen = Object.entries(values).filter(([, partner]) => partner);
-    await put(`examinations/${id}/pairs`, { earlier: earlier.id, pairs: Object.fromEntries(chosen) });
-    fill(state, badge("good", "Linked"));
-  }
-  const lead = `If this is the first of two runs, choose the segment that shows each place of ${examinationName(earlier)}. Live can then use this run.`;
-  return form(
-    link,
-    h(".row.spread.toolbar", h("span.muted", lead), h(".row", state, h("button.primary", "Confirm the pairs"))),
-    segments.map(card),
-  );
+  const lead =
+    "If this is the first of two runs, choose the segment that shows each site. Every choice is saved at once, " +
+    "and later examinations use it.";
+  return h(".pairs", h("p.muted", lead), sites.map(card));
 }

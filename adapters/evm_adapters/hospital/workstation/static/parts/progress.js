@@ -2,6 +2,8 @@
 
 import { get, post } from "../api.js";
 import { badge, empty, fill, h, onChange } from "../dom.js";
+import { examinationName } from "../words.js";
+import { amend, removeObject } from "./corrections.js";
 
 const DOING = {
   index: "Indexing",
@@ -9,6 +11,7 @@ const DOING = {
   retarget: "Re-targeting",
   report: "Writing the report",
   send: "Sending",
+  withdraw: "Withdrawing a report",
 };
 
 export function progress({ jobs }) {
@@ -19,22 +22,38 @@ export function progress({ jobs }) {
   return h("span.working", bar, label);
 }
 
-export function problems({ id, jobs, problems }) {
-  const retry = h(
-    "button",
-    { "data-key": `retry ${id}`, onclick: () => post(`examinations/${id}/retry`) },
-    "Try again",
-  );
-  return (
-    problems.length > 0 &&
-    h(".notice", badge("warn", "Problem"), h("span", problems.join(" ")), jobs.some((job) => job.problem) && retry)
-  );
+export function problems(examination) {
+  const { id, jobs, problems, set_aside, dated } = examination;
+  const button = (label, key, onclick) => h("button", { "data-key": `${label} ${key}`, onclick }, label);
+  const retry = jobs.some((job) => job.problem) && button("Try again", id, () => post(`examinations/${id}/retry`));
+  const notice = (title, words, cure) => h(".notice", badge("warn", title), h("span", words), cure);
+  const undated = "It counts as having taken place when it was added, which may swap then and now.";
+  return [
+    problems.length > 0 && notice("Problem", problems.join(" "), retry),
+    set_aside.map((each) =>
+      notice(
+        "Set aside",
+        `${each.name}: ${each.problem}`,
+        button("Remove it…", each.id, () => removeObject(examination, each)),
+      ),
+    ),
+    !dated &&
+      notice(
+        "No date",
+        undated,
+        button("Give the date…", id, () => amend(examination)),
+      ),
+  ];
 }
 
 /** Keeps `draw` up to date with the screen's examination. */
 export function follow(screen, draw) {
   const changed = onChange(draw);
-  return screen.poll(async () => changed((screen.examination = await get(`examinations/${screen.id}`))));
+  return screen.poll(async () => {
+    const examination = (screen.examination = await get(`examinations/${screen.id}`));
+    screen.showPatient(examination.patient, examinationName(examination));
+    return changed(examination);
+  });
 }
 
 export function untilIndexed(screen) {

@@ -7,9 +7,15 @@ const DARK = `<style>
   .notice, .badge, .badge.good, .badge.warn { background: var(--wash); }
 </style>`;
 
-/** A report's page, shown without scripts and without access to the workstation. */
+/** A report's page, which runs no scripts. Keys that are pressed in it go to the screen. */
 export function reportFrame(page, title) {
   // In such a frame, a bare #fragment would lead to the workstation's own address.
   const srcdoc = page.replaceAll('<a href="#', '<a href="about:srcdoc#') + DARK;
-  return h("iframe.report", { sandbox: true, title, srcdoc });
+  function passOn(event) {
+    const { key, ctrlKey, metaKey, shiftKey, altKey, repeat } = event;
+    const copy = { key, ctrlKey, metaKey, shiftKey, altKey, repeat, bubbles: true, cancelable: true };
+    if (!document.body.dispatchEvent(new KeyboardEvent("keydown", copy))) event.preventDefault();
+  }
+  const onload = ({ target }) => target.contentDocument?.addEventListener("keydown", passOn);
+  return h("iframe.report", { sandbox: "allow-same-origin", title, srcdoc, onload });
 }

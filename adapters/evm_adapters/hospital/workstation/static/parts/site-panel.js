@@ -1,23 +1,40 @@
 // Beside the live picture: a site's earlier view, and the checklist.
 
-import { fill, h, onChange } from "../dom.js";
-import { date } from "../words.js";
-import { picture } from "./stage.js";
+import { fill, h, keeping, onChange } from "../dom.js";
+import { BASES } from "../words.js";
+import { earlierCaption, picture } from "./stage.js";
 
-/** The earlier view follows the site in view, and otherwise stays on the last one chosen. */
-export function sitePanel({ examination, sites, not_looked_for, earlier }) {
-  const views = sites.map((site, index) => picture(`live/${examination}/views/${index}`, `Earlier view of ${site}`));
+const STEADY_MS = 2000;
+
+/** The earlier view is the one that matched the site in view, and otherwise stays on the last one chosen. */
+export function sitePanel({ examination, sites, not_looked_for }) {
   const [view, list, count, trouble] = [h("figure.earlier"), h("ul.checklist"), h("span.muted"), h("div")];
-  let state = { shown: 0, inView: [], seen: [], marked: [] };
+  const [kept, matched] = [keeping(), new Map()];
+  let state = { shown: 0, inView: {}, seen: [], marked: [] };
 
-  const drawView = onChange((index) =>
-    fill(view, views[index], h("figcaption", h("bdi", sites[index]), h("span", date(earlier.when)))),
+  function earlierView(index, frame) {
+    const [when, path] = [h("span"), `live/${examination}/views/${index}${frame ? `?view=${frame}` : ""}`];
+    const onShown = (facts) => (when.textContent = earlierCaption(facts));
+    return [picture(path, `Earlier view of ${sites[index]}`, onShown), h("figcaption", h("bdi", sites[index]), when)];
+  }
+  const drawView = onChange(([index, frame]) =>
+    fill(
+      view,
+      kept(`${index} ${frame}`, () => earlierView(index, frame)),
+    ),
   );
+  /** Neighbouring frames match different views, and the picture must not flicker between them. */
+  function noteMatch({ site, view_frame }) {
+    const last = matched.get(site);
+    if (view_frame && view_frame !== last?.frame && !(last?.since > performance.now() - STEADY_MS))
+      matched.set(site, { frame: view_frame, since: performance.now() });
+  }
   const drawList = onChange(({ shown, inView, seen, marked }) => {
     const item = (site, kind, sign, words) =>
       h(`li.${kind}`, { "aria-current": site === sites[shown] }, h("i", sign), h("bdi", site), h("span", words));
     function known(site) {
-      if (inView.includes(site)) return item(site, "in-view", "◉", "In view");
+      if (inView[site] === "pattern") return item(site, "in-view", "◉", "In view");
+      if (Object.hasOwn(inView, site)) return item(site, "maybe-in-view", "◌", BASES[inView[site]].short);
       return seen.includes(site) ? item(site, "seen", "✓", "Seen") : item(site, "unseen", "○", "Not seen");
     }
     fill(
@@ -32,7 +49,7 @@ export function sitePanel({ examination, sites, not_looked_for, earlier }) {
   const drawProblem = onChange((problem) => fill(trouble, problem && h(".notice", { role: "alert" }, problem)));
   function update(changes) {
     state = { ...state, ...changes };
-    if (sites.length) drawView(state.shown);
+    if (sites.length) drawView([state.shown, matched.get(sites[state.shown])?.frame]);
     drawList(state);
   }
   update({});
@@ -43,9 +60,13 @@ export function sitePanel({ examination, sites, not_looked_for, earlier }) {
       update({ seen, marked });
       drawProblem(problem);
     },
-    showInView(inView) {
-      const keep = !inView.length || inView.includes(sites[state.shown]);
-      update({ inView: inView.toSorted(), shown: keep ? state.shown : sites.indexOf(inView[0]) });
+    /** The surest first. */
+    showInView(spots) {
+      spots.forEach(noteMatch);
+      const names = spots.map((spot) => spot.site);
+      const keep = !names.length || names.includes(sites[state.shown]);
+      const inView = Object.fromEntries(spots.map((spot) => [spot.site, spot.basis]).sort());
+      update({ inView, shown: keep ? state.shown : sites.indexOf(names[0]) });
     },
   };
 }

@@ -1,19 +1,23 @@
 // A frame with its markers. Both change in one step, so a marker is never on another frame.
 
 import { getFrame } from "../api.js";
-import { fill, h } from "../dom.js";
-import { percent } from "../words.js";
+import { dialog, fill, h } from "../dom.js";
+import { BASES, date, percent } from "../words.js";
 
 /** Pixel centres are whole numbers. */
 const position = (frame, { x, y }) => ({ "--x": (x + 0.5) / frame.width, "--y": (y + 0.5) / frame.height });
 
+/** The ring is as wide as the site may be off. It is solid only where the site has been confirmed. */
 function marker(frame, spot) {
-  const label =
-    spot.site && h("span.label", h("bdi", spot.site), spot.confidence != null && h("b", percent(spot.confidence)));
+  const confidence = spot.confidence != null && h("b", percent(spot.confidence));
+  const basis = spot.x != null && BASES[spot.basis]?.short;
+  const label = spot.site && h("span.label", h("bdi", spot.site), confidence, basis && h("i", basis));
   if (spot.x == null) return h(".scene", label, "in this scene");
   const { "--x": x, "--y": y } = position(frame, spot);
-  const sides = `${x > 0.7 ? ".leftward" : ""}${y < 0.15 ? ".downward" : ""}`;
-  return h(`.marker${sides}`, { "--x": x, "--y": y, "data-site": spot.site }, label);
+  const sides = `${x > 0.55 ? ".leftward" : ""}${y < 0.25 ? ".downward" : ""}`;
+  const size = spot.radius ? { "--across": (2 * spot.radius) / frame.width } : {};
+  const kind = `.${spot.basis ?? "pattern"}${spot.radius ? ".measured" : ""}`;
+  return h(`.marker${kind}${sides}`, { "--x": x, "--y": y, ...size, "data-site": spot.site }, label);
 }
 
 const arrow = (frame, departure) =>
@@ -62,17 +66,70 @@ export class Stage {
   }
 }
 
-/** A small picture, which is fetched when it scrolls into view. */
-export function picture(path, description) {
+/** A small picture, which is fetched when it scrolls into view. `onShown` is given its facts. */
+export function picture(path, description, onShown = () => {}) {
   const stage = new Stage();
   Object.assign(stage.element, { role: "img", ariaLabel: description });
   const observer = new IntersectionObserver(async (entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
     observer.disconnect();
-    stage.show(await getFrame(path));
+    try {
+      const frame = await getFrame(path);
+      stage.show(frame);
+      onShown(frame);
+    } catch (error) {
+      stage.element.append(h("small.overlay", error.message));
+    }
   });
   observer.observe(stage.element);
   return stage.element;
 }
 
-export const figure = (path, caption) => h("figure", picture(path, caption), h("figcaption", caption));
+/** When an earlier view was taken. */
+export const earlierCaption = (frame) =>
+  [frame.date && date(frame.date), frame.file ?? `frame ${frame.number}`].filter(Boolean).join(", ");
+
+function figure(path, caption) {
+  const words = h("figcaption", caption);
+  const onShown = (frame) => "date" in frame && (words.textContent = `${caption}: ${earlierCaption(frame)}`);
+  return h("figure", picture(path, caption, onShown), words);
+}
+
+function opensLarge(element, title, figures) {
+  function enlarge() {
+    const box = dialog(title, h(".enlarged", figures()), ringButton());
+    box.classList.add("wide");
+    box.addEventListener("keydown", (event) => event.key.toUpperCase() === "H" && toggleRings());
+  }
+  Object.assign(element, { tabIndex: 0, title: "Enlarge", onclick: enlarge });
+  element.addEventListener("keydown", (event) => event.key === "Enter" && (event.preventDefault(), enlarge()));
+  element.classList.add("enlargeable");
+  return element;
+}
+
+export const enlargeable = (path, caption) => opensLarge(picture(path, caption), caption, () => figure(path, caption));
+
+/** Then and now. A click on either shows both, large. */
+export function pairOfFigures(then, now, nowCaption) {
+  const figures = () => [figure(then, "Then"), now && figure(now, nowCaption)];
+  const small = figures().filter(Boolean);
+  for (const each of small) opensLarge(each.querySelector(".stage"), "Then and now", figures);
+  return small;
+}
+
+function ringButton() {
+  const hidden = document.body.classList.contains("no-rings");
+  return h("button.ring-switch", { "aria-pressed": hidden, "data-key": "rings", onclick: toggleRings }, "Hide rings");
+}
+
+function toggleRings() {
+  const hidden = document.body.classList.toggle("no-rings");
+  for (const button of document.querySelectorAll(".ring-switch")) button.ariaPressed = hidden;
+}
+
+/** A ring draws the eye, so pictures can be compared without. Rings are back on the next screen. */
+export function ringSwitch(screen) {
+  screen.signal.addEventListener("abort", () => document.body.classList.remove("no-rings"));
+  screen.bind([[["H"], "Hide rings", toggleRings]]);
+  return ringButton();
+}

@@ -1,8 +1,8 @@
 // Diagnosed images that look like the probe's, and the endomicroscopy clip that each site keeps.
 
 import { download, get, post, upload } from "../api.js";
-import { badge, empty, field, fill, form, h, option } from "../dom.js";
-import { checkSize } from "../parts/add.js";
+import { badge, confirmThen, empty, field, fill, form, h, option } from "../dom.js";
+import { checkSize, uploadBar } from "../parts/add.js";
 import { reportFrame } from "../parts/report.js";
 import { counted } from "../words.js";
 
@@ -12,11 +12,12 @@ export default async function atlas(screen) {
   const [result, kept] = [h(".fit"), h("div")];
   const site = h(
     "select",
-    { name: "site", onchange: showKept },
+    { name: "site", onchange: () => (showKept(), showNoResult()) },
     sites.map((each) => option(each.tracking_uid, each.name)),
     option("", "No site: only search"),
   );
   const file = h("input", { type: "file", name: "file" });
+  const [keep, progress] = [h("button", { type: "button", onclick: askToKeep }, "Keep it with the site"), uploadBar()];
   site.selectedIndex = Math.max(
     0,
     sites.findIndex((each) => location.hash.endsWith(`/${each.tracking_uid}`)),
@@ -26,8 +27,12 @@ export default async function atlas(screen) {
   function showKept() {
     const chosen = sites[site.selectedIndex];
     const save = h("button", { type: "button", onclick: () => download(clipPath(), chosen.clip) }, "Save a copy");
-    fill(kept, chosen?.clip && h(".row.spread", badge("good", "This site keeps a clip"), save));
+    const remove = h("button", { type: "button", onclick: askToRemove }, "Remove");
+    fill(kept, chosen?.clip && h(".row", badge("good", "This site keeps a clip"), save, remove));
+    keep.hidden = !chosen;
     file.required = !chosen?.clip;
+  }
+  function showNoResult() {
     const how =
       "Build one with evm atlas build, and name it as atlas under [workstation] in evm.toml. Sites keep their clips meanwhile.";
     fill(
@@ -37,19 +42,33 @@ export default async function atlas(screen) {
         : empty("There is no atlas yet", h("p", how)),
     );
   }
-  async function submit(fields) {
-    const chosen = sites[site.selectedIndex];
-    const { field_of_view } = fields;
-    checkSize(fields.file, station);
-    if (chosen && fields.file.name) {
-      chosen.clip = await upload(clipPath(), fields.file);
+  function askToKeep() {
+    const [chosen, upcoming] = [sites[site.selectedIndex], file.files[0]];
+    if (!upcoming) throw new Error("Choose a file first.");
+    checkSize(upcoming, station);
+    const path = clipPath();
+    const store = async () => {
+      chosen.clip = await upload(path, upcoming, {}, progress);
       file.value = "";
-    }
-    showKept();
-    if (!contents) return;
-    const found = await (chosen
-      ? post(`${clipPath()}/search`, { field_of_view: field_of_view || null })
-      : upload("atlas", fields.file, { field_of_view }));
+      showKept();
+    };
+    if (!chosen.clip) return store();
+    confirmThen("Replace the clip?", `The clip that ${chosen.name} keeps now is deleted.`, "Replace", store);
+  }
+  function askToRemove() {
+    const chosen = sites[site.selectedIndex];
+    confirmThen("Remove the clip?", `The clip that ${chosen.name} keeps is deleted.`, "Remove", async () => {
+      await post(`${clipPath()}/removal`);
+      chosen.clip = null;
+      showKept();
+    });
+  }
+  /** A search keeps nothing, and replaces nothing. */
+  async function submit({ file: chosenFile, field_of_view }) {
+    checkSize(chosenFile, station);
+    const found = await (chosenFile.name
+      ? upload(id ? `examinations/${id}/atlas` : "atlas", chosenFile, { field_of_view }, progress)
+      : post(`${clipPath()}/search`, { field_of_view: field_of_view || null }));
     fill(result, reportFrame(found.page, "Similar images"));
   }
 
@@ -60,7 +79,7 @@ export default async function atlas(screen) {
       "Endomicroscopy clip or still",
       file,
       sites.length
-        ? "The site keeps it, in place of its last one."
+        ? "Without a file, the search uses the clip that the site keeps."
         : "To keep a clip with a site, open its examination first.",
     ),
     contents &&
@@ -69,10 +88,12 @@ export default async function atlas(screen) {
         h("input", { type: "number", name: "field_of_view", min: 1, step: "any" }),
         "Leave it empty if it is the atlas's own.",
       ),
-    h("button.primary", { disabled: !contents && !sites.length }, contents ? "Search the atlas" : "Keep the clip"),
+    h(".row", h("button.primary", { disabled: !contents }, "Search the atlas"), keep),
+    progress.element,
   ];
   const about =
     contents && h("p.muted", `${counted(contents.images, "diagnosed image")}: ${contents.labels.join(", ")}`);
   showKept();
+  showNoResult();
   fill(screen.root, h(".split", result, h("aside", h("h1", "Atlas"), about, form(submit, fields))));
 }

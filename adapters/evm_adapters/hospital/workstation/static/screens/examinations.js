@@ -1,80 +1,91 @@
-// The workspace's examinations, by patient.
+// The workspace's patients, with their latest examinations.
 
 import { get } from "../api.js";
 import { badge, empty, fill, h, heading, onChange } from "../dom.js";
-import { addFile, addFromPacs, identify } from "../parts/add.js";
+import { addFile, addFromPacs } from "../parts/add.js";
+import { move, question } from "../parts/corrections.js";
+import { goLive } from "../parts/live-setup.js";
+import { pager } from "../parts/pager.js";
 import { problems, progress } from "../parts/progress.js";
-import { counted, date, patientFacts, patientName } from "../words.js";
-
-const ORIGINS = { received: "From the PACS", added: "From a file", live: "Recorded live" };
+import { examinationFacts, outcome, stepLinks, withdrawal } from "../parts/standing.js";
+import { counted, examinationDate, patientFacts, patientName } from "../words.js";
 
 export default async function examinations(screen) {
   const { station } = screen;
   const list = h(".patients");
-  const search = h("input", { type: "search", placeholder: "Name, ID or accession", "aria-label": "Find a patient" });
+  let wanted = { search: "", attention: false, page: 1 };
+  const show = (changes) => {
+    wanted = { ...wanted, page: 1, ...changes };
+    return refresh();
+  };
+  const search = h("input", {
+    type: "search",
+    placeholder: "Name, ID or accession",
+    "aria-label": "Find a patient",
+    oninput: () => show({ search: search.value }),
+  });
+  const attention = h("button", { onclick: () => show({ attention: !wanted.attention }) });
   const fromFile = h("button.primary", { onclick: () => addFile(station) }, "Add a file");
   const fromPacs = station.pacs.length > 0 && h("button", { onclick: () => addFromPacs(station) }, "Add from the PACS");
-  fill(screen.root, h(".page", heading("Examinations", null, search, fromPacs, fromFile), list));
+  fill(screen.root, h(".page", heading("Examinations", null, search, attention, fromPacs, fromFile), list));
 
-  const draw = onChange(({ patients, more, wanted }) => {
-    const nothing = wanted
-      ? empty("No patient matches")
-      : empty("No examinations yet", h("p", "Add a recording, or go to Live and record one."));
-    const cards = patients.map(patientCard);
-    fill(
-      list,
-      cards.length ? cards : nothing,
-      more > 0 && h("p.muted", `Search to see ${counted(more, "more patient")}.`),
-    );
+  const draw = onChange((found) => {
+    attention.textContent = `Needs attention: ${found.attention}`;
+    attention.ariaPressed = wanted.attention;
+    const cards = found.patients.map(patientCard);
+    const turn = (page) => show({ page }).then(() => screen.root.scrollTo(0, 0));
+    fill(list, found.withdrawals.map(withdrawal), cards.length ? cards : nothing(wanted), pager(found, turn));
   });
   async function refresh() {
-    const wanted = search.value;
-    const found = await get(`examinations?${new URLSearchParams({ search: wanted })}`);
-    if (wanted === search.value) draw({ ...found, wanted });
+    const asked = wanted;
+    const found = await get(`examinations?${new URLSearchParams(asked)}`);
+    if (asked === wanted) draw({ ...found, asked });
   }
-  search.addEventListener("input", refresh);
   screen.bind([
     [["/"], "Find", () => search.focus()],
+    [["N"], "Needs attention", () => attention.click()],
     [["F"], "Add a file", () => fromFile.click()],
     ...(fromPacs ? [[["P"], "Add from the PACS", () => fromPacs.click()]] : []),
   ]);
   await screen.poll(refresh);
 }
 
-function patientCard(group) {
-  const { patient } = group.find((each) => each.patient?.name) ?? group[0];
-  const name = h("button", { "data-key": `identify ${group[0].id}`, onclick: () => identify(group[0]) }, "Identify");
-  const onclick = () => sessionStorage.setItem("next patient", patient.id);
-  const goLive = h("a.button", { href: "#/live", "data-key": `live ${group[0].id}`, onclick }, "New live examination");
+function nothing({ search, attention }) {
+  if (search) return empty("No patient matches");
+  if (attention) return empty("Nothing needs attention");
+  return empty("No examinations yet", h("p", "Add a recording, or go to Live and record one."));
+}
+
+function patientCard(person) {
+  const { id, patient, examinations, examination_count } = person;
+  const href = `#/patient/${id}`;
+  const identify = h("button", { "data-key": `identify ${id}`, onclick: () => move(examinations[0]) }, "Identify");
+  const more = examination_count - examinations.length;
   return h(
     "section.card.patient",
-    h(".row", h("h2", patientName(patient)), h("span.muted", patientFacts(patient)), patient ? goLive : name),
-    group.map((examination) => [row(examination), problems(examination)]),
+    h(
+      ".row",
+      h("h2", h("a", { href, "data-key": `name ${id}` }, patientName(patient))),
+      h("span.muted", patientFacts(patient)),
+      h(
+        ".row",
+        h("a.button", { href, "data-key": `sites ${id}` }, "Sites and history"),
+        patient ? goLive(person) : identify,
+      ),
+    ),
+    person.questions.map(question),
+    examinations.map((examination) => [row(examination), problems(examination)]),
+    more > 0 && h("a", { href }, counted(more, "more examination")),
   );
 }
 
 function row(examination) {
-  const { id, study, indexed, frames, sites } = examination;
-  const facts = [
-    `Examination ${id}`,
-    study.description || ORIGINS[examination.origin],
-    study.accession,
-    indexed && counted(frames, "frame"),
-  ];
-  const link = (step) => h("a.button", { href: `#/${step.toLowerCase()}/${id}`, "data-key": `${step} ${id}` }, step);
+  const { id, sites } = examination;
   return h(
     ".examination",
     { "data-examination": id },
-    h("div", h("strong", date(examination.when)), h("small", facts.filter(Boolean).join(" · "))),
+    h("div", h("strong", examinationDate(examination)), h("small", examinationFacts(examination))),
     h(".row", progress(examination), sites > 0 && badge("plain", counted(sites, "site")), outcome(examination)),
-    h(".row", ["Review", "Mark", "Finish"].map(link)),
+    h(".row", stepLinks(examination)),
   );
-}
-
-function outcome({ run, sent }) {
-  if (!run) return null;
-  const verdicts = run.undecided
-    ? badge("warn", `${counted(run.undecided, "visit")} to decide`)
-    : sent && badge("good", "Sent");
-  return [badge("plain", `${run.seen} of ${run.sites} seen`), verdicts];
 }

@@ -1,82 +1,111 @@
 // A verdict on each visit, the report, and sending it.
 
-import { download, get, post, put, request } from "../api.js";
-import { badge, dialog, empty, field, fill, form, h, heading, onChange } from "../dom.js";
-import { identify, pacsField } from "../parts/add.js";
-import { baselineOption, baselinesOf } from "../parts/baselines.js";
+import { download, get, post, request } from "../api.js";
+import { badge, dialog, empty, fill, form, h, heading, onChange, option } from "../dom.js";
+import { pacsField } from "../parts/add.js";
+import { amend, move } from "../parts/corrections.js";
+import { newestOnly } from "../parts/newest.js";
 import { follow, problems, progress } from "../parts/progress.js";
 import { reportFrame } from "../parts/report.js";
-import { figure } from "../parts/stage.js";
-import { clock, counted, patientFacts, patientName, percent } from "../words.js";
+import { ringSwitch } from "../parts/stage.js";
+import { deliveries } from "../parts/standing.js";
+import { visitList } from "../parts/visits.js";
+import { counted, moment, patientFacts, patientName } from "../words.js";
 
 export default async function finish(screen) {
   const path = `examinations/${screen.id}`;
-  const [visits, report, actions, trouble] = [h(".visits"), h(".fit"), h(".row.spread"), h("div")];
-  const drawVisits = onChange(async () => {
-    fill(
-      visits,
-      (await get(`${path}/visits`)).map((site) => siteSection(path, site)),
-    );
-    visits.querySelector(".visit")?.focus({ preventScroll: true });
+  const [report, actions, standing, notice] = [h(".fit"), h(".row.spread"), h(".standing"), h("div")];
+  const version = h("select", { "aria-label": "Version", onchange: () => draw(screen.examination) });
+  const lookAgain = h("button", { onclick: () => post(`${path}/retarget`) }, "Look again");
+  const visits = visitList(path, () => loadVisits());
+  const isCurrent = () => version.selectedIndex === version.length - 1;
+
+  const loadVisits = newestOnly(async () => {
+    const [run, editable] = [version.value, isCurrent()];
+    visits.show(run, await get(`${path}/runs/${run}`), editable);
   });
-  const drawReport = onChange(async (id) => {
-    const page = id && (await (await request(`${path}/report.html`)).text());
-    fill(report, page ? reportFrame(page, "Report") : empty("The report is being written"));
+  const drawVersions = onChange(async () => {
+    const runs = await get(`${path}/runs`);
+    const label = (run, index) => `Version ${index + 1}, ${run.live ? "as shown live" : moment(run.created)}`;
+    fill(
+      version,
+      runs.map((run, index) => option(run.id, label(run, index))),
+    );
+    [version.selectedIndex, version.hidden] = [runs.length - 1, runs.length < 2];
+  });
+  const drawVisits = onChange(() => loadVisits());
+  const drawReport = onChange(async ([run]) => {
+    const page = await (await request(`${path}/runs/${run}/report.html`)).text();
+    const none = isCurrent() ? "The report is being written" : "No report of this version was sent";
+    fill(report, page ? reportFrame(page, "Report") : empty(none));
   });
   const lead = "Accept a visit if both pictures show the same spot. A rejected visit is not reported as a finding.";
-  const page = h(".split.finish", h(".scroll", heading("Visits", lead), visits), h("aside", actions, trouble, report));
+  const title = heading("Visits", lead, version, ringSwitch(screen), lookAgain);
+  const page = h(".split.finish", h(".scroll", title, notice, visits.element), h("aside", actions, standing, report));
 
   const focused = () => document.activeElement.closest(".visit");
-  function move(by) {
-    const cards = [...visits.querySelectorAll(".visit")];
+  function step(by) {
+    const cards = [...visits.element.querySelectorAll(".visit")];
     cards[Math.max(0, cards.indexOf(focused()) + by)]?.focus();
   }
   function decide(button) {
-    focused()?.querySelector(`${button}[aria-pressed=false]`)?.click();
-    move(1);
+    focused()?.querySelector(button).click();
+    step(1);
   }
   screen.bind([
-    [["ArrowUp", "ArrowDown"], "Visit", (key) => move(key === "ArrowUp" ? -1 : 1)],
-    [["A"], "Accept", () => decide(".accept")],
-    [["R"], "Reject", () => decide(".reject")],
+    [["ArrowUp", "ArrowDown"], "Visit", (key) => step(key === "ArrowUp" ? -1 : 1)],
+    [["A"], "Accept", (_, event) => event.repeat || decide(".accept")],
+    [["R"], "Reject", (_, event) => event.repeat || decide(".reject")],
+    [["U"], "Take back", () => focused()?.querySelector(".take-back").click()],
+    [["E"], "Enlarge", () => focused()?.querySelector(".stage").click()],
     [["S"], screen.station.pacs.length > 0 && "Send", () => actions.querySelector(".primary")?.click()],
   ]);
-  await follow(screen, async (examination) => {
-    if (!examination.run) {
-      const next = progress(examination) ?? (await retargetForm(path, examination));
-      return fill(screen.root, empty("No visits to decide yet", next, problems(examination)));
-    }
-    if (!page.isConnected) fill(screen.root, page);
-    fill(actions, h(".row", h("h1", "Report"), reportState(examination)), h(".row", reportActions(path, screen)));
-    fill(trouble, problems(examination));
-    await drawVisits(examination.run.created);
-    await drawReport(examination.report);
-  });
+  async function draw(examination) {
+    if (!examination.run) return fill(screen.root, noRun(examination));
+    const isNew = !page.isConnected;
+    if (isNew) fill(screen.root, page);
+    await drawVersions(examination.run.id);
+    lookAgain.disabled = examination.jobs.some((job) => job.kind === "retarget" && job.state !== "failed");
+    fill(notice, versionNotice(examination, isCurrent()));
+    fill(actions, h(".row", h("h1", "Report"), reportState(examination)), isCurrent() && reportActions(path, screen));
+    fill(standing, deliveries(examination), problems(examination));
+    await drawVisits([version.value, examination.run.verdicts]);
+    if (isNew) visits.element.querySelector(".visit")?.focus({ preventScroll: true });
+    await drawReport([version.value, examination.report]);
+  }
+  await follow(screen, draw);
 }
 
-async function retargetForm(path, { id, patient }) {
-  const others = (await baselinesOf(patient?.id ?? "")).filter((each) => each.id !== id);
-  if (!others.length)
-    return h("p", "This patient has no other examination with sites. The sites marked in this one serve the next.");
-  const choice = field("Look for the sites of", h("select", { name: "baseline" }, others.map(baselineOption)));
-  return form((fields) => post(`${path}/retarget`, fields), choice, h("button.primary", "Re-target"));
+function noRun(examination) {
+  const why = "No earlier examination of this patient has an open site. The sites marked in this one serve the next.";
+  const next = progress(examination) ?? h("p", why);
+  return empty("No visits to decide yet", next, problems(examination), deliveries(examination));
+}
+
+function versionNotice({ run, jobs }, isCurrent) {
+  if (!isCurrent) return h(".notice", "This is an older version. Verdicts are given in the newest.");
+  if (jobs.some((job) => job.kind === "retarget")) return null;
+  const words = `${run.outdated} It stands as it is. “Look again” makes a new version, and keeps every verdict.`;
+  return run.outdated && h(".notice", badge("warn", "Out of date"), h("span", words));
 }
 
 const reportState = (examination) =>
-  progress(examination) ??
-  (examination.sent ? badge("good", `Sent to ${examination.sent}`) : badge("plain", "Not sent"));
+  progress(examination) ?? (!examination.deliveries.length && badge("plain", "Not sent"));
 
 function reportActions(path, screen) {
   const { examination, station } = screen;
   const stale = !examination.report || examination.jobs.some((job) => ["retarget", "report"].includes(job.kind));
   const save = () => download(`${path}/report.dcm`, `examination-${screen.id}-report.dcm`);
-  const next = examination.sendable
-    ? h("button.primary", { "data-key": "send", onclick: () => askToSend(path, station) }, "Send to the PACS")
-    : h("button.primary", { "data-key": "send", onclick: () => identify(examination) }, "Identify, to send");
-  return [
+  const [label, onclick] = examination.sendable
+    ? ["Send to the PACS", () => askToSend(path, station)]
+    : examination.patient
+      ? ["Give the accession number, to send", () => amend(examination)]
+      : ["Identify, to send", () => move(examination)];
+  return h(
+    ".row",
     h("button", { "data-key": "save", disabled: stale, onclick: save }, "Save DICOM"),
-    station.pacs.length > 0 && next,
-  ];
+    station.pacs.length > 0 && h("button.primary", { "data-key": "send", onclick }, label),
+  );
 }
 
 async function askToSend(path, station) {
@@ -91,62 +120,12 @@ async function askToSend(path, station) {
     patientFacts(patient),
     study.accession && ` · accession ${study.accession}`,
   );
-  const undecided =
-    run.undecided > 0 && h(".notice", `${counted(run.undecided, "visit")} without a verdict will be reported too.`);
+  const warnings = [
+    run.undecided > 0 && h(".notice", `${counted(run.undecided, "visit")} without a verdict will be reported too.`),
+    run.outdated && h(".notice", run.outdated),
+  ];
   const box = dialog(
     "Send the report",
-    form(submit, who, undecided, pacsField(station), h("button.primary", { autofocus: true }, "Send")),
+    form(submit, who, warnings, pacsField(station), h("button.primary", { autofocus: true }, "Send")),
   );
-}
-
-function siteSection(path, site) {
-  const state = !site.looked_for
-    ? "Not looked for"
-    : site.visits.length
-      ? counted(site.visits.length, "visit")
-      : "Not seen";
-  return h(
-    "section",
-    h(".row", h("h2", site.name), badge("plain", state)),
-    site.visits.map((visit) => visitCard(path, site, visit)),
-  );
-}
-
-function visitCard(path, site, visit) {
-  const buttons = [true, false].map((verdict) =>
-    h(
-      `button.${verdict ? "accept" : "reject"}`,
-      { onclick: () => decide(visit.accepted === verdict ? null : verdict) },
-      verdict ? "Accept" : "Reject",
-    ),
-  );
-  const address = `${path}/sites/${site.tracking_uid}`;
-  const facts = h(
-    "div",
-    h("strong", `${clock(visit.start_time)} to ${clock(visit.end_time)}`),
-    h("small", counted(visit.sightings, "sighting")),
-    h("small", `Confidence ${percent(visit.confidence)}`),
-    visit.x == null && h("small", "The scene only"),
-  );
-  const pictures = [
-    figure(`${address}/view`, "Then"),
-    figure(`${address}/visits/${visit.first_frame}`, `Now, frame ${visit.best_frame}`),
-  ];
-  const card = h(
-    ".card.visit",
-    { tabindex: 0, role: "group", "aria-label": `Visit to ${site.name}` },
-    pictures,
-    h(".verdict", facts, buttons),
-  );
-  function show() {
-    [buttons[0].ariaPressed, buttons[1].ariaPressed] = [visit.accepted === true, visit.accepted === false];
-    card.classList.toggle("rejected", visit.accepted === false);
-  }
-  async function decide(accepted) {
-    await put(`${address}/visits/${visit.first_frame}`, { accepted });
-    visit.accepted = accepted;
-    show();
-  }
-  show();
-  return card;
 }

@@ -13,14 +13,9 @@ import { clock } from "../words.js";
 
 export default async function live(screen) {
   const session = screen.station.live ? await get("live") : await liveSetup(screen);
-  const { patient, earlier, sites } = session;
+  const { patient, sites } = session;
   const path = `live/${session.examination}`;
-  const nameIsEarlier = earlier?.patient?.name && !patient.name;
-  const context = [
-    session.accession && `accession ${session.accession}`,
-    nameIsEarlier && "name as in the earlier examination",
-  ];
-  screen.showPatient(nameIsEarlier ? earlier.patient : patient, context.filter(Boolean).join(" · "));
+  screen.showPatient(patient, session.accession && `accession ${session.accession}`);
   document.body.classList.add("recording");
 
   const [stage, chime, panel] = [new Stage(), new Chime(), sitePanel(session)];
@@ -71,9 +66,9 @@ export default async function live(screen) {
     onFrame(frame) {
       stage.show(frame);
       alarm.hidden = true;
-      const inView = frame.spots.toSorted((a, b) => b.confidence - a.confidence).map((spot) => spot.site);
+      const inView = frame.spots.toSorted((a, b) => b.confidence - a.confidence);
       panel.showInView(inView);
-      chime.hear(inView);
+      chime.hear(inView.map((spot) => spot.site));
     },
     onStall() {
       stage.mark([]);

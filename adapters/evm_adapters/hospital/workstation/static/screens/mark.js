@@ -1,7 +1,7 @@
 // Placing, naming, moving and deleting sites.
 
 import { download, get } from "../api.js";
-import { badge, field, fill, h, option } from "../dom.js";
+import { badge, field, fill, h, keeping, onChange, option, setChildren } from "../dom.js";
 import { Crosshair } from "../parts/crosshair.js";
 import { Marks } from "../parts/marks.js";
 import { follow, problems, progress } from "../parts/progress.js";
@@ -9,9 +9,21 @@ import { scrubber } from "../parts/scrubber.js";
 import { Stage } from "../parts/stage.js";
 import { showProblem } from "../shell.js";
 
+const DOUBLE_CLICK = { ms: 500, pixels: 8 };
+const GRADES = {
+  good: ["good", "Easy to find again"],
+  fair: ["warn", "Fairly easy to find again"],
+  poor: ["warn", "Hard to find again"],
+  untested: ["plain", "Could not be tried"],
+};
+
 export default async function mark(screen) {
   const saved = await get(`examinations/${screen.id}/marks`);
-  const marks = new Marks(screen.id, saved.labels, draw);
+  const marks = new Marks(screen.id, saved, (refusal) => {
+    if (refusal !== undefined) showProblem(refusal);
+    draw();
+  });
+  const kept = keeping();
   const stage = new Stage();
   const crosshair = new Crosshair(stage);
   const here = (frame = stage.frame) => marks.all.filter((each) => each.frame === frame.number);
@@ -23,25 +35,33 @@ export default async function mark(screen) {
   const [list, state, trouble] = [h(".sites"), h("span"), h("div")];
   const nothingHere = h("button", { onclick: () => marks.toggleEmpty(stage.frame.number) }, "No site in this frame");
 
-  function place(site, point) {
-    showProblem(null);
-    return marks.place(site, stage.frame.number, point, saved.earlier_sites);
-  }
+  const place = (site, point) => marks.place(site, stage.frame.number, point);
   function drawFrame() {
     nothingHere.ariaPressed = marks.state.empty_frames.includes(stage.frame.number);
     nothingHere.disabled = here().length > 0;
     for (const chip of list.querySelectorAll("[data-frame]"))
       chip.ariaCurrent = Number(chip.dataset.frame) === stage.frame.number;
   }
-  function draw() {
-    const [names, chosen] = [[...new Set([...marks.sites, ...saved.earlier_sites])], target.value];
+  const drawTargets = onChange((names) => {
+    const chosen = target.value;
     fill(
       target,
       option("", "A new site"),
       names.map((name) => option(name)),
     ).value = names.includes(chosen) ? chosen : "";
-    const cards = marks.sites.map((site, index) => siteCard(site, index, marks, timeline, screen.id));
-    fill(list, cards.length ? cards : h("p.muted", "Find the frame of an optical biopsy, and click the spot."));
+  });
+  function drawState() {
+    const { examination } = screen;
+    const saved = !examination.problems.length && badge("good", "Saved");
+    fill(state, marks.refused ? badge("warn", "The last change was not saved") : (progress(examination) ?? saved));
+  }
+  function draw() {
+    drawTargets([...new Set([...marks.sites, ...marks.saved.open_sites])]);
+    const cards = [...new Set(marks.all.map((each) => each.tracking_uid))].map((uid) =>
+      kept(uid, () => siteCard(uid, marks, timeline, screen.id))(),
+    );
+    setChildren(list, cards.length ? cards : h("p.muted", "Find the frame of an optical biopsy, and click the spot."));
+    drawState();
     timeline.showMarked(marks.all.map((each) => each.frame));
     stage.mark(here());
     drawFrame();
@@ -49,7 +69,7 @@ export default async function mark(screen) {
   function removeNearest() {
     const { x, y } = crosshair.pixel;
     const [nearest] = here().sort((a, b) => Math.hypot(a.x - x, a.y - y) - Math.hypot(b.x - x, b.y - y));
-    if (nearest) marks.remove(nearest.site, nearest.frame);
+    if (nearest) marks.remove(nearest.tracking_uid, nearest.frame);
   }
 
   const exportTruth = () => download(`examinations/${screen.id}/truth`, `examination-${screen.id}-marks.zip`);
@@ -61,8 +81,8 @@ export default async function mark(screen) {
     list,
     h(
       ".row",
-      h("button", { onclick: () => marks.undo() }, "Undo"),
-      h("button", { onclick: () => marks.redo() }, "Redo"),
+      h("button.repeats", { onclick: () => marks.undo() }, "Undo"),
+      h("button.repeats", { onclick: () => marks.redo() }, "Redo"),
     ),
     h(
       "details",
@@ -77,19 +97,24 @@ export default async function mark(screen) {
   screen.bind([
     ...timeline.bindings,
     crosshair.binding,
-    [["M"], "Mark", () => place(target.value, crosshair.pixel)],
-    [["Delete"], "Delete", removeNearest],
+    [["M"], "Mark", (_, event) => event.repeat || place(target.value, crosshair.pixel)],
+    [["Delete"], "Delete", (_, event) => event.repeat || removeNearest()],
     [["Ctrl+Z"], "Undo", (_, event) => (event.shiftKey ? marks.redo() : marks.undo())],
   ]);
   await follow(screen, (examination) => {
-    fill(state, progress(examination) ?? (!examination.problems.length && badge("good", "Saved")));
+    drawState();
     fill(trouble, problems(examination));
   });
+  await screen.poll(() => marks.refresh());
 }
 
 /** A click places a mark, and dragging a marker moves it. */
 function placeByPointer(stage, place) {
   stage.element.classList.add("editable");
+  let placed = null;
+  const repeats = (down) =>
+    placed?.timeStamp > down.timeStamp - DOUBLE_CLICK.ms &&
+    Math.hypot(down.clientX - placed.clientX, down.clientY - placed.clientY) < DOUBLE_CLICK.pixels;
   stage.element.addEventListener("pointerdown", (down) => {
     if (down.button !== 0) return;
     const [marker, frame] = [down.target.closest(".marker"), stage.frame];
@@ -102,27 +127,38 @@ function placeByPointer(stage, place) {
     };
     stage.element.onpointerup = (up) => {
       stage.element.onpointermove = stage.element.onpointerup = null;
-      if (stage.frame === frame && (dragged || !marker)) place(marker?.dataset.site, stage.pixelAt(stage.shareAt(up)));
+      const isNew = !marker && !repeats(down);
+      if (stage.frame !== frame || !(isNew || (marker && dragged))) return;
+      placed = up;
+      place(marker?.dataset.site, stage.pixelAt(stage.shareAt(up)));
     };
   });
 }
 
-function siteCard(site, index, marks, timeline, examination) {
-  const own = marks.all.filter((each) => each.site === site).sort((a, b) => a.frame - b.frame);
-  const name = h("input", { value: site, maxlength: 64, "aria-label": `Name of ${site}`, "data-key": `name ${index}` });
-  name.addEventListener("change", () => marks.rename(site, name.value.trim() || site));
+/** Gives a function that brings the card up to date and returns it. A name that is being typed is left alone. */
+function siteCard(uid, marks, timeline, examination) {
+  const own = () => marks.all.filter((each) => each.tracking_uid === uid).sort((a, b) => a.frame - b.frame);
+  const name = h("input", { maxlength: 64, onchange: () => marks.rename(uid, name.value.trim() || own()[0].site) });
   name.addEventListener("keydown", (event) => event.key === "Enter" && name.blur());
-  const remove = h(
-    "button.quiet",
-    { "aria-label": `Delete ${site}`, "data-key": `delete ${index}`, onclick: () => marks.remove(site) },
-    "✕",
-  );
+  const remove = h("button.quiet", { onclick: () => marks.remove(uid) }, "✕");
   const chip = ({ frame }) =>
-    h(
-      "button.chip",
-      { "data-frame": frame, "data-key": `${index} ${frame}`, onclick: () => timeline.go(frame) },
-      `Frame ${frame}`,
-    );
-  const clip = h("a", { href: `#/atlas/${examination}/${own[0].tracking_uid}` }, "Endomicroscopy");
-  return h(".card.site", h(".row.spread", name, remove), h(".row", own.map(chip), clip));
+    h("button.chip", { "data-frame": frame, "data-key": frame, onclick: () => timeline.go(frame) }, `Frame ${frame}`);
+  const clip = h("a", { href: `#/atlas/${examination}/${uid}`, "data-key": "clip" }, "Endomicroscopy");
+  const [trial, frames] = [h(".findability"), h(".row")];
+  const card = h(".card.site", h(".row.spread", name, remove), trial, frames);
+  return () => {
+    const [{ site }] = own();
+    if (document.activeElement !== name) name.value = site;
+    [name.ariaLabel, remove.ariaLabel] = [`Name of ${site}`, `Delete ${site}`];
+    fill(trial, findability(marks.saved.findability[uid]));
+    fill(frames, own().map(chip), clip);
+    return card;
+  };
+}
+
+function findability(trial) {
+  if (!trial) return null;
+  const found = trial.tried > 0 && `Found in ${trial.found} of ${trial.tried} other frames.`;
+  const advice = trial.advice && `${trial.advice[0].toUpperCase()}${trial.advice.slice(1).replace(/\.?$/, ".")}`;
+  return [badge(...GRADES[trial.grade]), h("small", [found, advice].filter(Boolean).join(" "))];
 }

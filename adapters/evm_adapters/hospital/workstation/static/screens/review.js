@@ -1,6 +1,6 @@
 // The expert's steps: quality clusters, the manifold, and the pairs of a two-run surveillance.
 
-import { get, put } from "../api.js";
+import { get, post, put } from "../api.js";
 import { badge, fill, h, heading, onChange } from "../dom.js";
 import { manifold } from "../parts/manifold.js";
 import { pairs } from "../parts/pairs.js";
@@ -36,24 +36,22 @@ export default async function review(screen) {
 }
 
 async function quality({ id }) {
-  const clusters = await get(`examinations/${id}/quality`);
+  const path = `examinations/${id}/quality`;
+  const { clusters, applied, frames: reviewed } = await get(path);
   const verdicts = new Map(clusters.map((cluster) => [cluster.number, cluster.informative]));
   const summary = h("span.muted");
-  const apply = h("button.primary", { onclick: save }, "Apply and index again");
+  const apply = h("button.primary", { onclick: indexAgain }, "Apply and index again");
+  const waiting = badge("warn", "Saved, not yet applied");
 
   function update() {
     const frames = (some) => some.reduce((sum, cluster) => sum + cluster.frames, 0);
     const kept = clusters.filter((cluster) => verdicts.get(cluster.number));
     summary.textContent = `${kept.length} of ${counted(clusters.length, "cluster")} accepted, with ${percent(frames(kept) / frames(clusters))} of the frames. Reject those that show bubbles, blur or glare.`;
-    apply.disabled = !kept.length || clusters.every((cluster) => cluster.informative === verdicts.get(cluster.number));
+    waiting.hidden = apply.disabled = clusters.every(({ number }, index) => applied[index] === verdicts.get(number));
   }
-  async function save() {
-    const overruled = clusters.filter((cluster) => cluster.proposed !== verdicts.get(cluster.number));
-    await put(
-      `examinations/${id}/quality`,
-      Object.fromEntries(overruled.map(({ number }) => [number, verdicts.get(number)])),
-    );
-    for (const cluster of clusters) cluster.informative = verdicts.get(cluster.number);
+  async function indexAgain() {
+    await post(path);
+    clusters.forEach(({ number }, index) => (applied[index] = verdicts.get(number)));
     update();
   }
   function sheet({ number, frames, proposed, examples }) {
@@ -73,14 +71,18 @@ async function quality({ id }) {
       h(".row.spread", title, h(".switch", buttons)),
       h(".sheet", thumbnails),
     );
-    function decide(verdict) {
+    async function decide(informative) {
+      await put(`${path}/${number}`, { informative, frames: reviewed });
+      show(informative);
+    }
+    function show(verdict) {
       verdicts.set(number, verdict);
       [buttons[0].ariaPressed, buttons[1].ariaPressed, changed.hidden] = [verdict, !verdict, verdict === proposed];
       card.classList.toggle("rejected", !verdict);
       update();
     }
-    decide(verdicts.get(number));
+    show(verdicts.get(number));
     return card;
   }
-  return [h(".row.spread.toolbar", summary, apply), h(".clusters", clusters.map(sheet))];
+  return [h(".row.spread.toolbar", summary, h(".row", waiting, apply)), h(".clusters", clusters.map(sheet))];
 }

@@ -1,0 +1,1 @@
+"""What puts a record right: a person's corrections, and the rejection notes of a PACS."""

@@ -1,0 +1,78 @@
+"""Corrections. Each answers with what it does, and with `preview` it changes nothing."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends
+
+from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
+from evm_adapters.hospital.workstation.identities import Who
+from evm_adapters.hospital.workstation.station import By, Here, Number, Opened, OpenedPatient
+from evm_platform.base.errors import EvmError
+
+Correction = Callable[[], list[str]]
+
+router = APIRouter()
+
+
+class Refiling(Who):
+    """What is left out stays."""
+
+    accession: str | None = None
+    date: str = ""
+
+
+def _making(station: Here, preview: bool = False) -> Callable[[Correction], list[str]]:
+    def make(correction: Correction) -> list[str]:
+        if preview:
+            return station.workspace.corrections.preview(correction)
+        said = correction()
+        station.forget()
+        return said
+
+    return make
+
+
+Make = Annotated[Callable[[Correction], list[str]], Depends(_making)]
+
+
+@router.post("/examinations/{examination}/filing")
+def refile(stored: Opened, wanted: Refiling, station: Here, by: By, make: Make) -> list[str]:
+    workspace = station.workspace
+    station.check_not_live(stored.id)
+    when = typed_date(wanted.date) if wanted.date else None
+    filing = plan_filing(workspace, stored.id, wanted.choice(workspace), wanted.accession, when)
+
+    def correct() -> list[str]:
+        said = workspace.corrections.refile(filing, by)
+        wanted.tell_apart(workspace, stored.id, by)
+        return said
+
+    return make(correct)
+
+
+@router.post("/examinations/{examination}/removal")
+def remove(stored: Opened, station: Here, by: By, make: Make) -> list[str]:
+    return make(lambda: station.workspace.corrections.remove(stored.id, by))
+
+
+@router.post("/objects/{number}/removal")
+def remove_object(number: Number, station: Here, by: By, make: Make) -> list[str]:
+    return make(lambda: station.workspace.corrections.remove_object(number, by))
+
+
+@router.post("/patients/{patient}/merger")
+def merge(patient: OpenedPatient, who: Who, station: Here, by: By, make: Make) -> list[str]:
+    if (into := who.choice(station.workspace)) is None:
+        raise EvmError("Give the ID under which the record is to stay.")
+    return make(lambda: station.workspace.corrections.merge(patient.id, into, by))
+
+
+@router.post("/patients/{patient}/erasure")
+def erase(patient: OpenedPatient, station: Here, by: By, make: Make) -> list[str]:
+    return make(lambda: station.workspace.corrections.erase(patient.id, by))
+
+
+@router.post("/withdrawals/{examination}/give-up")
+def give_up(examination: Number, pacs: Annotated[str, Body(embed=True)], station: Here, by: By) -> None:
+    station.workspace.outbox.give_up(examination, pacs, by)

@@ -1,0 +1,133 @@
+// Corrections. Each shows what it will do, and asks, before it changes anything.
+
+import { get, post } from "../api.js";
+import { dialog, form, h } from "../dom.js";
+import { examinationName, patientFacts, patientName } from "../words.js";
+import { accessionField, typedWhen, whenFields } from "./add.js";
+import { personCard, whoFields } from "./who.js";
+
+const whose = (patient, more) =>
+  h("p.who", h("strong", patientName(patient)), [patientFacts(patient), more].filter(Boolean).join(" · "));
+const showAgain = () => dispatchEvent(new Event("hashchange"));
+const toList = () => (location.hash === "#/examinations" ? showAgain() : (location.hash = "#/examinations"));
+
+/** `about` says whom it concerns, and `after` shows the screen that then fits. */
+async function confirm({ title, about, action, path, request, after = showAgain }) {
+  const consequences = await post(`${path}?preview=true`, request);
+  const submit = async () => {
+    await post(path, request);
+    box.close();
+    await after();
+  };
+  const list = consequences.length
+    ? h(
+        "ul.consequences",
+        consequences.map((each) => h("li", each)),
+      )
+    : h("p", "Nothing else depends on this.");
+  const back = h("button", { type: "button", autofocus: true, onclick: () => box.close() }, "Leave it");
+  const box = dialog(title, form(submit, about, list, h(".row", h("button.danger", action), back)));
+}
+
+/** Asks for what a correction needs. `next` then confirms it. */
+function ask(title, fields, next) {
+  const submit = async (values) => {
+    await next(values);
+    box.close();
+  };
+  const box = dialog(title, form(submit, fields, h("button.primary", "Next")));
+}
+
+export function move(examination) {
+  const [who, anonymous] = [whoFields({ except: examination.record }), !examination.patient];
+  const title = anonymous ? `Identify examination ${examination.id}` : `Move examination ${examination.id}`;
+  const from = () => whose(examination.patient, examinationName(examination));
+  ask(title, [from(), who.elements, accessionField()], async (values) => {
+    const request = { ...(await who.value(values)), accession: values.accession || null };
+    await confirm({
+      title,
+      about: [from(), h("p.muted", "goes to"), who.chosenCard(values)],
+      action: anonymous ? "Identify" : "Move",
+      path: `examinations/${examination.id}/filing`,
+      request,
+      after: () => (location.hash.startsWith("#/patient/") ? toPatientOf(examination) : showAgain()),
+    });
+  });
+}
+
+async function toPatientOf({ id }) {
+  const address = `#/patient/${(await get(`examinations/${id}`)).record}`;
+  location.hash === address ? showAgain() : (location.hash = address);
+}
+
+export function amend(examination) {
+  const title = `Set the date or accession number of examination ${examination.id}`;
+  const about = () => whose(examination.patient, examinationName(examination));
+  const when = whenFields(examination.dated ? examination.when : "");
+  const day = when.querySelector("input").value;
+  ask(title, [about(), when, examination.patient && accessionField(examination.study.accession)], (values) =>
+    confirm({
+      title,
+      about: about(),
+      action: "Save",
+      path: `examinations/${examination.id}/filing`,
+      request: { accession: values.accession, date: typedWhen(values) === day ? "" : typedWhen(values) },
+    }),
+  );
+}
+
+export const remove = (examination, isLast) =>
+  confirm({
+    title: `Remove examination ${examination.id}`,
+    about: whose(examination.patient, examinationName(examination)),
+    action: "Remove",
+    path: `examinations/${examination.id}/removal`,
+    after: isLast ? toList : showAgain,
+  });
+
+export const removeObject = (examination, object) =>
+  confirm({
+    title: `Remove ${object.name}`,
+    about: whose(examination.patient, examinationName(examination)),
+    action: "Remove",
+    path: `objects/${object.id}/removal`,
+    after: toList,
+  });
+
+export function merge(person) {
+  const who = whoFields({ except: person.id });
+  const lead = h("p.muted", "Give the other record of this person, or their right details. That is what stays.");
+  ask("Merge two records", [whose(person.patient), lead, who.elements], async (values) =>
+    confirmMerge(person, await who.value(values), who.chosenCard(values)),
+  );
+}
+
+const confirmMerge = (person, request, kept) =>
+  confirm({
+    title: "Merge two records",
+    about: [h(".person", personCard(person)), h("p.muted", "is the same person as"), kept],
+    action: "Merge",
+    path: `patients/${person.id}/merger`,
+    request,
+    after: toList,
+  });
+
+export const erase = (person) =>
+  confirm({
+    title: "Erase a patient",
+    about: h(".person", personCard(person)),
+    action: "Erase for good",
+    path: `patients/${person.id}/erasure`,
+    after: toList,
+  });
+
+export function question({ reason, patients: [first, second] }) {
+  const same = () => confirmMerge(second, { patient: first.id }, h(".person", personCard(first)));
+  const different = () => post(`patients/${first.id}/strangers`, { other: second.id });
+  return h(
+    ".notice.question",
+    h("div", h("strong", "Are these one person? "), reason, " Until you say so, their sites are kept apart."),
+    [first, second].map((each) => h(".person", personCard(each))),
+    h(".row", h("button", { onclick: same }, "One person"), h("button", { onclick: different }, "Two people")),
+  );
+}

@@ -1,0 +1,97 @@
+// A run's sites, each with its visits then and now, or with the reason why it has none.
+
+import { put } from "../api.js";
+import { badge, h, keeping, setChildren } from "../dom.js";
+import { BASES, clock, counted, percent } from "../words.js";
+import { pairOfFigures } from "./stage.js";
+
+/** Cards outlast a change, so that their pictures and the focus stay. `onDecided` fetches the sites again. */
+export function visitList(path, onDecided) {
+  const [element, kept] = [h(".visits"), keeping()];
+  let deciding = Promise.resolve();
+
+  /** In turn, so that quick keys end in the order in which they were pressed. */
+  function decide(site, frame, accepted) {
+    const turn = deciding.then(() => put(`${path}/sites/${site.tracking_uid}/visits/${frame}`, { accepted }));
+    deciding = turn.catch(() => {});
+    return turn.finally(onDecided);
+  }
+  function show(run, sites, editable) {
+    const sections = sites.map((site) => {
+      const address = `${path}/runs/${run}/sites/${site.tracking_uid}`;
+      const verdict = (frame) => editable && ((accepted) => decide(site, frame, accepted));
+      const visits = site.visits.map((visit) => {
+        const card = kept(`${address} ${visit.best_frame} ${editable}`, () =>
+          visitCard(address, site, visit, verdict(visit.best_frame)),
+        );
+        card.show(visit.accepted);
+        return card.element;
+      });
+      const unseen = site.reason && kept(`${address} unseen ${editable}`, () => notSeen(address, site, verdict));
+      const title = h(".row", h("h2", site.name), badge("plain", siteState(site)));
+      return setChildren(
+        kept(address, () => h("section")),
+        [title, ...visits, unseen],
+      );
+    });
+    setChildren(element, sections);
+  }
+  return { element, show };
+}
+
+function siteState({ looked_for, visits }) {
+  if (!visits.length) return looked_for ? "Not seen" : "Not looked for";
+  const stills = visits.filter((visit) => visit.file).length;
+  const passes = visits.length - stills;
+  return [passes && counted(passes, "visit"), stills && `In ${counted(stills, "still")}`].filter(Boolean).join(" · ");
+}
+
+function pictures(address, place, frame) {
+  const then = `${address}/then${place.view_frame ? `?view=${place.view_frame}` : ""}`;
+  return pairOfFigures(then, frame && `${address}/now/${frame}`, `Now, ${place.file ?? `frame ${frame}`}`);
+}
+
+function visitCard(address, site, visit, decide) {
+  const button = (selector, label, verdict) =>
+    h(selector, { disabled: !decide, onclick: () => decide(verdict) }, label);
+  const [accept, reject] = [button("button.accept", "Accept", true), button("button.reject", "Reject", false)];
+  const takeBack = button("button.quiet.take-back", "Take back", null);
+  const span = `${clock(visit.start_time)} to ${clock(visit.end_time)}`;
+  const found = visit.sightings > 0;
+  const facts = h(
+    "div",
+    h("strong", visit.file ?? (found ? span : clock(visit.start_time))),
+    !found && h("small", "Chosen by a reviewer"),
+    found && !visit.file && h("small", counted(visit.sightings, "sighting")),
+    found && h("small", `Confidence ${percent(visit.confidence)}`),
+    found && h(`small.basis.${visit.basis}`, visit.x == null ? "The scene only" : BASES[visit.basis].long),
+  );
+  const element = h(
+    ".card.visit",
+    { tabindex: 0, role: "group", "aria-label": `Visit to ${site.name}` },
+    pictures(address, visit, visit.best_frame),
+    h(".verdict", facts, accept, reject, takeBack),
+  );
+  function show(accepted) {
+    [accept.ariaPressed, reject.ariaPressed] = [accepted === true, accepted === false];
+    takeBack.style.visibility = accepted === null ? "hidden" : "";
+    element.classList.toggle("rejected", accepted === false);
+  }
+  return { element, show };
+}
+
+function notSeen(address, site, verdict) {
+  const glimpse = (each) => {
+    const choose = verdict(each.frame);
+    const [, now] = pictures(address, each, each.frame);
+    return h(".glimpse", now, choose && h("button", { onclick: () => choose(true) }, "This is the site"));
+  };
+  const [then] = pictures(address, site.likeliest[0] ?? {}, site.likeliest[0]?.frame);
+  return h(
+    ".card.not-seen",
+    h("p", h("strong", "The software did not recognise this site. That does not mean that it is gone. "), site.reason),
+    site.likeliest.length > 0 &&
+      h("p.muted", "These frames came closest. None of them is a finding unless you say so."),
+    h(".glimpses", then, site.likeliest.map(glimpse)),
+  );
+}

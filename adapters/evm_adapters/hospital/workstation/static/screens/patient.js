@@ -1,0 +1,157 @@
+// One patient's record: the examinations in order, and each site through them.
+
+import { get, post, put } from "../api.js";
+import { badge, confirmThen, dialog, field, fill, form, h, heading, keeping, onChange, option } from "../dom.js";
+import { addFile } from "../parts/add.js";
+import { amend, erase, merge, move, question, remove } from "../parts/corrections.js";
+import { goLive } from "../parts/live-setup.js";
+import { pager } from "../parts/pager.js";
+import { problems, progress } from "../parts/progress.js";
+import { enlargeable, ringSwitch } from "../parts/stage.js";
+import { deliveries, examinationFacts, outcome, stepLinks } from "../parts/standing.js";
+import { examinationDate, patientFacts } from "../words.js";
+
+const STATES = {
+  marked: ["good", "Marked"],
+  accepted: ["good", "Seen, accepted"],
+  "accepted earlier": ["good", "Seen, accepted"],
+  linked: ["good", "Linked"],
+  undecided: ["warn", "Seen, to decide"],
+  rejected: ["plain", "Visits rejected", "What the software proposed was not this site."],
+  "not seen": ["plain", "Not seen", "This does not mean that it is gone."],
+  "not looked for": ["warn", "Not looked for"],
+  waiting: ["busy", "Not looked for yet"],
+  closed: ["plain", "Closed"],
+};
+
+export default async function patient(screen) {
+  const [top, table, list] = [h(".patients"), h(".history"), h(".patients")];
+  const [kept, rings] = [keeping(), ringSwitch(screen)];
+  let page = 1;
+  const turn = (to) => {
+    page = to;
+    return refresh();
+  };
+  const draw = onChange((record) => {
+    screen.showPatient(
+      record.patient,
+      record.other_identifiers.map((each) => `also ${patientFacts(each)}`).join(" · "),
+    );
+    const add = h("button", { "data-key": "add", onclick: () => addFile(screen.station, record) }, "Add a file");
+    fill(top, heading("Sites", null, pager(record, turn), rings, add, goLive(record)), record.questions.map(question));
+    const scrolled = table.isConnected && table.scrollLeft;
+    fill(table, record.sites.length ? sitesTable(record, kept, refresh) : noSites());
+    table.scrollLeft = scrolled || table.scrollWidth;
+    const whole = [
+      h("button", { "data-key": "merge", onclick: () => merge(record) }, "Same person as…"),
+      h("button", { "data-key": "erase", onclick: () => erase(record) }, "Erase this patient…"),
+    ];
+    const cards = record.examinations.map((each) => examinationCard(each, record.examination_count === 1));
+    fill(list, heading("Examinations", null, whole), cards);
+  });
+  const refresh = async () => draw(await get(`patients/${screen.patient}?page=${page}`));
+  fill(screen.root, h(".page.record", top, table, list));
+  await screen.poll(refresh);
+}
+
+const noSites = () => h("p.muted", "No site has been marked yet. Press Mark beside an examination.");
+
+function sitesTable(record, kept, refresh) {
+  const column = (each) => h("th", { scope: "col" }, examinationDate(each), h("small", `Examination ${each.id}`));
+  const row = (site) =>
+    h(
+      `tr${site.closed_because ? ".closed" : ""}`,
+      { "data-site": site.name },
+      siteHead(record, site, refresh),
+      site.cells.map((each, index) => h("td", each && cell(site, each, record.examinations[index], kept))),
+    );
+  return h("table", h("thead", h("tr", h("td"), record.examinations.map(column))), h("tbody", record.sites.map(row)));
+}
+
+function cell(site, { state, picture, frame }, examination, kept) {
+  const [kind, words, why] = STATES[state];
+  const path = `examinations/${examination.id}`;
+  const caption = `${site.name}, ${examinationDate(examination)}`;
+  // A run's or a mark's picture changes only with the examination's work.
+  const key = `${path}/${picture} ${examination.jobs.length > 0}`;
+  const shown = picture ? kept(key, () => enlargeable(`${path}/${picture}`, caption)) : h(".absent", why);
+  const takeBack = () =>
+    confirmThen("Take back this verdict?", "No run of this examination holds the visit any more.", "Take back", () =>
+      put(`${path}/sites/${site.uid}/visits/${frame}`, { accepted: null }),
+    );
+  if (state === "accepted earlier") return [shown, h("button.bare", { onclick: takeBack }, badge(kind, words))];
+  const step = { marked: "mark", linked: "review" }[state] ?? "finish";
+  return [shown, h("a.bare", { href: `#/${step}/${examination.id}` }, badge(kind, words))];
+}
+
+function siteHead(record, site, refresh) {
+  const act = (what, request, uid = site.uid) =>
+    post(`patients/${record.id}/sites/${uid}/${what}`, request).then(refresh);
+  const button = (label, onclick, of = site) =>
+    h("button.chip", { "data-key": `${label} ${of.uid}`, "aria-label": `${label} ${of.name}`, onclick }, label);
+  function ask(title, control, action, what) {
+    const submit = (values) => act(what, values).then(() => box.close());
+    const box = dialog(title, form(submit, control, h("button.primary", action)));
+  }
+  const rename = () => {
+    const name = h("input", { name: "name", value: site.name, maxlength: 64, required: true });
+    ask(`Rename ${site.name}`, field("Name", name), "Rename", "rename");
+  };
+  const close = () => {
+    const reason = h("input", { name: "reason", maxlength: 200, required: true, placeholder: "Such as: resected" });
+    const hint = "Examinations that are added from now on do not look for it. It can be reopened.";
+    ask(`Close ${site.name}`, field("Reason", reason, hint), "Close the site", "close");
+  };
+  const others = record.sites.filter((each) => each !== site);
+  const join = () => {
+    const choice = h(
+      "select",
+      { name: "kept" },
+      others.map((each) => option(each.uid, each.name)),
+    );
+    const hint = "That one keeps its name and tracking UID, and gains these pictures. They can be separated again.";
+    ask(`Join ${site.name}`, field("It is the same spot as", choice, hint), "Join the two", "join");
+  };
+  return h(
+    "th",
+    { scope: "row" },
+    h("h2", h("bdi", site.name)),
+    site.closed_because && h("small", `Closed: ${site.closed_because}`),
+    h(
+      ".row",
+      button("Rename", rename),
+      site.closed_because ? button("Reopen", () => act("reopen")) : button("Close", close),
+      others.length > 0 && button("Join", join),
+    ),
+    site.joined.map((each) =>
+      h(
+        ".row",
+        h("small", `Also was ${each.name}`),
+        button("Separate", () => act("separate", {}, each.uid), each),
+      ),
+    ),
+  );
+}
+
+function examinationCard(examination, isLast) {
+  const { id } = examination;
+  const button = (label, act) => h("button.chip", { "data-key": `${label} ${id}`, onclick: act }, label);
+  return h(
+    "section.card.patient",
+    { "data-examination": id },
+    h(
+      ".examination",
+      h("div", h("strong", examinationDate(examination)), h("small", examinationFacts(examination))),
+      h(".row", progress(examination), outcome(examination)),
+      h(".row", stepLinks(examination)),
+    ),
+    problems(examination),
+    deliveries(examination),
+    h(
+      ".row.corrections",
+      button(examination.patient ? "Move to another patient…" : "Identify…", () => move(examination)),
+      button("Date or accession number…", () => amend(examination)),
+      button("Remove…", () => remove(examination, isLast)),
+    ),
+  );
+}

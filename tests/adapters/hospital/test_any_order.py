@@ -1,0 +1,308 @@
+"""Hypothesis drives a workspace through adding, marking, deciding, linking, correcting, sending and outages."""
+
+import shutil
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import pydicom
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from evm_adapters.configuration import Configuration
+from evm_adapters.hospital.workspace import Workspace, sending
+from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
+from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.pacs.client import NotOfferedError, UnavailableError
+from evm_platform import EvmError
+from evm_platform.examination.identity import Identity, Patient
+from evm_platform.pipeline.mark.marks import Mark
+from tests.adapters.hospital.studies import changed, copy_of_video, deliver, rejected_uids, rejection_of
+from tests.dicom_checks import items
+
+BY = "tester"
+any_one = st.integers(0, 11)
+ids = st.sampled_from(["A", "B"])
+years = st.integers(2020, 2024)
+
+
+class Archive:
+    """A PACS that keeps what it is sent, takes no queries, and can be down."""
+
+    name = "main"
+
+    def __init__(self):
+        self.up, self.objects = True, {}
+
+    def echo(self):
+        if not self.up:
+            raise UnavailableError("down")
+
+    def find(self, *_, **__):
+        raise NotOfferedError("no queries")
+
+    worklist = find
+
+    def send(self, files):
+        self.echo()
+        for header in (pydicom.dcmread(file, stop_before_pixels=True) for file in files):
+            self.objects.setdefault(header.SOPInstanceUID, header)
+
+    def reports(self):
+        withdrawn = rejected_uids(each for each in self.objects.values() if each.Modality == "KO")
+        return {uid for uid, each in self.objects.items() if each.Modality == "SR"} - withdrawn
+
+
+class Hospital(RuleBasedStateMachine):
+    """`entered` is what people have entered in each examination, and `closed` which sites they have closed."""
+
+    def __init__(self, studies, host, use_archive):
+        super().__init__()
+        self.studies, self.host, self.folder = studies, host, Path(tempfile.mkdtemp())
+        self.archive, self.entered, self.closed, self.files = use_archive(Archive()), {}, set(), {}
+        self.restart()
+
+    def teardown(self):
+        try:
+            self.archive.up = True
+            self.workspace.jobs.retry()
+            self.work()
+        finally:
+            shutil.rmtree(self.folder)
+
+    def pick(self, choice, condition=lambda _: True):
+        fitting = [each for each in self.workspace.examinations.all() if condition(each)]
+        return fitting[choice % len(fitting)] if fitting else None
+
+    def stored_entries(self, number):
+        """Straight from the tables, whichever site each belongs to by now."""
+        columns = {"marks": "frame, x, y", "verdicts": "frame, x, y, accepted", "links": "frame", "clips": "file"}
+        query = "SELECT {} FROM {} WHERE examination = ?"
+        rows = {
+            table: self.workspace.database.rows(query.format(names, table), number) for table, names in columns.items()
+        }
+        return {table: sorted(map(repr, map(tuple, found))) for table, found in rows.items()}
+
+    def enter(self, number, table):
+        """A person has changed this one table of this one examination."""
+        self.entered[number][table] = self.stored_entries(number)[table]
+
+    def note_new(self):
+        for each in self.workspace.examinations.all():
+            self.entered.setdefault(each.id, {"marks": [], "verdicts": [], "links": [], "clips": []})
+
+    @initialize()
+    def begin(self):
+        self.receive("A", 2021)
+        self.mark(0, 1)
+        self.receive("A", 2023)
+        self.work()
+
+    @rule(patient_id=ids, year=years)
+    def receive(self, patient_id, year):
+        # Padding after the pixels makes each study's pictures its own.
+        own = {"PatientID": patient_id, "StudyDate": f"{year}0101", "DataSetTrailingPadding": uuid.uuid4().bytes}
+        path = changed(self.studies.later[0], self.folder, uuid.uuid4().hex, **own)
+        deliver(self.workspace, path)
+        self.note_new()
+        self.files[max(self.entered)] = path
+
+    @rule(patient_id=ids, year=years)
+    def add_video(self, patient_id, year):
+        identity = Identity(patient=Patient(id=patient_id, issuer="TESTING")).with_accession(uuid.uuid4().hex[:8])
+        video = copy_of_video(self.studies.later_video, self.folder)
+        add_examination(self.workspace, video, BY, identity, when=typed_date(f"{year}-01-01"))
+        self.note_new()
+
+    @rule(choice=any_one, name=st.integers(1, 3))
+    def mark(self, choice, name):
+        if stored := self.pick(choice):
+            truth = self.studies.truth[0, 1, "site-1"]
+            kept = [each for each in self.workspace.marks.get(stored.id) if each.site != f"s{name}"]
+            self.workspace.marks.set(
+                stored.id, [*kept, Mark(site=f"s{name}", frame=1, x=truth.x + name, y=truth.y)], BY
+            )
+            self.enter(stored.id, "marks")
+
+    @rule(choice=any_one)
+    def delete_a_mark(self, choice):
+        if stored := self.pick(choice, lambda each: self.workspace.marks.get(each.id)):
+            self.workspace.marks.set(stored.id, self.workspace.marks.get(stored.id)[1:], BY)
+            self.enter(stored.id, "marks")
+
+    @rule(choice=any_one, accepted=st.sampled_from([True, True, False, None]))
+    def decide(self, choice, accepted):
+        if stored := self.pick(choice, lambda each: self.workspace.runs.get(each.id)):
+            sites = self.workspace.runs.get(stored.id).result.sites
+            for site in sites[choice % len(sites) :][:1]:
+                for visit in site.visits:
+                    self.workspace.verdicts.decide(stored.id, site.tracking_uid, visit.best_frame, accepted, BY)
+            self.enter(stored.id, "verdicts")
+
+    @rule(choice=any_one)
+    def link(self, choice):
+        self.work()
+        if stored := self.pick(choice, lambda each: each.searchable and self.workspace.history.before(each).sources):
+            uid = self.workspace.history.before(stored).inputs.looked_for[0]
+            baseline = self.workspace.baselines.load(stored.id)
+            self.workspace.links.set(stored.id, {uid: baseline.segment_of(min(baseline.key_frames))}, BY)
+            self.enter(stored.id, "links")
+
+    @rule(choice=any_one)
+    def keep_a_clip(self, choice):
+        if stored := self.pick(choice, lambda each: self.workspace.marks.in_use(each.id)):
+            clip = copy_of_video(self.studies.later_video, self.workspace.incoming)
+            self.workspace.clips.keep(stored.id, self.workspace.marks.in_use(stored.id)[0].tracking_uid, clip, BY)
+            self.enter(stored.id, "clips")
+
+    @rule(choice=any_one, action=st.sampled_from(["close", "reopen", "join", "rename"]))
+    def change_a_site(self, choice, action):
+        sites = self.workspace.sites
+        if stored := self.pick(choice, lambda each: sites.of_patient(each.patient)):
+            known = sites.of_patient(stored.patient)
+            uid = known[choice % len(known)].uid
+            if action == "close":
+                sites.close(stored.patient, uid, "gone", BY)
+                self.closed.add(uid)
+            elif action == "reopen":
+                sites.reopen(stored.patient, uid, BY)
+                self.closed.discard(uid)
+            elif action == "rename":
+                sites.rename(stored.patient, uid, uuid.uuid4().hex, BY)
+            else:
+                with suppress(EvmError):
+                    sites.join(stored.patient, uid, known[0].uid, BY)
+
+    @rule(choice=any_one, other=any_one, year=st.none() | years)
+    def refile(self, choice, other, year):
+        if stored := self.pick(choice):
+            target = self.pick(other, lambda each: each.patient != stored.patient)
+            to = None if year else target.patient if target else Patient(id="C", typed=True)
+            filing = plan_filing(
+                self.workspace, stored.id, to, uuid.uuid4().hex[:8], year and typed_date(f"{year}-06-01")
+            )
+            self.workspace.corrections.refile(filing, BY)
+
+    @rule(choice=any_one)
+    def merge(self, choice):
+        stored = self.pick(choice)
+        if target := stored and self.pick(choice, lambda each: each.patient != stored.patient):
+            self.workspace.corrections.merge(stored.patient, target.patient, BY)
+
+    @precondition(lambda self: len(self.entered) > 2)
+    @rule(choice=any_one)
+    def remove(self, choice):
+        stored = self.pick(choice)
+        self.workspace.corrections.remove(stored.id, BY)
+        del self.entered[stored.id]
+
+    @rule(choice=any_one, patient_id=ids)
+    def reject_and_correct(self, choice, patient_id):
+        if stored := self.pick(choice, lambda each: each.id in self.files):
+            wrong = self.files.pop(stored.id)
+            corrected = changed(wrong, self.folder, uuid.uuid4().hex, PatientID=patient_id)
+            deliver(self.workspace, rejection_of([wrong], self.folder), corrected)
+            Worker(self.workspace).drain()
+            number = self.workspace.objects.with_uid(pydicom.dcmread(corrected).SOPInstanceUID).examination
+            self.entered[number], self.files[number] = self.entered.pop(stored.id), corrected
+
+    @rule(choice=any_one, what=st.sampled_from(["send", "send", "cancel", "look again"]))
+    def ask(self, choice, what):
+        if stored := self.pick(choice, lambda each: each.sendable and self.workspace.runs.get(each.id)):
+            if what == "send":
+                self.workspace.outbox.send(stored.id, "main", BY)
+            elif what == "cancel":
+                self.workspace.outbox.cancel(stored.id, BY)
+            elif self.workspace.history.before(stored).sources:
+                self.workspace.runs.request(stored.id, BY)
+
+    @rule()
+    def outage_begins_or_ends(self):
+        self.archive.up = not self.archive.up
+        self.workspace.jobs.retry()
+
+    @rule()
+    def restart(self):
+        node = {"quiet_seconds": 0, "send_to": "main", "retry_seconds": 900}
+        pacs = {"main": {"url": "dicom://UNUSED@127.0.0.1:1"}}
+        configuration = Configuration(
+            workspace=self.folder / "w", method=str(self.studies.method), pacs=pacs, node=node
+        )
+        self.workspace = Workspace(configuration, self.host)
+
+    @rule(jobs=st.integers(0, 3))
+    def work_and_die(self, jobs):
+        for _ in range(jobs):
+            Worker(self.workspace)._take_one(slow=True)
+        for job in self.workspace.jobs.ready()[:1]:
+            if not job.crashes:
+                self.workspace.jobs.start(job)
+        self.restart()
+
+    @rule()
+    def work(self):
+        Worker(self.workspace).drain()
+        assert all(job.problem == "down" for job in self.workspace.jobs.unfinished())
+        self.no_open_site_is_left_out()
+        if not self.workspace.jobs.unfinished():
+            kept = {report.uid for number in self.entered for report in self.workspace.reports.all(number)}
+            assert self.archive.reports() <= kept
+
+    def no_open_site_is_left_out(self):
+        """Each is looked for; or else the run stands, and says that it is out of date."""
+        for stored in self.workspace.examinations.all():
+            earlier = [
+                each for each in self.workspace.examinations.of_patient(stored.patient) if each.order < stored.order
+            ]
+            known = {each.uid for other in earlier for each in self.workspace.sites.evidence(other.id)}
+            run = self.workspace.runs.get(stored.id)
+            assert run or known <= self.closed
+            assert not run or self.workspace.reports.current(stored.id)
+            if run and not known - self.closed <= set(run.inputs.looked_for):
+                sent = any(each.deliveries for each in self.workspace.reports.all(stored.id))
+                assert run.outdated and (sent or stored.jobs or self.entered[stored.id]["verdicts"])
+
+    @invariant()
+    def nothing_that_a_person_entered_changes_unasked(self):
+        assert {each.id: self.stored_entries(each.id) for each in self.workspace.examinations.all()} == self.entered
+
+    @invariant()
+    def no_report_mixes_patients(self):
+        for stored in self.workspace.examinations.all():
+            sites = {site.uid for site in self.workspace.sites.all(stored.patient)}
+            theirs = self.workspace.examinations.of_patient(stored.patient)
+            pictures = {each.uid: other.stated.patient.id for other in theirs for each in other.objects if each.uid}
+            for report in self.workspace.reports.all(stored.id):
+                document = pydicom.dcmread(report.folder / "report.dcm")
+                assert document.PatientID == stored.identity.patient.id
+                assert {item.UID for item in items(document, "Tracking Unique Identifier")} <= sites
+                for study in document.get("PertinentOtherEvidenceSequence", []):
+                    for cited in study.ReferencedSeriesSequence[0].ReferencedSOPSequence:
+                        assert pictures[cited.ReferencedSOPInstanceUID] == document.PatientID
+
+
+def test_the_record_holds_in_any_order(studies, host, monkeypatch):
+    def use_archive(archive):
+        for module in (sending.__name__, plan_filing.__module__):
+            monkeypatch.setattr(f"{module}.connect", lambda *_: archive)
+        return archive
+
+    quick = settings(
+        max_examples=8,
+        stateful_step_count=25,
+        deadline=None,
+        derandomize=True,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Hospital(studies, host, use_archive), settings=quick)
