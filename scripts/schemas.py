@@ -72,8 +72,7 @@ def _recipe(root: type[Configurable], host: Host) -> Schema:
                     "then": references[plugin, "validation"],
                 }
                 for name, plugin in named.items()
-            ]
-            or [{}],
+            ],
         )
         for name, plugin in named.items():
             definition(plugin)["properties"]["name"] = {"const": name}

@@ -8,7 +8,7 @@ from evm_platform.base.threads import one_blas_thread
 from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.references import References, place_keys, view_keys
 from evm_platform.baseline.route import ROUTE, route_as_state
-from evm_platform.baseline.views import informative_frames, places, site_views
+from evm_platform.baseline.views import FleetingPlaces, informative_frames, places, site_views
 from evm_platform.stages.guidance import checked_route
 from evm_platform.stages.protocols import FittedKernel
 from evm_platform.stages.space import State
@@ -25,7 +25,7 @@ def fit_references(baseline: Baseline, progress: Progress = silent) -> Baseline:
     if guide := baseline.method.guide:
         progress("Building the route", 0, None)
         with one_blas_thread():
-            states[GUIDE] = guide.storable(guide.fit(places(baseline)))
+            states[GUIDE] = guide.storable(guide.fit(FleetingPlaces(baseline)))
     return fit_sites(replace(baseline, states=states), progress)
 
 
@@ -46,7 +46,7 @@ def _fit_route(baseline: Baseline) -> dict[str, State]:
     if not (guide := baseline.method.guide):
         return {}
     names = [site.name for site in baseline.sites]
-    route = guide.route(baseline.states.get(GUIDE, {}), site_views(baseline), places(baseline))
+    route = guide.route(baseline.states.get(GUIDE, {}), site_views(baseline), FleetingPlaces(baseline))
     route = checked_route(route, baseline.key_frames, names, guide)
     return {ROUTE: route_as_state(route, baseline.sites)} if route else {}
 

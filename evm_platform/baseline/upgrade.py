@@ -7,13 +7,18 @@ from typing import Any
 from evm_platform.baseline.fitting import fit_references
 from evm_platform.baseline.model import Baseline
 from evm_platform.registry.plugin import blaming_plugins
+from evm_platform.stages.method import DEFAULT_METHOD
 
 
 def recipe_of_format_1(recipe: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The locator `dense` needed turned views and rivals then, and its sites shared one shortlist."""
+    """The locator `dense` needed turned views and rivals then, and its sites shared one shortlist.
+
+    The default method had no guide yet.
+    """
     if recipe["locator"]["name"] != "dense":
         return recipe
-    return {**recipe, "recognition": recipe["recognition"] | {"turns": 1, "rivals": 0, "views_a_site": 6}}
+    guide = {"guide": "lumen"} if recipe["name"] == DEFAULT_METHOD else {}
+    return {**recipe, **guide, "recognition": recipe["recognition"] | {"turns": 1, "rivals": 0, "views_a_site": 6}}
 
 
 @blaming_plugins()

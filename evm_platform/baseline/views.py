@@ -1,6 +1,7 @@
 """A baseline's key frames as a locator sees them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
@@ -35,6 +36,21 @@ def site_views(baseline: Baseline) -> list[View]:
 def informative_frames(baseline: Baseline) -> list[int]:
     """The numbers of the key frames that show tissue clearly."""
     return [number for number in baseline.key_frames if baseline.frames.informative[number - 1]]
+
+
+class FleetingPlaces(Sequence[Picture]):
+    """The places, each decoded anew whenever it is taken: a long examination's would not all fit in memory."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._frames = [baseline.key_frames[number] for number in informative_frames(baseline)]
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [frame.picture() for frame in self._frames[index]]
+        return self._frames[index].picture()
 
 
 def places(baseline: Baseline) -> list[Picture]:

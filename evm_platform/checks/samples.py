@@ -16,7 +16,7 @@ STEP = np.array([4, 2])
 """Pixels by which the camera moves across and down from one frame to the next."""
 MOST_STEPS = 60
 TUBE_SECONDS = 0.2
-TUBE_PIXELS = 110
+TUBE_PIXELS = 55
 """Of a scene, for each radius of the tube that it lines."""
 TINTS = ((210, 130, 110), (150, 120, 90), (200, 100, 120), (110, 140, 130))
 
@@ -63,7 +63,7 @@ def tube(depths: Iterable[float], scene: int = 0) -> list[Sample]:
     """What a camera sees from each depth, in radii, of a straight tube that is lined with a scene."""
     down, across = np.indices((SIDE, SIDE), np.float32) / (SIDE / 2) - 1
     ahead = 1 / np.maximum(np.hypot(across, down), 0.05)
-    lining = np.vstack([_scene(scene), _scene(scene + len(TINTS))])
+    lining = _scene(scene)
     around = (np.arctan2(down, across) / (2 * np.pi) + 0.5) * (lining.shape[1] - 1)
     light = np.minimum(6 / (1 + ahead**2), 1)[..., None]
     walls = (cv2.remap(lining, around, TUBE_PIXELS * (ahead + float(depth)), cv2.INTER_LINEAR) for depth in depths)

@@ -259,7 +259,10 @@ class Guide(Plugin):
 
     @abstractmethod
     def fit(self, places: Sequence[Picture]) -> State:
-        """Named arrays for the baseline to keep. `places` are all informative key frames, in order; perhaps none."""
+        """Named arrays for the baseline to keep. `places` are all informative key frames, in order; perhaps none.
+
+        A place is decoded each time that it is taken from the sequence, so keep only those that you need.
+        """
 
     @abstractmethod
     def route(self, state: State, views: Sequence[View], places: Sequence[Picture]) -> Route | None:

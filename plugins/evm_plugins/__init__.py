@@ -51,6 +51,11 @@ def evm_trackers() -> list[Component]:
 
 
 @hookimpl
+def evm_guides() -> list[Component]:
+    return components_in("evm_plugins.guides")
+
+
+@hookimpl
 def evm_mosaickers() -> list[Component]:
     return components_in("evm_plugins.mosaickers")
 

@@ -46,3 +46,8 @@ def test_a_released_atlas_keeps_its_images_and_takes_another(host, tmp_path):
     api.add(path, manifest, host=host)
     assert api.load_atlas(path, host).entries[:-1] == old.entries
     assert api.query(path, still, host=host).result.answers[0].neighbours[0].image == 14
+
+
+def test_a_baseline_of_format_1_with_the_default_method_gains_its_guide(host):
+    method = Baseline.load(STORED / "baseline-1.evm", host).method
+    assert (method.name, method.guide.recipe()["name"]) == ("default", "lumen")

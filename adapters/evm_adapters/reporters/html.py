@@ -1,4 +1,4 @@
-"""report.html: each site then and now, a timeline and the manifold, on one self-contained page."""
+"""report.html: each site then and now, the route and a timeline, on one self-contained page."""
 
 import json
 from collections import Counter
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from evm_adapters.reporters.common import verdicts
 from evm_adapters.reporters.common.findings import findings
-from evm_adapters.reporters.common.manifold import plot_manifold
 from evm_adapters.reporters.common.pages import render_page
 from evm_adapters.reporters.common.rings import Ring
 from evm_adapters.reporters.common.wording import counted
+from evm_adapters.reporters.run.route import plot_route
 from evm_adapters.reporters.run.timeline import Timeline
 from evm_platform.pipeline.retarget.reporter import Reporter
 from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Run, Visit
@@ -33,8 +33,8 @@ class Html(Reporter):
             found=[_bars(timeline, site.findings) for site in sites],
             confirmed=[_bars(timeline, filter(_is_confirmed, site.findings)) for site in sites],
             usable_frames=sum(frame.informative for frame in run.frames),
-            manifold=plot_manifold(run.baseline),
-            recognised={frame.segment for frame in run.frames},
+            guided=any(frame.guidance for frame in run.frames),
+            route_plot=plot_route(run, timeline),
             recipe=json.dumps(run.result.parameters, indent=2, ensure_ascii=False),
         )
         (folder / "report.html").write_text(page, encoding="utf-8")

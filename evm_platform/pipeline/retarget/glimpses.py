@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from evm_platform.baseline.sites import Site
 from evm_platform.examination.picture import Picture
-from evm_platform.pipeline.retarget.results import Glimpse, NotSeen, stored_values
+from evm_platform.pipeline.retarget.results import Glimpse, NotSeen, Stretch, stored_values
 from evm_platform.stages.sightings import Sighting
 
 KEPT = 3
@@ -13,6 +13,11 @@ APART = 1.0
 WORTH_A_WORD = 0.1
 """A hunch with less confidence than this is no reason to say that something like the site appeared."""
 FEW_CLEAR = 0.25
+ON_THE_ROUTE: dict[Stretch, str] = {
+    "passed": "The scope passed its stretch of the route.",
+    "reached": "The scope came near it on the route, but did not go past it.",
+    "not reached": "While its position was known, the scope did not reach its stretch of the route.",
+}
 
 
 class Hunch(NamedTuple):
@@ -35,13 +40,15 @@ class Glimpses:
         bare = Picture.from_array(picture.rgb, picture.mask, picture.moment, picture.placement)
         self.kept = sorted([*others, Hunch(sighting, bare)], key=lambda each: -each.sighting.confidence)[:KEPT]
 
-    def not_seen(self, site: Site, clear_frames: int, frames: int) -> NotSeen:
-        reason = self._reason(clear_frames, frames)
+    def not_seen(self, site: Site, clear_frames: int, frames: int, stretch: Stretch | None) -> NotSeen:
+        reason = self._reason(clear_frames, frames, stretch)
+        if stretch:
+            reason += f" {ON_THE_ROUTE[stretch]}"
         if site.findability and site.findability.grade == "poor":
             reason += " It was already hard to find in the examination in which it was marked."
-        return NotSeen(reason=reason, likeliest=[_glimpse(*each) for each in self.kept])
+        return NotSeen(reason=reason, stretch=stretch, likeliest=[_glimpse(*each) for each in self.kept])
 
-    def _reason(self, clear_frames: int, frames: int) -> str:
+    def _reason(self, clear_frames: int, frames: int, stretch: Stretch | None) -> str:
         best = self.kept[0].sighting if self.kept else None
         if best and best.confidence >= WORTH_A_WORD:
             if best.basis == "look":
@@ -49,6 +56,8 @@ class Glimpses:
             return "Its surroundings may have come into view, but the site could not be placed in them."
         if clear_frames < FEW_CLEAR * frames:
             return f"Only {clear_frames} of {frames} frames showed tissue clearly, and none of those was recognised."
+        if stretch:
+            return "No frame resembled its earlier views."
         return "No frame resembled its earlier views. The scope may not have passed it, or saw it very differently."
 
 

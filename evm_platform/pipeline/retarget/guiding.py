@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from evm_platform.baseline.fitting import GUIDE
 from evm_platform.baseline.model import Baseline
-from evm_platform.baseline.views import places, site_views
+from evm_platform.baseline.views import FleetingPlaces, site_views
 from evm_platform.examination.picture import Picture
+from evm_platform.pipeline.retarget.results import FrameResult, Stretch
 from evm_platform.stages.guidance import NO_ORDER, Guidance, Move, checked_guidance
 from evm_platform.stages.protocols import Guide, Guiding
 from evm_platform.stages.sightings import Sighting
@@ -23,7 +24,7 @@ class Navigator:
         self._guiding: Guiding | None = None
         if self._route:
             state = baseline.states.get(GUIDE, {})
-            self._guiding = guide.start(state, self._route, site_views(baseline), places(baseline))
+            self._guiding = guide.start(state, self._route, site_views(baseline), FleetingPlaces(baseline))
             if not callable(self._guiding):
                 raise guide.fault("must return a function from start().")
         self._seen: set[str] = set()
@@ -42,6 +43,15 @@ class Navigator:
                 if self._sides.get(cue.site, cue.move) != cue.move:
                     self._passed_at[cue.site] = now
                 self._sides[cue.site] = cue.move
+            self._sides.setdefault(cue.site, cue.move)
         recent = {site for site, time in self._passed_at.items() if now - time < JUST_NOW}
         cues = tuple(cue for cue in guidance.cues if cue.site not in marked)
         return replace(guidance, cues=cues, passed=tuple(sorted(recent - self._seen)))
+
+
+def stretch_of(site: str, frames: Sequence[FrameResult]) -> Stretch | None:
+    """How far the scope came towards a site, going by its cues. None if it was never followed up to there."""
+    moves = {cue.move for frame in frames if frame.guidance for cue in frame.guidance.cues if cue.site == site}
+    if moves <= {"withdraw"}:
+        return None
+    return "passed" if "withdraw" in moves else "reached" if "near" in moves else "not reached"

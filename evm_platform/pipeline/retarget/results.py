@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -71,8 +71,12 @@ class Glimpse(Record):
     view_frame: int | None
 
 
+Stretch = Literal["passed", "reached", "not reached"]
+
+
 class NotSeen(Record):
     reason: str
+    stretch: Stretch | None = Field(default=None, description="Its stretch of the route; null if that is not known.")
     likeliest: list[Glimpse] = Field(description="Up to three frames for a reviewer to look at, best first.")
 
 

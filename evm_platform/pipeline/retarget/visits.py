@@ -17,6 +17,7 @@ from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import SIDE, Picture
 from evm_platform.pipeline.retarget.glimpses import Glimpses
+from evm_platform.pipeline.retarget.guiding import stretch_of
 from evm_platform.pipeline.retarget.results import FrameResult, Result, Run, SiteResult, Timings, Visit, stored_values
 from evm_platform.registry.host import OWN_PACKAGE
 from evm_platform.stages.method import plugins_of
@@ -94,7 +95,7 @@ class VisitGatherer:
         not_seen = None
         if glimpses := self._glimpses.get(site.name):
             clear = sum(frame.informative for frame in self._frames)
-            not_seen = glimpses.not_seen(site, clear, len(self._frames))
+            not_seen = glimpses.not_seen(site, clear, len(self._frames), stretch_of(site.name, self._frames))
             for hunch in glimpses.kept:
                 self._keep(hunch.picture)
         visits = self._visits[site.name]

@@ -99,14 +99,24 @@ def _fine_contrast(picture: Picture) -> np.ndarray:
     return picture.cached("alignment contrast", lambda: cv2.GaussianBlur(relative_brightness(picture, 9), (0, 0), 0.8))
 
 
-def _green_and_tissue(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
-    """Blood absorbs green, so that channel shows the same vessels in white light and in narrow band."""
+def small_and_tissue(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """SIDE x SIDE: the colours, and 1 on the tissue or else 0."""
 
     def compute() -> tuple[np.ndarray, np.ndarray]:
         small = resize(picture.rgb, (SIDE, SIDE))
         field = cv2.resize(picture.mask.view(np.uint8), (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
         highlights = cv2.inRange(small, (HIGHLIGHT_LEVEL,) * 3, (255,) * 3)
         tissue = cv2.erode(cv2.subtract(field, highlights), np.ones((3, 3), np.uint8)).astype(np.float32)
+        return small, tissue
+
+    return picture.cached("alignment small", compute)
+
+
+def _green_and_tissue(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """Blood absorbs green, so that channel shows the same vessels in white light and in narrow band."""
+
+    def compute() -> tuple[np.ndarray, np.ndarray]:
+        small, tissue = small_and_tissue(picture)
         return small[..., 1] * tissue, tissue
 
     return picture.cached("alignment green", compute)

@@ -9,8 +9,10 @@ from playwright.sync_api import sync_playwright
 import evm_platform
 from evm_adapters.reporters.common.wording import clock, percent, person
 from evm_adapters.reporters.run.timeline import Timeline
+from evm_platform.baseline.route import ROUTE, route_as_state
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity, Patient
+from evm_platform.stages.guidance import Guidance, Route
 from tests.support import need
 
 QUICK = {"method": "evm", "settings": {"views.tries": 0}}
@@ -169,3 +171,24 @@ def test_wording():
     assert person("Yamada^Tarou=山田^太郎=") == "Yamada, Tarou / 山田, 太郎"
     assert clock(59.97) == "1:00.0"
     assert [percent(share).split()[0] for share in (0.999, 0.29)] == ["99", "29"]
+
+
+def test_the_route_shows_the_sites_and_how_far_the_scope_went(missed, opened):
+    """The scope went from the start to the middle, and was lost for the last fifth of the time."""
+    route = route_as_state(Route({}, {"site-1": 0.75, "site-2": 0.25}), missed.baseline.sites)
+    way = [Guidance("on route", position) for position in np.linspace(0, 0.5, 80)] + [Guidance("lost")] * 20
+    frames = [replace(frame, informative=True, guidance=each) for frame, each in zip(missed.frames, way, strict=True)]
+    baseline = replace(missed.baseline, states={ROUTE: route})
+    figure = opened(replace(missed, frames=frames, baseline=baseline)).locator("#route")
+    rail, covered = (each.evaluate("e => [e.getBBox().x, e.getBBox().width]") for each in figure.locator(".rail").all())
+    assert covered == pytest.approx([rail[0], rail[1] / 2], abs=1)
+    unseen, seen = figure.locator(".pin").all()
+    assert unseen.bounding_box()["x"] > seen.bounding_box()["x"]
+    assert figure.locator(".pin.unseen").text_content().strip() == "1"
+    assert "known in 80\N{NO-BREAK SPACE}%" in figure.inner_text()
+
+
+def test_the_page_says_when_there_was_no_order_to_follow(run, opened):
+    assert "no order" not in opened(run).inner_text("body")
+    frames = [replace(frame, guidance=Guidance("no order")) for frame in run.frames]
+    assert "no order to follow" in opened(replace(run, frames=frames)).inner_text("body")

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from evm_platform.examination.frames import Moment
 from evm_platform.pipeline.retarget.results import FrameResult, Result
+from evm_platform.stages.guidance import Cue, Guidance
 from evm_platform.stages.sightings import Sighting
 
 
@@ -20,3 +21,10 @@ def test_tables_hold_points_scenes_and_names_that_look_like_formulas(run, writte
 
 def test_result_json_reads_back(run, written):
     assert Result.model_validate_json((written("json", run) / "result.json").read_bytes()) == run.result
+
+
+def test_guidance_has_a_row_for_each_cue(run, written):
+    guidance = Guidance("on route", 0.5, (Cue("site-1", "near", -0.2), Cue("site-2", "advance")))
+    frames = [FrameResult(Moment(n), True, None, (), guidance=each) for n, each in enumerate([None, guidance], 1)]
+    rows = (written("tables", replace(run, frames=frames)) / "guidance.csv").read_text().splitlines()
+    assert rows == ["frame,site,move,arrow", "2,site-1,near,0", "2,site-2,advance,"]

@@ -9,10 +9,11 @@ from pydantic import create_model
 
 from evm_platform import Component, hookimpl
 from evm_platform.checks import assert_conforms, check
-from evm_platform.sdk import Candidate, Field, FittedKernel, Matches, Sighting
+from evm_platform.sdk import Candidate, Cue, Field, FittedKernel, Guidance, Matches, Route, Sighting
 from tests.plugin_support import offer
 
 random = np.random.default_rng(0)
+AHEAD = Guidance("on route", 0, (Cue("site", "advance"),))
 
 
 def template(kind):
@@ -99,6 +100,16 @@ FAULTS = [
     ("tracker", "start", lambda a, *_: lambda *frame: shifted(a(*frame)), "new picture's pixels"),
     ("tracker", "start", lambda a, *_: sticky(a), "marker stayed"),
     ("tracker", "start", lambda a, plugin: vars(plugin).setdefault("kept", sticky(a)), "not repeatable"),
+    ("guide", "fit", lambda a, *_: a | {"model": object()}, "dict of numeric"),
+    ("guide", "fit", lambda a, *_: a | {"positions": 2 * a["positions"]}, "not from 0 to 1"),
+    ("guide", "fit", lambda a, *_: a | {"positions": 1 - a["positions"]}, "deepest place"),
+    ("guide", "route", lambda a, *_: None, "gave no route"),
+    ("guide", "route", lambda a, *_: replace(a, sites={"other": 0.5}), "not shown"),
+    ("guide", "route", lambda a, *_: a or Route({}, {}), "places are stills"),
+    ("guide", "start", lambda a, *_: lambda *frame: a(*frame).cues, "must return Guidance"),
+    ("guide", "start", lambda a, *_: lambda *frame: AHEAD, "'withdraw' is right"),
+    ("guide", "start", lambda a, *_: lambda *frame: a(*frame) if a(*frame).cues else AHEAD, "another patient"),
+    ("guide", "start", lambda a, *_: lambda *frame: a(*frame) if frame[1] else AHEAD, "kept its position"),
     ("mosaicker", "mosaics", lambda a, *_: [replace(each, grey=each.grey / 255) for each in a], "uint8"),
     ("mosaicker", "mosaics", lambda a, *_: [replace(m, frames=(*m.frames[1:], 12)) for m in a], "contact is lost"),
     ("mosaicker", "mosaics", lambda a, *_: [replace(m, poses=m.poses[::-1]) for m in a], "each pose"),

@@ -41,6 +41,11 @@ class Timeline:
         return self.bars(chosen)
 
     @property
+    def lefts(self) -> list[float]:
+        """Where each moment begins."""
+        return (100 * self._starts / COLUMNS).tolist()
+
+    @property
     def ticks(self) -> list[tuple[float, str]]:
         step = next((step for step in TICK_STEPS if self._length / step <= MOST_TICKS), self._length)
         values = np.arange(0, self._length, step).tolist()
