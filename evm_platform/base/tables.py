@@ -28,6 +28,8 @@ ENCODINGS = (
 ODDS = {"Windows-1252": 1.25, **dict.fromkeys(("Windows-1251", "Windows-1253", "Windows-1255", "Windows-1256"), 0.4)}
 """Weights on chardet's scores. It takes a lone accent, as in "à gauche", for Cyrillic; real Cyrillic wins by far."""
 GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?")
+OTHER_SPACES = re.compile(r"[\u00a0\u2000-\u200a\u202f\u205f]")
+INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -157,8 +159,13 @@ def _sheet_tables(path: Path, required: Collection[str]) -> Iterator[list[Row]]:
                 break
 
 
+def _as_it_looks(cell: str) -> str:
+    """Names that look alike must be one name, whichever space or form of accent was typed."""
+    return unicodedata.normalize("NFC", OTHER_SPACES.sub(" ", INVISIBLE.sub("", cell)).strip())
+
+
 def _header(cells: list[str], required: Collection[str]) -> list[str] | None:
-    header = [cell.strip().lower() for cell in cells]
+    header = [_as_it_looks(cell).lower() for cell in cells]
     return header if set(required) <= set(header) else None
 
 
@@ -168,7 +175,7 @@ def _rows(path: Path, header: list[str], body: Iterable[tuple[str, list[str]]], 
         raise EvmError(f"{path} has two columns named '{min(repeated)}'. Remove one.")
     rows = []
     for where, raw in body:
-        cells = [cell if isinstance(cell, ExactNumber) else unicodedata.normalize("NFC", cell.strip()) for cell in raw]
+        cells = [cell if isinstance(cell, ExactNumber) else _as_it_looks(cell) for cell in raw]
         if not any(cells) or [cell.lower() for cell in cells] == header:
             continue
         row = Row(where, dict(zip(header, cells, strict=False)))

@@ -99,3 +99,10 @@ def test_what_is_no_workbook_or_too_large_is_refused(tmp_path):
         archive.writestr("xl/workbook.xml", bytes(65 << 20))
     with pytest.raises(EvmError, match="unpacks to over 64 MiB"):
         read_marks(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("name", ["site\u00a0A", "\u00a0site\u202fA\u00a0", "site A\u200b"])
+def test_names_that_look_alike_are_one(tmp_path, name):
+    (tmp_path / "a.csv").write_text(f"site\u200b,frame\n{name},1\n", "utf-8")
+    assert read_marks(tmp_path / "a.csv") == [Mark(site="site A", frame=1)]
+    assert read_marks(workbook(tmp_path / "a.xlsx", [["site", "frame"], [name, 1]])) == [Mark(site="site A", frame=1)]
