@@ -181,9 +181,14 @@ class Examination:
         for seal in self._seals.values():
             seal.check()
 
+    @property
+    def hashes(self) -> list[str]:
+        """Of each clip's content; empty for one that is no file."""
+        return [self._sha256(position) for position in range(len(self.clips))]
+
     def as_read_for(self, known: ExaminationInfo) -> "Examination | None":
         """Its clips in the order and orientation of `known`, so that those marks fit. None if one is lacking."""
-        hashes, wanted = [self._sha256(at) for at in range(len(self.clips))], [clip.sha256 for clip in known.clips]
+        hashes, wanted = self.hashes, [clip.sha256 for clip in known.clips]
         by_hash = dict(zip(hashes, self.clips, strict=True))
         if not by_hash.keys() >= set(wanted):
             return None

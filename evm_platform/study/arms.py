@@ -9,8 +9,8 @@ from typing import Any
 from evm_platform.base.errors import EvmError
 from evm_platform.registry.host import Host
 from evm_platform.stages.method import Method, load_method
-from evm_platform.study.cache import fingerprint
 from evm_platform.study.design import Design, MethodEntry
+from evm_platform.study.fingerprints import fingerprint
 from evm_platform.study.measures import MEASURES
 from evm_platform.study.paths import without_paths
 

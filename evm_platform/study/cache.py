@@ -1,17 +1,12 @@
 """Finished work, filed under a hash of all that it depends on. This is also how a study resumes."""
 
-import hashlib
 import io
-import json
-import sys
 import uuid
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
-from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
@@ -19,31 +14,13 @@ from pydantic import BaseModel
 
 from evm_platform.base.archive import DAMAGE
 from evm_platform.base.errors import EvmError
-from evm_platform.base.files import atomic_file, sha256_of
-from evm_platform.registry.host import OWN_PACKAGE
-from evm_platform.registry.plugin import Configurable, Plugin
+from evm_platform.base.files import atomic_file
+from evm_platform.registry.plugin import Configurable
 from evm_platform.stages.protocols import Judge, Kernel
+from evm_platform.study.fingerprints import fingerprint
 from evm_platform.study.sharing import Computed, Shared
 
 R = TypeVar("R", bound=BaseModel)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def fingerprint(subject: Configurable) -> str:
-    """Changes with any parameter, and with the version or the source of any plugin's package."""
-    plugins = [part for _, part in subject.parts() if isinstance(part, Plugin)]
-    classes = [(each.key, each.registration and each.registration.version) for each in plugins]
-    packages = sorted({type(each).__module__.partition(".")[0] for each in plugins})
-    code = [sha256_of(path) for name in packages for path in _source_files(sys.modules[name])]
-    return digest(version(OWN_PACKAGE), subject.recipe() | {"name": "", "summary": ""}, classes, code)
-
-
-def _source_files(module: ModuleType) -> list[Path]:
-    files = sorted(path for folder in getattr(module, "__path__", ()) for path in Path(folder).rglob("*.py"))
-    return files or [Path(str(module.__file__))]
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from evm_platform.examination import open_examination
 from evm_platform.examination.identity import Patient
 from evm_platform.pipeline.mark.marks import Mark, read_marks
 from evm_platform.registry.host import Host
-from evm_platform.study.cache import digest
 from evm_platform.study.design import CaseEntry, Design
+from evm_platform.study.fingerprints import digest, platform_fingerprint
 from evm_platform.study.truth import Truth, read_labelled_frames, read_quality, read_truth
 
 T = TypeVar("T")
@@ -31,10 +31,12 @@ class Video:
     hashes: list[str]
     patient: Patient | None
     marks: list[Mark]
+    platform: str
+    """The fingerprint of the code that reads it."""
 
     @property
     def content(self) -> str:
-        return digest(self.hashes, self.fps)
+        return digest(self.hashes, self.fps, self.platform)
 
     @property
     def marked_content(self) -> str:
@@ -64,10 +66,11 @@ class Case:
 
 def load_cases(design: Design, base: Path, host: Host, progress: Progress) -> list[Case]:
     entries = [CaseEntry(folder=given) if isinstance(given, str) else given for given in design.cases]
+    platform = platform_fingerprint(host)
     cases: list[Case] = []
     for number, entry in enumerate(entries, 1):
         progress("Checking the cases", number - 1, len(entries))
-        cases.append(_load_case(entry, _paths(entry, base, number), number, design, host))
+        cases.append(_load_case(entry, _paths(entry, base, number), number, design, host, platform))
     cases = [replace(case, patient=patient) for case, patient in zip(cases, _patients(entries, cases), strict=True)]
     for number, case in enumerate(cases, 1):
         for other in cases[: number - 1]:
@@ -102,12 +105,16 @@ def strangers_of(case: Case, cases: list[Case], most: int) -> list[Case]:
     return [other for other in following if other.patient != case.patient and other.surveillance][:most]
 
 
-def _load_case(entry: CaseEntry, paths: dict[str, Path], number: int, design: Design, host: Host) -> Case:
+def _load_case(
+    entry: CaseEntry, paths: dict[str, Path], number: int, design: Design, host: Host, platform: str
+) -> Case:
     def table(role: str, read: Callable[[Path], T]) -> T | None:
         return read(paths[role]) if role in paths else None
 
     marks = {"diagnostic": table("sites", _marks), "first_run": table("first_run_sites", _marks)}
-    videos = {role: _video(paths[role], entry.fps, marks.get(role), host) for role in EXAMINATIONS if role in paths}
+    videos = {
+        role: _video(paths[role], entry.fps, marks.get(role), host, platform) for role in EXAMINATIONS if role in paths
+    }
     diagnostic, truth = videos["diagnostic"], table("truth", read_truth)
     marked = {mark.site for mark in diagnostic.marks}
     if unmarked := sorted({site for _, site in truth or ()} - marked):
@@ -140,11 +147,11 @@ def _marks(path: Path) -> list[Mark]:
     return [mark.model_copy(update={"tracking_uid": None}) for mark in marks]
 
 
-def _video(path: Path, fps: float | None, marks: list[Mark] | None, host: Host) -> Video:
+def _video(path: Path, fps: float | None, marks: list[Mark] | None, host: Host, platform: str) -> Video:
     if not (path.is_file() or path.is_dir()):
         raise EvmError(f"There is no video or folder of stills at {path}. Check the path.")
     examination = open_examination(path, host, fps)
-    return Video(path, fps, [clip.sha256() for clip in examination.clips], examination.identity.patient, marks or [])
+    return Video(path, fps, examination.hashes, examination.identity.patient, marks or [], platform)
 
 
 def _paths(entry: CaseEntry, base: Path, number: int) -> dict[str, Path]:

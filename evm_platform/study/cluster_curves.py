@@ -9,9 +9,9 @@ from evm_platform.stages.method import Method
 from evm_platform.stages.protocols import Clusterer
 from evm_platform.stages.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, euclidean
 from evm_platform.study.arms import Variant
-from evm_platform.study.cache import digest
 from evm_platform.study.cases import Case
 from evm_platform.study.design import Design
+from evm_platform.study.fingerprints import digest
 from evm_platform.study.learning import Learnt
 from evm_platform.study.plan import Failures, Plan, baseline_key
 

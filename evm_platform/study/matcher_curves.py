@@ -12,9 +12,9 @@ from evm_platform.matching.pairs import Pair, warped_pairs
 from evm_platform.registry.host import Host
 from evm_platform.registry.plugin import create
 from evm_platform.stages.protocols import Detector, Matcher
-from evm_platform.study.cache import digest, fingerprint
 from evm_platform.study.cases import Case
 from evm_platform.study.design import Design
+from evm_platform.study.fingerprints import digest, fingerprint
 from evm_platform.study.plan import Failures, Plan, baseline_key
 
 PICTURES_A_CASE = 2

@@ -11,9 +11,10 @@ from evm_platform.examination.picture import Picture
 from evm_platform.registry.host import Host
 from evm_platform.registry.plugin import blaming_plugins
 from evm_platform.study.arms import Variant
-from evm_platform.study.cache import Cache, digest
+from evm_platform.study.cache import Cache
 from evm_platform.study.cases import Case, Video
 from evm_platform.study.design import Design
+from evm_platform.study.fingerprints import digest
 from evm_platform.study.paths import mentions_path
 from evm_platform.study.sharing import Shared
 

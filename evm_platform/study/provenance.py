@@ -4,14 +4,12 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from evm_platform.registry.host import OWN_PACKAGE
 from evm_platform.stages.method import plugins_of
 from evm_platform.study.arms import Arms
 from evm_platform.study.cases import Case
 from evm_platform.study.design import Design
+from evm_platform.study.fingerprints import LIBRARIES
 from evm_platform.study.paths import without_paths
-
-LIBRARIES = (OWN_PACKAGE, "numpy", "scipy", "scikit-learn", "opencv-python-headless", "av", "onnxruntime")
 
 
 def provenance(design: Design, cases: list[Case], arms: Arms) -> dict[str, Any]:

@@ -1,14 +1,9 @@
-import sys
-
 import cv2
 import numpy as np
 import pytest
 
 from evm_platform import EvmError
 from evm_platform.base.progress import silent
-from evm_platform.registry.plugin import create
-from evm_platform.sdk import Kernel
-from evm_platform.study.cache import fingerprint
 from evm_platform.study.cases import load_cases
 from evm_platform.study.design import read_design
 from evm_platform.study.truth import read_quality, read_truth
@@ -52,21 +47,3 @@ def test_labels_in_another_language_are_not_all_taken_for_faults(tmp_path):
     (tmp_path / "quality.csv").write_text("frame,label\n1,gut\n2,unscharf\n")
     with pytest.raises(EvmError, match="no frame as informative"):
         read_quality(tmp_path / "quality.csv")
-
-
-def test_kernels_of_one_package_with_equal_parameters_share_no_cached_work(host):
-    assert fingerprint(create(host, Kernel, "ncc")) != fingerprint(create(host, Kernel, "euclidean"))
-
-
-def test_cached_work_is_not_reused_once_a_plugins_helper_changes(tmp_path, monkeypatch):
-    (package := tmp_path / "edited_plugin").mkdir()
-    (package / "__init__.py").write_text(
-        "from evm_adapters.cli.scaffold.templates.kernel import MyKernel\nclass Mine(MyKernel): pass"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    kernel, prints = __import__("edited_plugin").Mine(), []
-    for code in "SCALE = 1", "SCALE = 2", "SCALE = 1":
-        (package / "helper.py").write_text(code)
-        prints.append(fingerprint(kernel))
-    del sys.modules["edited_plugin"]
-    assert prints[0] == prints[2] != prints[1]

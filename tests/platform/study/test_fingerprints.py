@@ -1,0 +1,51 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from evm_adapters.cli.scaffold.templates.kernel import MyKernel
+from evm_platform.registry.plugin import create
+from evm_platform.sdk import Kernel
+from evm_platform.study import fingerprints
+from evm_platform.study.fingerprints import fingerprint, platform_fingerprint
+
+
+def test_kernels_of_one_package_with_equal_parameters_share_no_cached_work(host):
+    assert fingerprint(create(host, Kernel, "ncc")) != fingerprint(create(host, Kernel, "euclidean"))
+
+
+def test_cached_work_is_not_reused_once_a_plugins_helper_changes(tmp_path, monkeypatch):
+    (package := tmp_path / "edited_plugin").mkdir()
+    (package / "__init__.py").write_text(
+        "from evm_adapters.cli.scaffold.templates.kernel import MyKernel\nclass Mine(MyKernel): pass"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    kernel, prints = __import__("edited_plugin").Mine(), []
+    for code in "SCALE = 1", "SCALE = 2", "SCALE = 1":
+        (package / "helper.py").write_text(code)
+        prints.append(fingerprint(kernel))
+    del sys.modules["edited_plugin"]
+    assert prints[0] == prints[2] != prints[1]
+
+
+class Weighted(MyKernel):
+    weights: Path
+
+
+@pytest.mark.parametrize("named", ["net.bin", "."])
+def test_cached_work_is_not_reused_once_a_parameters_file_changes(tmp_path, named):
+    kernel, prints = Weighted(weights=tmp_path / named), []
+    for content in b"first", b"other", b"first":
+        (tmp_path / "net.bin").write_bytes(content)
+        prints.append(fingerprint(kernel))
+    assert prints[0] == prints[2] != prints[1]
+
+
+@pytest.mark.parametrize(
+    "file", ["evm_platform/examination/field/cutter.py", "evm_adapters/sources/stored/decoding.py"]
+)
+def test_cached_work_is_not_reused_once_the_reading_of_video_changes(host, monkeypatch, file):
+    before, content = platform_fingerprint(host), fingerprints.sha256_of
+    assert platform_fingerprint(host) == before
+    monkeypatch.setattr(fingerprints, "sha256_of", lambda path: "edited" if path.match(file) else content(path))
+    assert platform_fingerprint(host) != before
