@@ -9,7 +9,7 @@ from pydicom import Dataset
 from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.objects import REPORT_FILE, dicom_files, why_unsendable
 from evm_adapters.dicom.placeholders import accession_study_uid
-from evm_adapters.pacs.client import Client, NotOfferedError, UnavailableError
+from evm_adapters.pacs.client import Client, UnavailableError
 from evm_adapters.pacs.files import dicom_files_in, is_document, read_header
 from evm_adapters.pacs.queries import PATIENT_KEYS, conflict_with, with_known_study
 from evm_platform.base.errors import EvmError
@@ -75,7 +75,7 @@ def send_results(pacs: Client, folder: Path, sources: Iterable[Path] = ()) -> li
 def check_filing(pacs: Client, own: Dataset) -> None:
     """Refuse one of our objects if the PACS has its study, or its typed accession number, under another patient.
 
-    Raises UnavailableError if the PACS takes queries but did not answer this one.
+    Raises UnavailableError if the PACS did not answer the query, whatever its reason.
     """
     identity = identity_of(own)
     if (patient := identity.patient) is None or (study := identity.study) is None:
@@ -88,14 +88,15 @@ def check_filing(pacs: Client, own: Dataset) -> None:
 
 
 def _holders(pacs: Client, study_uid: str) -> list[Patient]:
+    """A PACS that offers us no queries may still hold the study, so only its configuration can waive the check."""
+    if not pacs.pacs.queries:
+        return []
     try:
         answers = pacs.find("STUDY", StudyInstanceUID=study_uid, **dict.fromkeys(PATIENT_KEYS, ""))
-    except NotOfferedError:
-        return []
     except UnavailableError as error:
         raise UnavailableError(
             f"{error} Nothing was sent, since the study's patient could not be checked. "
-            "If this PACS never takes queries, set queries = false for it."
+            "If this PACS only stores, give it a [pacs.NAME] table in evm.toml, with its url and queries = false."
         ) from None
     return [patient for answer in answers if (patient := identity_of(answer).patient)]
 

@@ -65,11 +65,25 @@ def test_a_failed_search_stops_the_report_and_invents_no_study(report, answer):
     assert not stored
 
 
-@pytest.mark.parametrize(("status", "settings"), [(501, {}), (405, {}), (403, {"queries": False})])
-def test_an_archive_without_a_query_service_gets_the_report(report, status, settings):
-    with web_archive(lambda *_: (status, ""), storing([])) as url:
-        client(url, **settings).echo()
-        assert send_results(client(url, **settings), report.parent) == [UID]
+@pytest.mark.parametrize("status", [501, 405, 403])
+def test_an_archive_without_a_query_service_gets_the_report_only_if_so_configured(report, status):
+    stored = []
+    with web_archive(lambda *_: (status, ""), storing(stored)) as url:
+        with pytest.raises(UnavailableError, match="queries = false"):
+            send_results(client(url), report.parent)
+        assert not stored
+        client(url, queries=False).echo()
+        assert send_results(client(url, queries=False), report.parent) == [UID]
+
+
+def test_an_archive_that_rejects_c_find_gets_the_report_only_if_so_configured(report):
+    stored = []
+    handlers = {evt.EVT_C_STORE: lambda event: stored.append(event) or 0}
+    with dimse_archive([pydicom.uid.ComprehensiveSRStorage], handlers) as url:
+        with pytest.raises(UnavailableError, match="queries = false"):
+            send_results(client(url), report.parent)
+        assert not stored
+        assert send_results(client(url, queries=False), report.parent) == [UID]
 
 
 @pytest.mark.parametrize("fault", ["status", "silence", "abort"])
