@@ -100,7 +100,7 @@ def query(
     examination = open_examination(source, host, fps)
     identity = examination.identity.with_patient_id(patient_id).with_accession(accession)
     writers = [create(host, QueryReporter, spec) for spec in reporters] if output else []
-    owner = Owner.of("atlas query", identity.patient)
+    owner = Owner.of("atlas query", identity.patient, examination.hashes)
     if output:
         check_results_folder(Path(output), owner)
     images = list(islice(read_images(examination, atlas.method.images, field_of_view, progress), MAX_QUERY_IMAGES + 1))

@@ -22,16 +22,16 @@ TELLTALE_KEYS: dict[str, Command] = {"sites": "retarget", "answers": "atlas quer
 class Owner(Record):
     command: Command
     patient: Patient | None = None
-    earlier_clips: tuple[str, ...] = ()
-    """Hashes of the earlier examination, which stand for a patient who has no ID."""
+    clips: tuple[str, ...] = ()
+    """Hashes of the earlier examination, or of an atlas query's source, which stand for a patient who has no ID."""
 
     @classmethod
-    def of(cls, command: Command, patient: Patient | None, earlier_clips: Iterable[str] = ()) -> "Owner":
+    def of(cls, command: Command, patient: Patient | None, clips: Iterable[str] = ()) -> "Owner":
         """It keeps no name, and of the birth date only enough to tell two apart."""
         if patient:
             check_digits = patient.birth_date and hashlib.sha256(patient.birth_date.encode()).hexdigest()[:2]
             patient = Patient(id=patient.id, issuer=patient.issuer, birth_date=check_digits, typed=patient.typed)
-        return cls(command=command, patient=patient, earlier_clips=tuple(filter(None, earlier_clips)))
+        return cls(command=command, patient=patient, clips=tuple(filter(None, clips)))
 
     def difference(self, new: "Owner") -> str | None:
         """Why the new results must not replace these."""
@@ -40,11 +40,11 @@ class Owner(Record):
         if self.patient and new.patient:
             conflict = self.patient.conflict(new.patient)
             return conflict and f"another patient's results ({conflict})"
-        if set(self.earlier_clips) & set(new.earlier_clips):
+        if set(self.clips) & set(new.clips):
             return None
         if self.patient:
             return f"the results of patient '{self.patient.id}'"
-        if new.patient or (self.earlier_clips and new.earlier_clips):
+        if new.patient or (self.clips and new.clips):
             return "results from another examination, which may be another patient's"
         return None
 
@@ -60,8 +60,9 @@ class Ledger(Record):
         try:
             return cls.model_validate_json(text)
         except ValidationError:
-            # Version 0.1 listed only the files, and a copied folder may have lost its hidden ones.
-            return cls(owner=_owner_by_content(folder), files=tuple(text.splitlines()))
+            # Version 0.1 listed only the files. In a copied folder, the list may be missing or damaged.
+            listed = () if text.startswith("{") else text.splitlines()
+            return cls(owner=_owner_by_content(folder), files=tuple(listed))
 
     def write(self, folder: Path) -> None:
         (folder / LEDGER).write_text(self.model_dump_json(), encoding="utf-8")
@@ -71,7 +72,7 @@ def check_results_folder(folder: Path, owner: Owner) -> None:
     """Refuse a folder that cannot be written, or that holds another patient's or another command's results."""
     check_writable(folder, folder=True)
     ledger = Ledger.of(folder)
-    emptied = ledger.files and not any((folder / name).exists() for name in ledger.files)
+    emptied = ledger.files and not any(entry.name in ledger.files for entry in folder.iterdir())
     if ledger.owner and not emptied and (held := ledger.owner.difference(owner)):
         raise EvmError(f"{folder} holds {held}. Name another folder to write, or remove that one first.")
 
@@ -83,7 +84,7 @@ def _owner_by_content(folder: Path) -> Owner | None:
         result = json.loads((folder / "result.json").read_bytes())
         (command,) = (command for key, command in TELLTALE_KEYS.items() if key in result)
         patient = Patient(id=result["patient_id"], typed=True) if result.get("patient_id") else None
-        clips = result["baseline"]["clips"] if command == "retarget" else []
+        clips = result.get("baseline" if command == "retarget" else "examination", {}).get("clips", [])
         return Owner.of(command, patient, [clip["sha256"] for clip in clips])
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None

@@ -60,3 +60,11 @@ def test_a_folder_of_the_first_release_is_known_by_its_content_before_a_frame_is
     (tmp_path / "result.json").write_text(json.dumps({"patient_id": "T9", "sites": [], "baseline": {"clips": []}}))
     with pytest.raises(EvmError, match="patient 'T9'"):
         retarget(baseline, case / "surveillance.mp4", tmp_path, progress=lambda *_: pytest.fail("it read a frame"))
+
+
+def test_a_damaged_ledger_still_guards_the_results(tmp_path):
+    (tmp_path / ".evm-files").write_text('{"owner": {"command": "retarget", "clips": ["' + "a" * 300)
+    (tmp_path / "result.json").write_text(json.dumps({"patient_id": "T1", "sites": [], "baseline": {"clips": []}}))
+    check_results_folder(tmp_path, run_of(ANNA))
+    with pytest.raises(EvmError, match="another patient"):
+        check_results_folder(tmp_path, run_of(ANNA, id="T2"))
