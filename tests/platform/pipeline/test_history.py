@@ -1,6 +1,7 @@
 """Sites carried through several examinations. Each examination here is a few frames around one marked site."""
 
 import math
+import re
 from dataclasses import replace
 
 import pydicom
@@ -67,7 +68,7 @@ def test_the_third_examination_is_searched_for_the_sites_of_both_and_reports_nam
     (tmp_path / "new.csv").write_text(f"site,frame,x,y\nsite-2,{FRAMES + 1},{film.marks[1].x},{film.marks[1].y}\n")
     options = "--results", tmp_path / "second", "--accept", "site-1", "--sites", tmp_path / "new.csv"
     printed = evm("carry", tmp_path / "first.evm", files[1], *options, "-o", tmp_path / "both.evm")
-    assert "from 2 of the examinations\nsite-2" in printed
+    assert re.search(r"from 2 of the examinations\n  Findability: (good|fair|poor|untested).*\nsite-2", printed)
 
     run = evm_platform.retarget(tmp_path / "both.evm", files[2], tmp_path / "third")
     assert_in_place(run, later)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evm_adapters.cli.commands.index import print_findability
 from evm_adapters.cli.common import (
     FpsOption,
     PatientOption,
@@ -57,6 +58,7 @@ def carry(
     for site in joined.sites:
         holders = {joined.past_of(spot.frame).frames_before for spot in site.views}
         typer.echo(f"{site.name}: {len(site.views)} views, from {len(holders)} of the examinations")
+        print_findability(site)
     typer.echo(f"Wrote {output}, which holds {len(joined.examinations)} examinations.")
 
 

@@ -20,6 +20,7 @@ from evm_platform import EvmError
 
 if TYPE_CHECKING:
     from evm_platform import Baseline
+    from evm_platform.baseline.sites import Site
 
 
 def register(app: typer.Typer) -> None:
@@ -39,6 +40,7 @@ def index(
     sites_report: Annotated[Path | None, typer.Option(help="Also write the marks as a structured report.")] = None,
 ) -> None:
     """Learn the earlier examination and its sites."""
+    from evm_adapters.reporters.common.wording import counted
     from evm_platform import api
 
     if sites_report and not sites:
@@ -62,7 +64,8 @@ def index(
 
         write_marks_report(baseline, sites_report, host)
     table = baseline.frames
-    typer.echo(f"{len(table.time)} frames, {table.informative.sum()} informative, in {table.segment.max()} segments.")
+    frames, segments = counted(len(table.time), "frame"), counted(table.segment.max(), "segment")
+    typer.echo(f"{frames}, {table.informative.sum()} informative, in {segments}.")
     print_sites(baseline)
     typer.echo(f"Wrote {output}." + ("" if baseline.sites else " Add its sites with `evm mark`."))
 
@@ -97,6 +100,10 @@ def print_sites(baseline: "Baseline") -> None:
                 when(baseline.key_frames[spot.frame].moment, baseline.examination) for spot in site.marks
             )
             typer.echo(f"{site.name}: marked in {frames}; {counted(len(site.found), 'more view')}")
-            typer.echo(f"  Findability: {site.findability or 'untested'}")
+            print_findability(site)
         else:
             typer.echo(f"{site.name}: NOT LINKED, so it will not be looked for")
+
+
+def print_findability(site: "Site") -> None:
+    typer.echo(f"  Findability: {site.findability or 'untested'}")
