@@ -1,29 +1,17 @@
-"""Shares the cores: between independent pieces of work, and between NumPy and per-frame work."""
+"""Shares the cores: between the networks, NumPy and per-frame work."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
-R = TypeVar("R")
 MOST_THREADS = 4
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, on several cores. It takes only as many items ahead as it has threads."""
-    threads, items = min(os.cpu_count() or 1, MOST_THREADS), iter(items)
-    with ThreadPoolExecutor(threads) as pool:
-        pending = deque(pool.submit(work, item) for item in islice(items, threads))
-        while pending:
-            pending.extend(pool.submit(work, item) for item in islice(items, 1))
-            yield pending.popleft().result()
+def network_threads() -> int:
+    return min(os.cpu_count() or 1, MOST_THREADS)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evm_platform.base.progress import Progress, silent
-from evm_platform.base.threads import side_by_side
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.examination.field.blanking import blank_stored
 from evm_platform.examination.field.text import busiest_parts, find_text
@@ -23,9 +22,9 @@ def blanked(frame: KeyFrame) -> KeyFrame:
 
 def blanked_each(frames: Mapping[int, KeyFrame], progress: Progress = silent) -> dict[int, KeyFrame]:
     done: dict[int, KeyFrame] = {}
-    for number, frame in zip(frames, side_by_side(blanked, frames.values()), strict=True):
+    for number, frame in frames.items():
         progress(TASK, len(done), len(frames))
-        done[number] = frame
+        done[number] = blanked(frame)
     return done
 
 
@@ -38,10 +37,9 @@ def blanked_in_groups(frames: Mapping[int, KeyFrame], progress: Progress = silen
     moving = [number for number in sorted(frames) if not frames[number].moment.still]
     groups = [moving[start : start + GROUP] for start in range(0, len(moving), GROUP)]
     suspects = (frames.keys() - moving) | {*moving[:1], *moving[-1:]}
-    verdicts = side_by_side(_any_has_text, ([frames[number] for number in group] for group in groups))
-    for done, (group, has_text) in enumerate(zip(groups, verdicts, strict=True)):
+    for done, group in enumerate(groups):
         progress(TASK, done, len(groups))
-        if has_text:
+        if _any_has_text([frames[number] for number in group]):
             suspects.update(group)
     searched: dict[int, KeyFrame] = {}
     while suspects:

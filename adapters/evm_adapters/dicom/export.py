@@ -21,7 +21,6 @@ from evm_adapters.dicom.pseudonyms import Pseudonyms
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import staged_folder
 from evm_platform.base.progress import Progress, silent
-from evm_platform.base.threads import side_by_side
 from evm_platform.examination.clips import Clip, Examination
 from evm_platform.examination.field.finder import FieldFinder
 from evm_platform.examination.field.text import find_text
@@ -91,7 +90,7 @@ def _blanked(clip: Clip) -> Iterator[tuple[float, Pixels]]:
     """Each frame, black wherever it or one of the next few frames is not field, and where those round it show text."""
     ahead = enumerate(_outside_the_field(clip), 1)
     last_outside = np.zeros((1, 1), np.int32)
-    texts = side_by_side(find_text, (pixels.rgb() for _, pixels in clip.read()))
+    texts = (find_text(pixels.rgb()) for _, pixels in clip.read())
     texts_around: deque[np.ndarray] = deque(islice(texts, TEXT_FRAMES_AROUND), maxlen=2 * TEXT_FRAMES_AROUND + 1)
     for number, (time, pixels) in enumerate(clip.read(), 1):
         for later, outside in islice(ahead, FRAMES_AHEAD if number == 1 else 1):
