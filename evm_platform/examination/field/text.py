@@ -153,7 +153,7 @@ def _session(name: str, sha256: str) -> Any:
     onnxruntime.disable_telemetry_events()  # Windows' event tracing heeds no environment variable.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = network_threads()  # Two pictures side by side would take twice the memory.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_cpu_mem_arena = False  # It would keep the memory of the largest picture for good.
     options.enable_mem_pattern = False
     options.add_session_config_entry("session.disable_prepacking", "1")  # It would copy the reader's largest weights.
