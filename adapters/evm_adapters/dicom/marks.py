@@ -35,10 +35,9 @@ def write_marks_report(baseline: Baseline, path: Path, host: Host) -> None:
     """Write the marks. An examination that is not DICOM is wrapped beside them, as NAME-evidence-NUMBER.dcm."""
     if not any(site.marks for site in baseline.sites):
         raise EvmError("There are no marks to write as a report. Give some with --sites.")
-    if path.is_file() and not _is_marks_file(path):
-        raise EvmError(f"{path} exists and holds something other than marks. Name another file for the report.")
     info = baseline.examination
     evidence = Evidence.of(info, baseline.identity)
+    _check_replaceable(path, evidence)
     if not all(clip.dicom for clip in info.clips):
         examination = open_examination(info.location, host, info.stills_fps) if info.location else None
         examination = examination and examination.as_read_for(info)
@@ -104,9 +103,16 @@ def check_patient(report: Dataset, patient: Patient, path: Path) -> None:
         raise EvmError(f"{path} and the examination belong to different patients ({conflict}). Check both.")
 
 
-def _is_marks_file(path: Path) -> bool:
+def _check_replaceable(path: Path, evidence: Evidence) -> None:
+    if not path.is_file() or not path.stat().st_size:
+        return
     with reading(path, "a file of marks"):
-        return not path.stat().st_size or (is_dicom(path) and holds_marks(dcmread(path, stop_before_pixels=True)))
+        old = dcmread(path, stop_before_pixels=True) if is_dicom(path) else None
+        if old is None or not holds_marks(old):
+            raise EvmError(f"{path} exists and holds something other than marks. Name another file for the report.")
+        patient = identity_of(old).patient or PLACEHOLDER_PATIENT
+        if patient.conflict(evidence.patient) or old.StudyInstanceUID != evidence.study.uid:
+            raise EvmError(f"{path} holds the marks of another patient or study. Name another file for the report.")
 
 
 def _read_whole(path: Path) -> Dataset:

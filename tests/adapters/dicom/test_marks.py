@@ -79,6 +79,15 @@ def test_marks_replace_only_marks(study, marks, host):
         write_marks_report(baseline, study / "1.dcm", host)
 
 
+@pytest.mark.parametrize("attributes", [{"PatientID": "TEST-2", "StudyInstanceUID": "2.25.1"}, {}])
+def test_marks_replace_none_of_another_patient_or_study(tmp_path, marks, host, attributes):
+    path, before = marks[0], marks[0].read_bytes()
+    other = index(write_dicom(tmp_path / "other.dcm", frames(), **attributes), host)
+    with pytest.raises(EvmError, match="another patient or study"):
+        write_marks_report(other, path, host)
+    assert path.read_bytes() == before
+
+
 def test_no_mark_is_lost_silently_when_a_clip_is_missing(study, marks, host):
     with pytest.raises(EvmError, match="whole study"):
         read(marks[0], study / "1.dcm", host)
