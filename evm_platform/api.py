@@ -215,7 +215,7 @@ def retarget(
     if output:
         check_results_folder(Path(output), owner)
         examination.record_into(Path(output))
-    for picture in read_pictures(examination, "Looking for the sites", progress):
+    for picture in read_pictures(examination, "Looking for the sites", progress, retargeter.prepare):
         visits.add(retargeter.step(picture), picture)
     run = visits.finish(examination, identity)
     if output:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -16,9 +16,15 @@ BATCH = 4
 BATCHES_AHEAD = 4
 
 
-def read_pictures(examination: Examination, task: str = "Reading", progress: Progress = silent) -> Iterator[Picture]:
+def read_pictures(
+    examination: Examination,
+    task: str = "Reading",
+    progress: Progress = silent,
+    prepare: Callable[[Picture], Picture] = lambda picture: picture,
+) -> Iterator[Picture]:
+    """`prepare` is given each picture on the decoding core, to compute what the caller will need of all of them."""
     cutter = FieldCutter()
-    pictures = (cutter.cut(frame) for frame in examination.frames())
+    pictures = (prepare(cutter.cut(frame)) for frame in examination.frames())
     total = examination.expected_frames
     # A live feed drops frames when we are late; reading ahead would queue them instead.
     for picture in pictures if examination.live else _read_ahead(pictures):

@@ -20,11 +20,19 @@ from evm_plugins.kernels.dino_patches import PROJECTION
 
 SIDE = 448
 MIDDLE = (SIDE - 1) / 2
-FIELD = np.hypot(*(np.indices((SIDE, SIDE)) - MIDDLE)) < 235
+DOWN, ACROSS = np.abs(np.indices((SIDE, SIDE)) - MIDDLE)
+FIELDS = [
+    np.hypot(DOWN, ACROSS) < 222,
+    (DOWN + ACROSS < 315) & (np.maximum(DOWN, ACROSS) < 220),
+    (DOWN + ACROSS < 340) & (DOWN < 190),
+    DOWN < 168,
+]
+"""A disc, two octagons and a rectangle."""
 PATIENTS = range(1000, 1028)
 TEXTURES = 120
 COPIES = 2
 SHRINKAGE = 0.003
+POSITION_WEIGHT = 10
 DIMENSIONS = 128
 
 
@@ -61,30 +69,45 @@ def another_view(image: np.ndarray, random: np.random.Generator) -> tuple[np.nda
     return (copy * gains).clip(0, 255).astype(np.uint8), affine
 
 
-def centred_tokens(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    picture = Picture.from_array(image * FIELD[..., None], FIELD)
+def centred_tokens(image: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Zero outside the field; and which patches lie inside."""
+    picture = Picture.from_array(image * field[..., None], field)
     tokens, inside = early_tokens(picture), in_field(picture)
-    return tokens - tokens[inside].mean(axis=0), inside
+    return (tokens - tokens[inside].mean(axis=0)) * inside[:, None], inside
+
+
+def scatters(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The covariances of the tokens, of the differences between a spot's copies, and of what position alone gives."""
+    cell = SIDE / GRID
+    centres = (np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 0.5) * cell - 0.5
+    between, within, pairs = np.zeros((768, 768)), np.zeros((768, 768)), 0
+    sums, copies = np.zeros((len(FIELDS), GRID * GRID, 768)), np.zeros(len(FIELDS))
+    for image, later in pictures(random):
+        tokens, inside = centred_tokens(image, FIELDS[random.integers(len(FIELDS))])
+        for shape in random.integers(len(FIELDS), size=COPIES):
+            copy, affine = another_view(later, random)
+            copy_tokens, copy_inside = centred_tokens(copy, FIELDS[shape])
+            sums[shape], copies[shape] = sums[shape] + copy_tokens, copies[shape] + 1
+            cells = ((centres @ affine[:, :2].T + affine[:, 2]) // cell).astype(int)
+            landed = cells.clip(0, GRID - 1) @ (1, GRID)
+            seen = inside & copy_inside[landed] & ((cells >= 0) & (cells < GRID)).all(axis=1)
+            first, second = tokens[seen], copy_tokens[landed[seen]]
+            between += first.T @ first + second.T @ second
+            within += (first - second).T @ (first - second)
+            pairs += len(first)
+    # Averaged over many pictures, a token holds nothing but its position and the edge of the field.
+    positions = (sums / copies[:, None, None]).reshape(-1, 768)
+    return between / pairs, within / pairs, positions.T @ positions / len(positions)
+
+
+def projection(between: np.ndarray, within: np.ndarray, position: np.ndarray) -> np.ndarray:
+    unwanted = within + POSITION_WEIGHT * position + SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
+    axes = eigh(between, unwanted)[1][:, ::-1][:, :DIMENSIONS]
+    return (axes / np.abs(axes).max()).astype(np.float16)
 
 
 def main() -> None:
-    random = np.random.default_rng(0)
-    cell = SIDE / GRID
-    centres = (np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 0.5) * cell - 0.5
-    between, within = np.zeros((2, 768, 768))
-    for image, later in pictures(random):
-        tokens, inside = centred_tokens(image)
-        for _ in range(COPIES):
-            copy, affine = another_view(later, random)
-            landed = centres @ affine[:, :2].T + affine[:, 2]
-            seen = inside & (np.linalg.norm(landed - MIDDLE, axis=1) < MIDDLE - cell / 2)
-            columns, rows = (landed[seen] // cell).astype(int).T
-            first, second = tokens[seen], centred_tokens(copy)[0][rows * GRID + columns]
-            between += first.T @ first + second.T @ second
-            within += (first - second).T @ (first - second)
-    within += SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
-    axes = eigh(between, within)[1][:, ::-1][:, :DIMENSIONS]
-    np.save(PROJECTION, (axes / np.abs(axes).max()).astype(np.float16))
+    np.save(PROJECTION, projection(*scatters(np.random.default_rng(0))))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ class Aligning(Configurable):
 
     fewest_matches: int = number(15, 3, 256, "Patch matches that must agree on one turn, zoom and shift.")
     rescale_from: float = number(1.25, 1, 10, "From this zoom, the picture is first brought to the view's scale.")
+    zoom: float = number(2, 1, 4, "Some views of each site are also kept enlarged by this much; 1 keeps none.")
     least_correlation: float = number(0.2, 0, 1, "A block of the fine pattern that correlates less has no vote.")
     fewest_votes: float = number(4.2, 0, 25, "Summed correlation of nearby blocks that shift alike; else it gives up.")
     reach: float = number(24, 4, 224, "Width within which blocks shape the map.")
@@ -46,8 +47,9 @@ class Weights(Configurable):
 class Placing(Configurable):
     """How far an aligned point can be trusted. scripts/calibrate.py fits the weights to generated patients."""
 
-    odds: Weights = Weights(constant=9.93, place=1.86, evidence=0.42, gap=-4.14, lighting=1.65, zoom=-0.79)
-    radius: Weights = Weights(constant=-0.91, place=-0.34, evidence=-0.29, gap=1.54, lighting=-0.09, zoom=0.00)
+    odds: Weights = Weights(constant=12.92, place=1.67, evidence=0.36, gap=-4.83, lighting=1.73, zoom=-0.71)
+    radius: Weights = Weights(constant=-0.64, place=-0.50, evidence=-0.25, gap=1.55, lighting=0.00, zoom=0.13)
+    view_error: float = number(3, 0, 224, "Added to every radius, in squares: a mark is not exact either.")
     dimmest: float = number(0.35, 0, 1, "With less of the median light, tissue is too far down the lumen for a marker.")
 
 
@@ -60,15 +62,17 @@ class Looking(Configurable):
     teachers: int = number(4, 1, 32, "Views from which a site's detector learns, each at four angles.")
     width: float = number(15, 2, 112, "Width of the peak that the detector learns to give.")
     ridge: float = number(0.7, 0.001, 1000, "Its penalty, as a multiple of the tokens' mean variance.")
-    even: float = number(3.9, 0, 10, "Closeness of scene, -log(1 - cosine), at which the site is as likely as not.")
+    even: float = number(3.64, 0, 10, "Closeness of scene, -log(1 - cosine), at which the site is as likely as not.")
     scene_weight: float = number(8, 0, 100, "Log odds for each unit of that closeness.")
     spot_even: float = number(1.8, 0, 10, "The usual closeness of the spot itself to the site.")
-    spot_weight: float = number(2, 0, 100, "Log odds for each unit of that closeness.")
-    peak_weight: float = number(2, 0, 100, "Log odds lost if the detector has a second peak as high as the first.")
-    elsewhere: float = number(10, 0, 3600, "Key frames this many seconds from every view count as other places.")
+    spot_weight: float = number(3, 0, 100, "Log odds for each unit of that closeness.")
+    peak_even: float = number(0.92, 0, 1, "A second peak with this share of the first leaves the point an even bet.")
+    peak_weight: float = number(12, 0, 100, "Log odds for each unit by which it is lower.")
+    elsewhere: float = number(5, 0, 3600, "Key frames this many seconds from every view count as other places.")
     elsewhere_share: float = number(0.9, 0, 1, "A scene must be closer than this share of those,")
     elsewhere_margin: float = number(0.3, 0, 10, "by this much, to be even.")
-    striking: float = number(0.5, 0, 2, "If those are closer than `even`, only a site with this contrast has a look.")
-    adopt_from: float = number(1.5, -100, 100, "Log odds from which another key frame is taken to show the site.")
-    faintest: float = number(-5, -100, 100, "With lower log odds from the scene alone, the detector is not run.")
-    radius: float = number(20, 1, 224, "The radius that such a sighting states.")
+    monotonous: float = number(4.0, 0, 10, "An examination is all alike if half of it is this close to a scene.")
+    striking: float = number(0.45, 0, 2, "Only a site with this contrast then has a look.")
+    adopt_from: float = number(1, -100, 100, "Log odds from which another key frame is taken to show the site.")
+    faintest: float = number(-3, -100, 100, "With lower log odds from the scene alone, the detector is not run.")
+    radius: float = number(24, 1, 224, "The radius that such a sighting states.")

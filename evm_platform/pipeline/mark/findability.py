@@ -11,6 +11,7 @@ from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.sites import Findability
 from evm_platform.examination.picture import SIDE
 from evm_platform.pipeline.mark.view_search import Growth, Known
+from evm_platform.stages.protocols import Locating
 from evm_platform.stages.sightings import View, checked
 from evm_platform.stages.space import Space
 
@@ -54,13 +55,17 @@ def _is_found(baseline: Baseline, site: str, held_out: Known, views: list[View])
     picture, expected = held_out.view.picture, held_out.view.sites[site]
     space = Space(kernel, stack([view.picture.describe(kernel) for view in views]))
     (nearest,), _ = space.nearest(stack([picture.describe(kernel)]), baseline.method.recognition.views_a_site)
-    locate = locator.start(locator.fit(views, []), views)
-    sightings = checked(locate(picture, [views[position] for position in nearest]), [site], picture, locator)
-    return any(
-        expected is None or (each.point is not None and math.dist(each.point, expected) <= SAME_POINT)
-        for each in sightings
-        if not each.hunch
-    )
+
+    def found_by(locate: Locating) -> bool:
+        sightings = checked(locate(picture, [views[position] for position in nearest]), [site], picture, locator)
+        return any(
+            expected is None or (each.point is not None and math.dist(each.point, expected) <= SAME_POINT)
+            for each in sightings
+            if not each.hunch
+        )
+
+    # Fitting is the costly part, and is left out where the locator manages without.
+    return found_by(locator.locate) or found_by(locator.start(locator.fit(views, []), views))
 
 
 def _advice(baseline: Baseline, growth: Growth, good: bool) -> str:

@@ -39,14 +39,19 @@ def apply_marks(
 
     unchanged = {site.tracking_uid: site for site in baseline.sites}
     search = ViewSearch(marked)
-    for done, site in enumerate(sites):
-        progress("Finding more views of each site", done, len(sites))
+
+    def with_views(site: Site) -> Site:
         old = unchanged.get(site.tracking_uid)
         if old and old.marks == site.marks and old.findability:
-            sites[done] = old.model_copy(update={"name": site.name})
-        elif site.marks:
-            growth = search.grow(site)
-            sites[done] = site.model_copy(update={"found": growth.found, "findability": findability(marked, growth)})
+            return old.model_copy(update={"name": site.name})
+        if not site.marks:
+            return site
+        growth = search.grow(site)
+        return site.model_copy(update={"found": growth.found, "findability": findability(marked, growth)})
+
+    for done, site in enumerate(map(with_views, sites)):
+        progress("Finding more views of each site", done, len(sites))
+        sites[done] = site
 
     marked = replace(marked, sites=sites)
     keys = view_keys(marked)

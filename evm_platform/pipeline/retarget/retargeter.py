@@ -35,6 +35,14 @@ class Retargeter:
         self._turn: float | None = None
 
     @blaming_plugins()
+    def prepare(self, picture: Picture) -> Picture:
+        """Do ahead, on any thread, what `step` needs of every picture. It changes no answer."""
+        quality = self.baseline.method.quality
+        if quality.decide == "frame":
+            picture.clarity(quality.judge)
+        return picture
+
+    @blaming_plugins()
     @one_blas_thread()
     def step(self, picture: Picture) -> FrameResult:
         started = time.perf_counter()
@@ -45,10 +53,8 @@ class Retargeter:
             if not callable(self._tracking):
                 raise tracker.fault("must return a function from start().")
 
-        clarity, informative_from = (
-            self._recogniser.clarity(picture),
-            self.baseline.method.quality.judge.informative_from,
-        )
+        clarity = self._recogniser.clarity(picture)
+        informative_from = self.baseline.method.quality.judge.informative_from
         informative = clarity >= informative_from
         looked: list[Sighting] = []
         has_looked = False

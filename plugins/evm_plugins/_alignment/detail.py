@@ -1,5 +1,7 @@
 """The fine pattern of the tissue, free of lighting and colour, on which pictures are aligned."""
 
+from functools import cache, reduce
+
 import cv2
 import numpy as np
 
@@ -52,10 +54,10 @@ def lighting_at(picture: Picture, point: np.ndarray) -> float:
 
     def compute() -> np.ndarray:
         size = (SIDE // 4, SIDE // 4)
-        light = cv2.blur(resize(picture.rgb, size).max(axis=2).astype(np.float32), (3, 3))
+        light = cv2.blur(reduce(cv2.max, cv2.split(resize(picture.rgb, size))).astype(np.float32), (3, 3))
         field = resize(picture.mask.view(np.uint8) * np.uint8(255), size)
-        light /= cv2.blur(field, (3, 3)) / np.float32(255) + 1e-3
-        return light / (np.median(light[field > 0]) + 1 if field.any() else 1)
+        light = light / (cv2.blur(field, (3, 3)) / np.float32(255) + 1e-3)
+        return light / (np.median(light[::2, ::2][field[::2, ::2] > 0]) + 1 if field[::2, ::2].any() else 1)
 
     column, row = np.clip(point // 4, 0, SIDE // 4 - 1).astype(int)
     return float(picture.cached("alignment lighting", compute)[row, column])
@@ -89,6 +91,7 @@ def pixels_of(picture: Picture, length: float) -> float:
     return length * max(picture.mask.shape) / SIDE
 
 
+@cache
 def grid(cells: int, spacing: float | None = None) -> np.ndarray:
     """The x and y of cells x cells points, row by row, centred in the detail image."""
     steps = (np.arange(cells, dtype=np.float32) - (cells - 1) / 2) * (spacing or SIDE / cells) + (SIDE - 1) / 2

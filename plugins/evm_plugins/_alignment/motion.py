@@ -13,11 +13,13 @@ FEWEST_PROBES = 8
 ROUND_TRIP_ERROR = 1.0
 
 
-def motion(before: Picture, after: Picture) -> Warp | None:
-    """Lucas-Kanade flow on a grid. A match has weight only if it flows back, and agrees with its neighbours."""
+def motion(before: Picture, after: Picture, around: np.ndarray) -> Warp | None:
+    """Lucas-Kanade flow near some points. A match has weight only if it flows back, and agrees with its neighbours."""
     first, second = _evenly_lit(before), _evenly_lit(after)
     inside = cv2.erode(cv2.resize(before.mask.view(np.uint8), (SIDE, SIDE)), np.ones((7, 7), np.uint8))
     source = PROBES[inside[PROBES[:, 1].astype(int), PROBES[:, 0].astype(int)] > 0]
+    if len(around):
+        source = source[np.linalg.norm(source[:, None] - around, axis=2).min(axis=1) <= 3 * REACH]
     if len(source) < FEWEST_PROBES:
         return None
     target, forth = _flow(first, second, source)

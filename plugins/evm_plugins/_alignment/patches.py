@@ -11,6 +11,7 @@ from evm_plugins._alignment.warp import Warp
 
 TOLERANCE, OUTLIER, REACH = 1.2, 1.6, 3
 """In patches: a match's error in the first fit and in the smooth one, and the width over which that is smooth."""
+CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 def unit_patches(picture: Picture, kernel: Kernel) -> np.ndarray:
@@ -25,6 +26,14 @@ def unit_patches(picture: Picture, kernel: Kernel) -> np.ndarray:
     return picture.cached(f"unit {kernel.key}", compute)
 
 
+def _on_the_rim(patches: np.ndarray) -> np.ndarray:
+    """Such patches show the edge of the field, and match whatever lies at that edge in any other picture."""
+    cells = round(len(patches) ** 0.5)
+    inside = (patches[:, :4] != 0).any(axis=1).reshape(cells, cells).view(np.uint8)
+    inner = cv2.erode(inside, CROSS, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return (inside > inner).ravel()
+
+
 def _best_likeness(patches: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
     """Others x patches: each patch's cosine with its best match in each other picture."""
     columns = np.ascontiguousarray(patches.T)
@@ -35,7 +44,7 @@ def most_telling_first(patches: np.ndarray, views: Sequence[np.ndarray]) -> list
     """Ranks views by the patches that match them unusually well. Lumen and plain wall match every view."""
     cells = round(len(patches) ** 0.5)
     chequered = np.indices((cells, cells)).sum(axis=0).ravel() % 2 == 0
-    likeness = _best_likeness(patches[chequered & patches.any(axis=1)], views)
+    likeness = _best_likeness(patches[chequered & patches.any(axis=1) & ~_on_the_rim(patches)], views)
     excess = np.maximum(likeness - np.median(likeness, axis=0), 0)
     return np.argsort(-(excess**2).sum(axis=1), kind="stable").tolist()
 
@@ -45,6 +54,7 @@ class PatchMatch:
 
     def __init__(self, view: np.ndarray, picture: np.ndarray) -> None:
         cosines, centres = view @ picture.T, grid(round(len(view) ** 0.5))
+        cosines[np.ix_(_on_the_rim(view), _on_the_rim(picture))] = 0
         partners = cosines.argmax(axis=1)
         best = cosines[np.arange(len(view)), partners]
         mutual = np.flatnonzero((best >= cosines.max(axis=0)[partners]) & (best > 0))

@@ -72,7 +72,7 @@ def sightings(
                 confidence,
                 view,
                 zoom=math.exp(support.zoom),
-                radius=pixels_of(picture, math.exp(support.weighed(placing.radius))),
+                radius=pixels_of(picture, math.hypot(math.exp(support.weighed(placing.radius)), placing.view_error)),
                 basis="pattern" if own_evidence >= aligning.own_evidence else "surroundings",
             )
         )

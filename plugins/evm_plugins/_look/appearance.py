@@ -57,8 +57,10 @@ class Appearance:
         point = weights @ CENTRES / weights.sum()
         second_peak = response[distances(point) > OTHER_PEAKS_FROM].max(initial=0)
         likeness = closeness((self.spots @ spot(picture, point, tuning.width)).max())
-        log_odds = self.scene_odds(scene, tuning) + tuning.spot_weight * (likeness - tuning.spot_even)
-        return Guess(point, float(log_odds + tuning.peak_weight * (0.5 - second_peak / peak)))
+        # Neighbouring stretches of one gut have the same scene, so no closeness makes up for a second peak.
+        alike = self.scene_odds(scene, tuning) + tuning.spot_weight * (likeness - tuning.spot_even)
+        decisive = tuning.peak_weight * (tuning.peak_even - second_peak / peak)
+        return Guess(point, float(-np.logaddexp(-alike, -decisive)))
 
 
 def closeness(cosines: np.ndarray) -> np.ndarray:

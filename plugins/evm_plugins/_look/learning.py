@@ -14,7 +14,6 @@ from evm_plugins._tuning import Looking
 from evm_plugins.kernels._dino import early_tokens, in_field, late_tokens
 
 AXES = 48
-CONTRAST_VIEWS = 3
 MOST_ADOPTED = 8
 FEWEST_ELSEWHERE = 10
 
@@ -43,22 +42,22 @@ def learn(
     teachers = _teachers(site, own, tuning.teachers)
     if not teachers:
         return None
-    standing_out = float(np.median([contrast(*each) for each in teachers[:CONTRAST_VIEWS]]))
+    standing_out = _standing_out(teachers, tuning)
     if standing_out <= tuning.plain:
         return None
     plainness = max(0.0, tuning.standing_out - standing_out) / max(tuning.standing_out - tuning.plain, 1e-6)
     even = tuning.even + plainness * tuning.plain_penalty / max(tuning.scene_weight, 1e-6)
 
-    examples = [teacher.turned(quarters) for teacher in teachers for quarters in range(4)]
-    shown = [view.picture for view in own] + [each.picture for each in examples]
-    look = _fitted(examples, [each.picture for each in teachers], _scenes(shown, scene), even, tuning)
-    bar = _bar(look, own, places, scene, tuning)
-    if bar > tuning.even + tuning.elsewhere_margin and standing_out < tuning.striking:
+    # The unturned teachers are enough to tell whether the examination is all alike.
+    pictures, shown = [each.picture for each in teachers], [view.picture for view in own]
+    look = _fitted(teachers, pictures, _scenes(shown, scene), even, tuning)
+    if standing_out < tuning.striking and _sameness(look, site, views, places, scene) > tuning.monotonous:
         return None
-    look = replace(look, even=np.maximum(look.even, bar))
+    examples = [teacher.turned(quarters) for teacher in teachers for quarters in range(4)]
+    shown += [each.picture for each in examples]
+    look = _fitted(examples, pictures, _scenes(shown, scene), max(even, _bar(look, own, places, scene, tuning)), tuning)
     if adopted := _adopted(look, own, places, scene, tuning):
-        pictures = [each.picture for each in teachers] + adopted
-        look = _fitted(examples, pictures, _scenes(shown + adopted, scene), float(look.even), tuning)
+        look = _fitted(examples, pictures + adopted, _scenes(shown + adopted, scene), float(look.even), tuning)
     return look
 
 
@@ -74,6 +73,14 @@ def _teachers(site: str, own: list[View], most: int) -> list[Example]:
             if in_field(picture).any() and not under_an_instrument(*example):
                 teachers.append(example)
     return teachers
+
+
+def _standing_out(teachers: list[Example], tuning: Looking) -> float:
+    """The median contrast of three teachers. The third is not needed once two are plain."""
+    contrasts = [contrast(*each) for each in teachers[:2]]
+    if max(contrasts) > tuning.plain:
+        contrasts += [contrast(*each) for each in teachers[2:3]]
+    return float(np.median(contrasts))
 
 
 def _scenes(pictures: Sequence[Picture], scene: Kernel) -> np.ndarray:
@@ -114,6 +121,18 @@ def _detector(examples: list[Example], tuning: Looking) -> np.ndarray:
     return np.append(weights, wanted.mean() - mean @ weights).astype(np.float32)
 
 
+def _sameness(look: Appearance, site: str, views: Sequence[View], places: Sequence[Picture], scene: Kernel) -> float:
+    """How close the rest of the examination is to the site's scene. A still counts only if it shows another site."""
+    own = {view.picture.moment.number for view in views if site in view.sites}
+    with_sites = {view.picture.moment.number for view in views}
+    rest = [
+        place
+        for place in places
+        if place.moment.number not in own and (not place.moment.still or place.moment.number in with_sites)
+    ]
+    return float(np.median(look.closeness(_scenes(rest, scene)))) if rest else 0.0
+
+
 def _bar(look: Appearance, own: list[View], places: Sequence[Picture], scene: Kernel, tuning: Looking) -> float:
     """Where much of the examination resembles the site's scene, as along an oesophagus, a likeness says little."""
     times = np.array([view.picture.moment.time for view in own])
@@ -138,6 +157,6 @@ def _adopted(
     if not others:
         return []
     scenes = _scenes(others, scene)
-    likely = np.flatnonzero(look.scene_odds(scenes, tuning) >= tuning.adopt_from - tuning.peak_weight)
+    likely = np.flatnonzero(look.scene_odds(scenes, tuning) >= tuning.adopt_from - tuning.spot_weight)
     tried = likely[spread(len(likely), MOST_ADOPTED)]
     return [others[at] for at in tried if look.guess(others[at], scenes[at], tuning).log_odds >= tuning.adopt_from]

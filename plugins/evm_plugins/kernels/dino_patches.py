@@ -17,7 +17,7 @@ PROJECTION = Path(__file__).with_name("_dino_projection.npy")
 class DinoPatches(Kernel):
     vectors = False
     models = (WEIGHTS,)
-    revision = 2
+    revision = 3
 
     def describe(self, picture: Picture) -> np.ndarray:
         """One row for each patch, with the most telling dimensions first; zero outside the field."""

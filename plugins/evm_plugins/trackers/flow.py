@@ -11,6 +11,9 @@ from evm_plugins._alignment.motion import motion
 from evm_plugins._alignment.warp import Warp
 from evm_plugins._tuning import SURE, number
 
+SUSTAINED = 0.55
+"""The confidence of a marker that only hunches keep alive."""
+
 
 class Flow(Tracker):
     weighs_hunches = True
@@ -22,13 +25,15 @@ class Flow(Tracker):
     sure_leisure: float = number(2, 1, 100, "The interval is this much longer while every marker is sure.")
     spoilt_leisure: float = number(3, 1, 100, "And this much longer in frames that the judge doubts.")
     agreeing_looks: int = number(3, 1, 100, "A site known by its look is shown once seen so often where flow has led.")
+    convincing: float = number(0.8, 0, 1, "One of those looks must have had this confidence: video has many chances.")
     same_point: float = number(0.05, 0, 1, "Two points agree within this share of the side, or within their radius.")
     edge: float = number(0.03, 0, 0.5, "No marker lies within this share of the side from the field's edge.")
     least_support: float = number(1.5, 0, 100, "Flow matches round a site, weighted by nearness, or it is lost.")
     dimmest: float = number(0.35, 0, 1, "A site with less of the median light has gone down the lumen, and is lost.")
     spoilt_ageing: float = number(12, 1, 1000, "Flow drifts in spoilt frames, so tracks age this much faster there.")
     waiting_ageing: float = number(4, 1, 1000, "And this much faster while they wait for agreeing looks.")
-    sustaining: float = number(0.05, 0, 1, "From this confidence on, a hunch at a marker's point stops its ageing.")
+    faintest: float = number(0.15, 0, 1, "From this confidence on, a hunch keeps a marker alive or counts as a look.")
+    eager: float = number(0.3, 0, 60, "Seconds for which it looks twice as often, after spoilt frames or a lost site.")
     drift: float = number(5, 0, 224, "Pixels in 224 by which a followed point's radius grows in a second.")
 
     def start(self) -> Tracking:
@@ -41,7 +46,7 @@ class _Track:
     shown: bool
     looks: int = 1
     peak: float = 0
-    """Its confidence when it was last confirmed."""
+    """The highest confidence of any of its looks."""
     despite_the_judge: bool = False
     """It was confirmed in the present run of doubted frames."""
 
@@ -51,7 +56,7 @@ class _Following:
         self._settings = settings
         self._tracks: dict[str, _Track] = {}
         self._before: Picture | None = None
-        self._last_look = -math.inf
+        self._last_look = self._eager_until = -math.inf
         self._was_spoilt = False
 
     def __call__(self, picture: Picture, informative: bool, look: Look) -> list[Sighting]:
@@ -61,6 +66,8 @@ class _Following:
         if self._tracks and self._before:
             self._follow(self._before, picture, informative)
         urgent = informative and (self._was_spoilt or not shown <= self._tracks.keys())
+        if urgent:
+            self._eager_until = picture.moment.time + self._settings.eager
         self._before, self._was_spoilt = picture, not informative
         if urgent or picture.moment.time - self._last_look >= self._wait(informative) - 1e-3:
             self._last_look = picture.moment.time
@@ -73,13 +80,15 @@ class _Following:
         settings, tracks = self._settings, self._tracks.values()
         if not informative and not any(track.despite_the_judge for track in tracks):
             return settings.interval * settings.spoilt_leisure
-        if not all(track.shown for track in tracks):
+        if not all(track.shown for track in tracks) or (self._last_look < self._eager_until and not tracks):
             return settings.interval / 2
         all_sure = tracks and all(track.sighting.confidence >= SURE for track in tracks)
         return settings.interval * (settings.sure_leisure if all_sure else 1)
 
     def _follow(self, before: Picture, picture: Picture, informative: bool) -> None:
-        settings, warp = self._settings, motion(before, picture)
+        points = [track.sighting.point for track in self._tracks.values()]
+        around = [to_detail(before, point) for point in points if point] if all(points) else []
+        settings, warp = self._settings, motion(before, picture, np.array(around))
         seconds = abs(picture.moment.time - before.moment.time)
         for site, track in list(self._tracks.items()):
             track.despite_the_judge &= not informative
@@ -89,7 +98,7 @@ class _Following:
             ageing = settings.spoilt_ageing if scene else 1 if track.shown else settings.waiting_ageing
             confidence = track.sighting.confidence * 0.5 ** (age * ageing / settings.patience)
             moved = warp and self._moved(track.sighting, warp, picture, age)
-            if moved and confidence >= 0.5:
+            if moved and confidence >= (0.5 if track.shown else settings.faintest):
                 track.sighting = replace(moved, confidence=confidence)
             else:
                 del self._tracks[site]
@@ -106,22 +115,32 @@ class _Following:
         return replace(sighting, point=from_detail(picture, there), radius=radius)
 
     def _weigh(self, sighting: Sighting, picture: Picture, informative: bool) -> None:
-        track, sure = self._tracks.get(sighting.site), sighting.confidence >= SURE
-        agrees = track is not None and self._agree(track.sighting, sighting, picture)
-        if sighting.hunch:
-            if track and agrees and track.shown and sighting.confidence >= self._settings.sustaining:
-                track.sighting = replace(
-                    track.sighting, confidence=max(track.sighting.confidence, min(track.peak, 0.6))
-                )
+        settings, track = self._settings, self._tracks.get(sighting.site)
+        sure, aligned = sighting.confidence >= SURE, sighting.basis != "look"
+        if sighting.hunch and sighting.confidence < settings.faintest:
             return
-        if track and agrees:
+        if track and self._agree(track.sighting, sighting, picture):
+            if sighting.hunch and not aligned:
+                self._sustain(track)
+                return
             track.sighting, track.looks = _fused(track.sighting, sighting), track.looks + 1
-        elif sure or not (track and track.shown):
+        elif (aligned or not sighting.hunch) and (sure or not (track and track.shown)):
             track = self._tracks[sighting.site] = _Track(sighting, shown=False)
         else:
             return
-        track.shown |= sure or track.looks >= (self._settings.agreeing_looks if sighting.basis == "look" else 2)
-        track.peak, track.despite_the_judge = track.sighting.confidence, not informative
+        track.peak, track.despite_the_judge = max(track.peak, sighting.confidence), not informative
+        track.shown |= sure or self._established(track)
+        track.sighting = replace(track.sighting, hunch=False)
+        self._sustain(track)
+
+    def _sustain(self, track: _Track) -> None:
+        if track.shown and track.sighting.confidence < SUSTAINED:
+            track.sighting = replace(track.sighting, confidence=SUSTAINED)
+
+    def _established(self, track: _Track) -> bool:
+        if track.sighting.basis != "look":
+            return track.looks > 1 and track.peak >= 0.5
+        return track.looks >= self._settings.agreeing_looks and track.peak >= self._settings.convincing
 
     def _agree(self, followed: Sighting, seen: Sighting, picture: Picture) -> bool:
         if followed.point is None or seen.point is None:
@@ -143,6 +162,11 @@ def _fused(followed: Sighting, seen: Sighting) -> Sighting:
     surer = seen if seen.confidence >= followed.confidence else followed
     if followed.point is None or seen.point is None:
         return surer
+    if seen.basis == "look" and followed.basis != "look":
+        # A look finds the middle of whatever stands out, which flow from an aligned point knows better.
+        return replace(followed, confidence=surer.confidence)
+    if followed.basis == "look" and seen.basis != "look":
+        return replace(seen, confidence=surer.confidence)
     old, new = (followed.radius, seen.radius) if followed.radius and seen.radius else (1, 1)
     x, y = np.add(followed.point, old**2 / (old**2 + new**2) * np.subtract(seen.point, followed.point))
     return replace(surer, point=(x, y), radius=seen.radius and followed.radius and min(old, new))

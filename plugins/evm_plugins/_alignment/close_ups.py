@@ -1,0 +1,61 @@
+"""Enlarged copies of a site's views. Patches match across a zoom of about 1.5, and a scope comes closer than that."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from evm_platform.sdk import Kernel, Picture, State, View, spread
+
+FOR_A_SITE = 3
+IN_MEMORY = 24
+
+
+def describe_close_ups(views: Sequence[View], zoom: float, patches: Kernel) -> State:
+    chosen = enumerate(_chosen(views, zoom))
+    return {
+        f"close-up.{number}": _close_up(view, site, zoom).picture.describe(patches) for number, (view, site) in chosen
+    }
+
+
+class CloseUps:
+    """From the state that `describe_close_ups` made of the same views."""
+
+    def __init__(self, state: State, views: Sequence[View], zoom: float, patches: Kernel) -> None:
+        chosen = list(_chosen(views, zoom)) if state else []
+        self._sites = [site for _, site in chosen]
+
+        @lru_cache(IN_MEMORY)
+        def described(number: int) -> View:
+            view = _close_up(*chosen[number], zoom)
+            view.picture.memo[patches.key] = state[f"close-up.{number}"]
+            return view
+
+        self._described = described
+
+    def of(self, sites: Collection[str]) -> list[View]:
+        return [self._described(number) for number, site in enumerate(self._sites) if site in sites]
+
+
+def _chosen(views: Sequence[View], zoom: float) -> Iterator[tuple[View, str]]:
+    sites = dict.fromkeys(site for view in views for site, point in view.sites.items() if point)
+    for site in sites if zoom > 1 else ():
+        own = [view for view in views if view.sites.get(site)]
+        for position in spread(len(own), FOR_A_SITE):
+            yield own[position], site
+
+
+def _close_up(view: View, site: str, zoom: float) -> View:
+    """The site stays where it is in the picture, so the copy shows nothing that lay outside."""
+    point = view.sites[site]
+    assert point is not None
+    affine = cv2.getRotationMatrix2D(point, 0, zoom)
+
+    def load() -> tuple[np.ndarray, np.ndarray]:
+        picture = view.picture
+        size = picture.mask.shape[::-1]
+        mask = cv2.warpAffine(picture.mask.view(np.uint8) * np.uint8(255), affine, size) == 255
+        return cv2.warpAffine(picture.rgb, affine, size) * mask[..., None], mask
+
+    return View(Picture(load, view.picture.moment), {site: point})
