@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -62,19 +63,23 @@ def _join(stretches: np.ndarray, places: np.ndarray, link: Link) -> None:
 
 
 def _bridge(stretches: np.ndarray, places: np.ndarray, times: np.ndarray, tuning: Joining) -> list[Link]:
-    """Joins the stretches that a few spoilt frames have parted, by the scope's speed before and after."""
+    """Joins two long stretches where the scope left one by its end, and soon entered the other by the opposite end."""
 
-    def speed(end: int) -> float:
-        around = (stretches == stretches[end]) & (np.abs(times - times[end]) <= tuning.bridge)
-        return np.polyfit(times[around], places[around, 0], 1)[0] if np.ptp(times[around]) >= tuning.moment else 0
+    def depths(wall: int) -> np.ndarray:
+        return places[stretches == stretches[wall], 0]
+
+    def end(wall: int) -> int:
+        """1 at the deep end of its stretch, -1 at the shallow end, and 0 between."""
+        above, below = places[wall, 0] - depths(wall).min(), depths(wall).max() - places[wall, 0]
+        return int(below <= tuning.end) - int(above <= tuning.end)
 
     bridges = []
-    for last, gap in enumerate(np.diff(times)):
-        if stretches[last] != stretches[last + 1] and gap <= tuning.bridge:
-            speeds = speed(last), speed(last + 1)
-            if min(speeds) > tuning.steady or max(speeds) < -tuning.steady:
-                bridges.append(Link(last, last + 1, gap * np.mean(speeds), 0, tuning.least_score))
-                _join(stretches, places, bridges[-1])
+    for last, first in pairwise([wall for wall in range(len(times)) if np.ptp(depths(wall)) >= tuning.shortest_part]):
+        seconds = times[first] - times[last]
+        if stretches[last] != stretches[first] and seconds <= tuning.bridge and end(last) * end(first) == -1:
+            distance = min(tuning.hidden_speed * seconds, tuning.hidden_length)
+            bridges.append(Link(last, first, end(last) * distance, 0, tuning.least_score))
+            _join(stretches, places, bridges[-1])
     return bridges
 
 

@@ -31,8 +31,11 @@ class Joining(Configurable):
     moment: float = number(0.6, 0, 10, "Seconds that count as one moment.")
     evidence: float = number(8, 0, 100, "Standard errors of the fine pattern's correlation that confirm a join.")
     attempts: int = number(4, 1, 100, "Confirmations tried between two stretches, before they are left apart.")
-    bridge: float = number(1.5, 0, 10, "A gap of so many seconds is bridged if the scope moves one way on both sides,")
-    steady: float = number(0.3, 0, 10, "by at least so many radii a second.")
+    bridge: float = number(3, 0, 10, "Seconds without a link across which two stretches are joined end to end.")
+    shortest_part: float = number(2.2, 0, 100, "Both must be this long: a stomach gives many shorter ones.")
+    end: float = number(1, 0, 10, "How much of a stretch counts as its end.")
+    hidden_speed: float = number(2, 0, 100, "Radii a second that the scope is taken to have moved between them,")
+    hidden_length: float = number(2.2, 0, 100, "up to this length.")
     tolerance: float = number(0.6, 0.01, 10, "A pair that disagrees with the others by this much has half its weight.")
     shortest: float = number(4, 0, 100, "With less travel along a lumen than this, there is no order to follow.")
 
