@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from itertools import chain, combinations, zip_longest
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,9 @@ from evm_platform.baseline.sites import MAX_SITES, Site, Spot
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.stages.method import Method
 
-VIEWS_A_SITE = 16
-"""A site that has more in one examination alone keeps as many as it has there."""
+VIEWS_A_SITE = 32
+"""Room for all views of two examinations, and a mark from each of several more. One that alone has more keeps them."""
+EXAMINATIONS_A_SITE = 10
 SECONDS_APART = 60.0
 """Between two examinations' times, so that no frame of one seems to lie near a frame of the other."""
 PLOTS_APART = 1.2
@@ -50,7 +51,7 @@ def join_baselines(
 ) -> Baseline:
     """`baselines` go from the oldest to the newest, whose method and names hold. Sites are joined by tracking UID.
 
-    However many examinations there are, the result has about as many key frames as the largest.
+    However many examinations there are, each site's views and the other key frames are bounded.
     `patient_id` names the patient of those that have none.
     """
     for earlier, later in combinations(baselines, 2):
@@ -181,14 +182,18 @@ def _thinned(whole: Baseline, most_key_frames: int) -> Baseline:
 
 
 def _with_fewer_views(site: Site, whole: Baseline) -> Site:
-    """The examinations take turns, each giving its marks first. The oldest begins, and then come the newest."""
+    """First one mark from each examination, and then whole examinations: the oldest, and from the newest backwards.
+
+    An examination's views were chosen to differ from each other, so a few from each would miss whole aspects.
+    """
     by_examination: dict[int, list[Spot]] = {}
     for spot in site.views:
         by_examination.setdefault(whole.past_of(spot.frame).frames_before, []).append(spot)
     oldest_first = [by_examination[start] for start in sorted(by_examination)]
-    turns = chain.from_iterable(zip_longest(*oldest_first[:1], *reversed(oldest_first[1:])))
-    most = max([VIEWS_A_SITE, *map(len, oldest_first)])
-    kept = [spot for spot in turns if spot][:most]
+    in_turn = [*oldest_first[:1], *reversed(oldest_first[1:])]
+    firsts = [views[0] for views in in_turn[:EXAMINATIONS_A_SITE]]
+    others = [spot for views in in_turn for spot in views if spot not in firsts]
+    kept = (firsts + others)[: max([VIEWS_A_SITE, *map(len, in_turn)])]
     return site.model_copy(
         update={
             "marks": [spot for spot in site.marks if spot in kept],

@@ -178,3 +178,11 @@ def test_a_migration_that_fails_changes_nothing(unpacked, host):
     assert as_format_1(unpacked, "SELECT chosen_earlier FROM examinations") == 1
     linked.write_bytes(sound)
     assert verdicts(Workspace(unpacked, host).runs.get(FIRST_RUN).result) == {"site-1": [True], "site-2": [False]}
+
+
+def test_a_damaged_baseline_is_made_again(unpacked, host):
+    (unpacked.workspace / "examinations/1/baseline.evm").write_bytes(b"damaged")
+    released = Workspace(unpacked, host)
+    Worker(released).drain()
+    assert sites_found(released.runs.get(LATER).result) == {"site-1", "site-2"}
+    assert len(released.reports.all(FIRST_RUN)) == 1

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from dataclasses import replace
 
 import pydicom
@@ -92,12 +93,13 @@ def test_the_third_examination_is_searched_for_the_sites_of_both_and_reports_nam
 
 
 def test_many_examinations_make_a_baseline_no_larger_than_a_few_views(first):
-    many = join_baselines([first] * 20)
+    many = join_baselines([first] * 40)
     (site,) = many.sites
     assert len(site.views) == VIEWS_A_SITE
     assert len(many.key_frames) <= VIEWS_A_SITE + len(first.key_frames)
-    holders = sorted(many.history.index(many.past_of(spot.frame)) for spot in site.marks)
-    assert holders == [0, *range(5, 20)]
+    views = Counter(many.history.index(many.past_of(spot.frame)) for spot in site.views)
+    assert views.keys() >= {0, *range(31, 40)}
+    assert views[0] == views[39] == len(first.sites[0].views)
     for number, frame in many.key_frames.items():
         own = many.past_of(number).own(frame.moment)
         assert frame.jpeg == first.key_frames[own.number].jpeg

@@ -217,9 +217,16 @@ class _Migration:
         if (info := self._workspace.examinations.info(number)) is None:
             return
         path = self._workspace.baselines.path(number)
+        try:
+            sites = _manifest(path)["sites"]
+        except DAMAGE:
+            # It was only computed, so it is no reason to keep the whole workspace shut.
+            self._database.rows("UPDATE examinations SET info = NULL WHERE id = ?", number)
+            self._workspace.jobs.request(number, "index")
+            return
         applied = [
             {"site": site["name"], "tracking_uid": site["tracking_uid"], **spot}
-            for site in _manifest(path)["sites"]
+            for site in sites
             for spot in site["marks"]
         ]
         self._database.rows("UPDATE examinations SET applied = ? WHERE id = ?", json.dumps(applied), number)
