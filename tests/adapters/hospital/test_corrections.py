@@ -223,3 +223,14 @@ def test_a_run_that_a_correction_overtakes_is_not_kept(marked, studies):
     move(marked, FIRST, None, when=typed_date("2026-06-01"))
     marked.runs.add(SECOND, computed, run.inputs, "tester")
     assert marked.runs.get(SECOND) is None
+
+
+def test_a_verdict_on_another_patients_site_never_makes_it_this_patients(marked, studies):
+    settle(marked, *studies.later)
+    decide_all(marked, SECOND)
+    move(marked, SECOND, OTHER)
+    marked.corrections.remove(FIRST, "tester")
+    settle(marked)
+    assert marked.sites.evidence(SECOND) == []
+    assert marked.patients.with_id(PATIENT.id) == []
+    assert len(marked.database.rows("SELECT * FROM verdicts")) == 2

@@ -276,3 +276,14 @@ def test_patients_are_found_as_people_type_their_names(workspace, studies, tmp_p
     found = {words: find_patients(workspace, words) for words in ("muller", "MUELLER", "sorensen, ase", "acc3", "unid")}
     assert list(found.values()) == [[1], [3, 1], [2], [4], [4]]
     assert needing_attention(workspace) == {4}
+
+
+def test_the_report_follows_when_a_site_with_a_verdict_is_separated(marked, studies):
+    settle(marked, *studies.later)
+    decide_all(marked, SECOND, False, "site-2")
+    marked.sites.join(RECORD, studies.sites["site-2"], studies.sites["site-1"], "tester")
+    marked.runs.request(SECOND, "tester")
+    settle(marked)
+    marked.sites.separate(RECORD, studies.sites["site-2"], "tester")
+    settle(marked)
+    assert marked.reports.current(SECOND)

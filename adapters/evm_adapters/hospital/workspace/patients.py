@@ -133,6 +133,16 @@ class Patients(Part):
             self._audit.record(by, "told two patients apart", patients=[first, second])
 
     def drop_if_empty(self, patient: int) -> None:
-        self._database.rows(
-            "DELETE FROM patients WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM examinations WHERE patient = ?1)", patient
+        """Who it was is forgotten. Its sites stay, out of sight, while something entered elsewhere refers to them."""
+        if self._database.row("SELECT 1 FROM examinations WHERE patient = ?", patient):
+            return
+        self._database.rows("DELETE FROM identifiers WHERE patient = ?", patient)
+        queries = (
+            f"SELECT 1 FROM sites JOIN {table} ON site = sites.id WHERE patient = ?"
+            for table in ("verdicts", "links", "clips")
         )
+        if not any(self._database.row(query, patient) for query in queries):
+            self.delete(patient)
+
+    def delete(self, patient: int) -> None:
+        self._database.rows("DELETE FROM patients WHERE id = ?", patient)

@@ -113,7 +113,7 @@ class Corrections(Part):
                 waiting = {each.pacs for each in self._workspace.outbox.withdrawals(stored.id) if not each.sent}
                 work.said += [f"Its rejection note still goes to {pacs}." for pacs in sorted(waiting)]
                 self._database.rows("DELETE FROM examinations WHERE id = ?", stored.id)
-            self._workspace.patients.drop_if_empty(patient)
+            self._workspace.patients.delete(patient)
             work.said.append("The audit record stays. It holds IDs and UIDs, but no name and no birth date.")
             self._audit.record(by, "erased a patient", patient=patient, examinations=[each.id for each in erased])
         if not self._database.in_transaction:

@@ -35,7 +35,7 @@ class Settling(Part):
     def settle(self, patients: Iterable[int]) -> None:
         patients = sorted(set(patients))
         for site in [site for patient in patients for site in self._workspace.sites.all(patient)]:
-            self._follow_first_mark(site)
+            self._follow_first_mark(site, patients)
         for patient in patients:
             self._part_from_strangers(patient)
         for patient in patients:
@@ -73,9 +73,10 @@ class Settling(Part):
             if name != site.name:
                 self.said.append(f"The site '{site.name}' is named '{name}' from now on, since its name is taken.")
 
-    def _follow_first_mark(self, site: StoredSite) -> None:
+    def _follow_first_mark(self, site: StoredSite, patients: list[int]) -> None:
+        """Only between these patients: a verdict that lapsed long ago must not bring a stranger's site to a third."""
         home = self._database.row(_HOME, site.id)
-        if home and home["patient"] != site.patient:
+        if home and home["patient"] != site.patient and home["patient"] in patients:
             self.said.append(f"The site '{site.name}' goes to the other patient, with its first mark.")
             self.give_site(site, home["patient"])
 

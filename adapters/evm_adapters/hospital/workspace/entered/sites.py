@@ -126,7 +126,7 @@ class Sites(Part):
                 raise EvmError(f"'{kept.name}' is closed. Reopen it first, or close '{site.name}' too.")
             self._check_not_marked_together(site, kept)
             self._database.rows("UPDATE sites SET joined_to = ? WHERE joined_to = ?", kept.id, site.id)
-            self._mark_again(patient, {uid})
+            self._work_again(patient, uid)
             self._change(site, by, "joined two sites", joined_to=kept.id)
 
     def separate(self, patient: int, uid: str, by: str) -> None:
@@ -134,7 +134,7 @@ class Sites(Part):
             site = self.get(patient, uid)
             name = self.free_name(patient, site.name, site.id)
             self._change(site, by, "separated two sites", joined_to=None, name=name)
-            self._mark_again(patient, {uid})
+            self._work_again(patient, uid)
 
     def _change(self, site: StoredSite, by: str, action: str, **columns: object) -> None:
         changes = ", ".join(f"{column} = ?" for column in columns)
@@ -143,9 +143,13 @@ class Sites(Part):
         self._audit.record(by, action, patient=site.patient, site=site.uid)
         self._workspace.runs.refresh(site.patient)
 
-    def _mark_again(self, patient: int, uids: set[str]) -> None:
-        for examination in {each.examination for each in self.evidence_of_patient(patient) if each.uid in uids}:
+    def _work_again(self, patient: int, uid: str) -> None:
+        """A site's marks and verdicts now count for another."""
+        for examination in {each.examination for each in self.evidence_of_patient(patient) if each.uid == uid}:
             self._jobs.request(examination, "mark")
+        for stored in self._workspace.examinations.of_patient(patient):
+            if any(each.uid == uid for each in self._workspace.verdicts.get(stored.id)):
+                self._jobs.request(stored.id, "report")
 
     def _check_not_marked_together(self, site: StoredSite, kept: StoredSite) -> None:
         marks = [each for each in self.evidence_of_patient(site.patient) if each.kind == "mark"]
