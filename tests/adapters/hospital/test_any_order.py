@@ -18,12 +18,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from evm_adapters.configuration import Configuration
+from evm_adapters.configuration import Configuration, Pacs
 from evm_adapters.hospital.workspace import Workspace, sending
 from evm_adapters.hospital.workspace.adding import add_examination
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
 from evm_adapters.hospital.workspace.worker import Worker
-from evm_adapters.pacs.client import NotOfferedError, UnavailableError
+from evm_adapters.pacs.client import Client, NotOfferedError, UnavailableError
 from evm_platform import EvmError
 from evm_platform.examination.identity import Identity, Patient
 from evm_platform.pipeline.mark.marks import Mark
@@ -31,27 +31,27 @@ from tests.adapters.hospital.studies import changed, copy_of_video, deliver, rej
 from tests.dicom_checks import items
 
 BY = "tester"
+PACS = Pacs(url="dicom://UNUSED@127.0.0.1:1", queries=False)
 any_one = st.integers(0, 11)
 ids = st.sampled_from(["A", "B"])
 years = st.integers(2020, 2024)
 
 
-class Archive:
+class Archive(Client):
     """A PACS that keeps what it is sent, takes no queries, and can be down."""
 
-    name = "main"
-
     def __init__(self):
+        super().__init__("main", PACS, Configuration())
         self.up, self.objects = True, {}
 
     def echo(self):
         if not self.up:
             raise UnavailableError("down")
 
-    def find(self, *_, **__):
+    def worklist(self, *_):
         raise NotOfferedError("no queries")
 
-    worklist = find
+    _find = fetch = worklist
 
     def send(self, files):
         self.echo()
@@ -234,7 +234,7 @@ class Hospital(RuleBasedStateMachine):
     @rule()
     def restart(self):
         node = {"quiet_seconds": 0, "send_to": "main", "retry_seconds": 900}
-        pacs = {"main": {"url": "dicom://UNUSED@127.0.0.1:1"}}
+        pacs = {"main": PACS}
         configuration = Configuration(
             workspace=self.folder / "w", method=str(self.studies.method), pacs=pacs, node=node
         )
