@@ -62,7 +62,7 @@ class Looking(Configurable):
     teachers: int = number(4, 1, 32, "Views from which a site's detector learns, each at four angles.")
     width: float = number(15, 2, 112, "Width of the peak that the detector learns to give.")
     ridge: float = number(0.7, 0.001, 1000, "Its penalty, as a multiple of the tokens' mean variance.")
-    even: float = number(3.64, 0, 10, "Closeness of scene, -log(1 - cosine), at which the site is as likely as not.")
+    even: float = number(3.62, 0, 10, "Closeness of scene, -log(1 - cosine), at which the site is as likely as not.")
     scene_weight: float = number(8, 0, 100, "Log odds for each unit of that closeness.")
     spot_even: float = number(1.8, 0, 10, "The usual closeness of the spot itself to the site.")
     spot_weight: float = number(3, 0, 100, "Log odds for each unit of that closeness.")

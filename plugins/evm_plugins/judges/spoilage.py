@@ -1,4 +1,4 @@
-"""Looks for what spoils a frame: glare, darkness, foam, and lack of detail from blur or contact with the wall."""
+"""Looks for what spoils a frame: glare, darkness, foam, smeared colours, and lack of detail from blur or contact."""
 
 import math
 import statistics
@@ -20,6 +20,7 @@ LEAST_LIT = 0.25
 RIM_CONTRAST = 0.04
 STRONGEST = 0.02
 """Contrast counts up to here, so that a few strong edges (text, a probe, a reflection) cannot stand in for texture."""
+FAINTEST_COLOUR = 0.02
 REMEMBERED = 500
 """Frames over which an examination's usual detail is taken."""
 NOISE_GAIN = 0.06
@@ -39,6 +40,7 @@ class Spoilage(Judge):
     )
     most_glare: float = Field(default=0.35, gt=0, le=1, description="Share of the field that may be washed out.")
     most_foam: float = Field(default=0.06, gt=0, le=1, description="Share of the tissue that bubbles' rims may cover.")
+    most_smear: float = Field(default=0.45, gt=0, le=2, description="One less the correlation of the colours' detail.")
 
     def clarity(self, picture: Picture) -> float:
         return self._scored(picture, usual=0 if picture.moment.still else math.inf)
@@ -65,7 +67,7 @@ class Spoilage(Judge):
         return detail / (detail + enough)
 
     def _measured(self, picture: Picture) -> tuple[float, float]:
-        """The detail, and the glare or the foam as a multiple of what is allowed."""
+        """The detail, and the worst of glare, foam and smear as a multiple of what is allowed."""
         return picture.cached(f"measured {self.key}", lambda: self._measure(picture))
 
     def _measure(self, picture: Picture) -> tuple[float, float]:
@@ -78,7 +80,8 @@ class Spoilage(Judge):
         if cv2.countNonZero(lit) <= LEAST_LIT * cv2.countNonZero(field):
             return 0.0, math.inf
         glare = _share(grey > WASHED_OUT, field)
-        excess = max(glare / self.most_glare, _foam(grey, lit) / self.most_foam)
+        smear = 0 if picture.moment.still else _smear(picture, lit)  # Someone chose a still for what it shows.
+        excess = max(glare / self.most_glare, _foam(grey, lit) / self.most_foam, smear / self.most_smear)
         if excess > 1:
             return 0.0, excess
         # The plain ratio would overrate faint marks in the dark. Light's own noise grows with its square root.
@@ -96,6 +99,19 @@ def _foam(grey: np.ndarray, lit: np.ndarray) -> float:
     background = cv2.medianBlur(grey, 5).astype(np.float32)
     marks = (grey - background) / (background + DARK)
     return _share(marks > RIM_CONTRAST, lit) - _share(marks < -RIM_CONTRAST, lit)
+
+
+def _smear(picture: Picture, lit: np.ndarray) -> float:
+    """Some scopes take red, green and blue in turn. When they move fast, each colour shows the detail elsewhere."""
+    logs = cv2.log(resize(picture.rgb, (SIDE // 2, SIDE // 2)) + np.float32(DARK))
+    detail = (cv2.blur(logs, (3, 3)) - cv2.blur(logs, (9, 9))).clip(-0.1, 0.1)
+    inner = cv2.erode(lit[::2, ::2], np.ones((5, 5), np.uint8))
+    colours = detail[::2, ::2][inner[::2, ::2] > 0]
+    # A colour with next to no detail agrees with any other.
+    products = colours.T @ colours + FAINTEST_COLOUR**2 * (len(colours) + 1)
+    strengths = np.sqrt(np.diag(products))
+    correlations = products / np.outer(strengths, strengths)
+    return float(1 - min(correlations[0, 1], correlations[1, 2]))
 
 
 def _grain(full_grey: np.ndarray, brightness: np.ndarray, lit: np.ndarray) -> float:
