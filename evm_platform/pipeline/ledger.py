@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+import logging
+import shutil
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from pydantic import ValidationError
 
 from evm_platform.base.errors import EvmError
-from evm_platform.base.files import check_writable
+from evm_platform.base.files import check_writable, staged_folder
 from evm_platform.base.records import Record
 from evm_platform.examination.identity import Patient
 
@@ -17,6 +20,8 @@ LEDGER = ".evm-files"
 
 Command = Literal["retarget", "atlas query", "atlas evaluate", "compare"]
 TELLTALE_KEYS: dict[str, Command] = {"sites": "retarget", "answers": "atlas query", "leave_out": "atlas evaluate"}
+
+log = logging.getLogger("evm")
 
 
 class Owner(Record):
@@ -40,13 +45,18 @@ class Owner(Record):
         if self.patient and new.patient:
             conflict = self.patient.conflict(new.patient)
             return conflict and f"another patient's results ({conflict})"
-        if set(self.clips) & set(new.clips):
+        if set(self.clips) & set(new.clips) or self.gives_way_to(new):
             return None
         if self.patient:
             return f"the results of patient '{self.patient.id}'"
         if new.patient or (self.clips and new.clips):
             return "results from another examination, which may be another patient's"
         return None
+
+    def gives_way_to(self, new: "Owner") -> bool:
+        """People try one nameless picture after another against an atlas. Those may be one patient's, or not."""
+        nameless_queries = all(each.command == "atlas query" and not each.patient for each in (self, new))
+        return nameless_queries and not set(self.clips) & set(new.clips)
 
 
 class Ledger(Record):
@@ -75,6 +85,21 @@ def check_results_folder(folder: Path, owner: Owner) -> None:
     emptied = ledger.files and not any(entry.name in ledger.files for entry in folder.iterdir())
     if ledger.owner and not emptied and (held := ledger.owner.difference(owner)):
         raise EvmError(f"{folder} holds {held}. Name another folder to write, or remove that one first.")
+
+
+def keep_displaced_results(folder: Path, owner: Owner) -> None:
+    """If the folder's results give way to this owner's, copy them to NAME.replaced-N beside it."""
+    ledger = Ledger.of(folder)
+    files = [entry for entry in folder.glob("*") if entry.name in ledger.files and entry.is_file()]
+    if not (files and ledger.owner and ledger.owner.gives_way_to(owner)):
+        return
+    copies = (Path(f"{folder.resolve()}.replaced-{number}") for number in count(1))
+    copy = next(each for each in copies if not each.exists())
+    with staged_folder(copy) as scratch:
+        ledger.write(scratch)
+        for file in files:
+            shutil.copy2(file, scratch)
+    log.warning("The results of another source that were in %s are kept in %s.", folder, copy)
 
 
 def _owner_by_content(folder: Path) -> Owner | None:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from evm_platform.base.files import staged_folder
 from evm_platform.base.progress import Progress, silent
-from evm_platform.pipeline.ledger import Ledger, Owner, check_results_folder
+from evm_platform.pipeline.ledger import Ledger, Owner, check_results_folder, keep_displaced_results
 from evm_platform.registry.plugin import blaming_plugins
 
 STANDARD_REPORTERS = ("tables", "json", "html", "dicom")
@@ -45,6 +45,7 @@ def write_reports(
         Ledger(owner=owner, files=written).write(scratch)
         if owner:
             check_results_folder(folder, owner)  # Another run may have finished since this one began.
+            keep_displaced_results(folder, owner)
     stale = set(earlier.files) - set(written) - set(inputs)
     for entry in folder.iterdir():
         if entry.name in stale and entry.is_file():

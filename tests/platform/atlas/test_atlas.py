@@ -196,9 +196,11 @@ def test_a_query_replaces_no_other_patients_report(atlas, example, tmp_path):
         api.query(atlas, example / "query.png", tmp_path, patient_id="T2", reporters=["atlas-json"])
 
 
-def test_without_an_id_a_query_replaces_only_its_own_sources_report(atlas, example, tmp_path):
+def test_without_an_id_a_query_keeps_the_report_of_another_source(atlas, example, tmp_path):
     cv2.imwrite(other := str(tmp_path / "other.png"), cv2.imread(str(example / "query.png"))[::-1])
     for _ in range(2):
         api.query(atlas, example / "query.png", tmp_path / "out", reporters=["atlas-json"])
-    with pytest.raises(EvmError, match="another examination"):
-        api.query(atlas, other, tmp_path / "out", reporters=["atlas-json"])
+    first = (tmp_path / "out/result.json").read_bytes()
+    api.query(atlas, other, tmp_path / "out", reporters=["atlas-json"])
+    assert [each.read_bytes() for each in tmp_path.glob("out.replaced-*/result.json")] == [first]
+    assert b"other.png" in (tmp_path / "out/result.json").read_bytes()
