@@ -72,7 +72,8 @@ class DicomFramesClip(Clip):
             with open_spans(self.path, spans) as frame:
                 return frame.read()
         ((start, length),) = spans
-        odd = (start - self._frames[0][0][0]) % 2
+        ((first_start, _),) = self._frames[0]
+        odd = (start - first_start) % 2
         with open_spans(self.path, [(start - odd, length + odd + (length + odd) % 2)]) as words:
             return np.frombuffer(words.read(), np.uint16).byteswap().tobytes()[odd : odd + length]
 
