@@ -75,7 +75,6 @@ class Retargeter:
 
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         shown = {each.site: each for each in followed if not each.hunch}
-        informative |= bool(shown)  # A frame in which a site was found is not useless, whatever the judge thought.
         markers = list(shown.values())
         guidance = self._navigator.step(picture, informative, has_looked, markers) if self._navigator else None
         return FrameResult(

@@ -1,6 +1,7 @@
 """The looks of all of a baseline's sites: how they are kept in its state, and used on a new picture."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 
 import numpy as np
@@ -32,9 +33,27 @@ class LookFinder:
             if f"{number}.{PARTS[0]}" in state
         }
         self._views = {site: [view for view in views if view.sites.get(site)] for site in self._looks}
+        self._neighbours = {(one, other) for view in views for one in view.sites for other in view.sites}
 
-    def sightings(self, picture: Picture, settled: Collection[str]) -> list[Sighting]:
-        """Of every site but the `settled` whose scene this may be, however weak."""
+    def sightings(self, picture: Picture, aligned: Mapping[str, Sighting], enough: float) -> list[Sighting]:
+        """However weak, of the sites not `aligned` with `enough` confidence, unless something speaks against them."""
+        placed = [each for each in aligned.values() if each.confidence >= enough]
+        guesses = self._guesses(picture, settled={each.site for each in placed})
+        return [
+            guess
+            for guess in guesses
+            if not _contradicts(aligned.get(guess.site), guess) and not self._is_taken(guess, [*placed, *guesses])
+        ]
+
+    def _is_taken(self, guess: Sighting, others: list[Sighting]) -> bool:
+        """One lesion is not two sites, unless they were seen side by side."""
+        return any(
+            other.confidence > guess.confidence and _overlap(other, guess)
+            for other in others
+            if (guess.site, other.site) not in self._neighbours
+        )
+
+    def _guesses(self, picture: Picture, settled: Collection[str]) -> list[Sighting]:
         found = []
         for site, look in self._looks.items():
             scene = picture.describe(self._scene)
@@ -48,6 +67,17 @@ class LookFinder:
             radius = pixels_of(picture, self._tuning.radius)
             found.append(Sighting(site, from_detail(picture, point), confidence, nearest, radius=radius, basis="look"))
         return found
+
+
+def _contradicts(aligned: Sighting | None, guess: Sighting) -> bool:
+    """An alignment that is too loose for a marker still knows roughly where the site is, even outside the field."""
+    return aligned is not None and aligned.basis != "look" and not _overlap(aligned, guess)
+
+
+def _overlap(one: Sighting, other: Sighting) -> bool:
+    if one.point is None or other.point is None:
+        return False
+    return math.dist(one.point, other.point) <= (one.radius or 0) + (other.radius or 0)
 
 
 def _sites(views: Sequence[View]) -> list[str]:

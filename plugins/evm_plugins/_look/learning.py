@@ -56,7 +56,7 @@ def learn(
     examples = [teacher.turned(quarters) for teacher in teachers for quarters in range(4)]
     shown += [each.picture for each in examples]
     look = _fitted(examples, pictures, _scenes(shown, scene), max(even, _bar(look, own, places, scene, tuning)), tuning)
-    if adopted := _adopted(look, own, places, scene, tuning):
+    if adopted := _adopted(look, views, places, scene, tuning):
         look = _fitted(examples, pictures + adopted, _scenes(shown + adopted, scene), float(look.even), tuning)
     return look
 
@@ -149,10 +149,10 @@ def _bar(look: Appearance, own: list[View], places: Sequence[Picture], scene: Ke
 
 
 def _adopted(
-    look: Appearance, own: list[View], places: Sequence[Picture], scene: Kernel, tuning: Looking
+    look: Appearance, views: Sequence[View], places: Sequence[Picture], scene: Kernel, tuning: Looking
 ) -> list[Picture]:
-    """Key frames that show the site by its look, though no view aligns with them. They widen its range of scenes."""
-    known = {view.picture.moment.number for view in own}
+    """Key frames that are no site's views, but show this one by its look. They widen its range of scenes."""
+    known = {view.picture.moment.number for view in views}
     others = [place for place in places if place.moment.number not in known]
     if not others:
         return []

@@ -1,6 +1,5 @@
 """Aligns a view by learned patches and the tissue's fine pattern, and knows a site that stands out by its look."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -56,10 +55,8 @@ class Dense(Locator):
     ) -> list[Sighting]:
         likeliest = {site for view in views[:CLOSE_UPS_AMONG] for site in view.sites}
         best = self._aligned(picture, [*views, *close_ups.of(likeliest)])
-        settled = [site for site, each in best.items() if each.confidence >= self.least_confidence]
-        for sighting in looks.sightings(picture, settled):
-            if not _contradicts(best.get(sighting.site), sighting):
-                _keep_better(best, sighting)
+        for sighting in looks.sightings(picture, best, self.least_confidence):
+            _keep_better(best, sighting)
         return self._graded(picture, best)
 
     def _aligned(self, picture: Picture, views: Sequence[View]) -> dict[str, Sighting]:
@@ -124,13 +121,6 @@ def _roughly(picture: Picture, view: View, rough: Warp, agreeing: int) -> Iterat
     for site, point in view.sites.items():
         there = point and from_detail(picture, rough(to_detail(view.picture, point)[None])[0])
         yield Sighting(site, there, confidence, view, basis="look")
-
-
-def _contradicts(aligned: Sighting | None, by_look: Sighting) -> bool:
-    """An alignment that is too loose for a marker still knows roughly where the site is, even outside the field."""
-    if aligned is None or aligned.basis == "look" or aligned.point is None or by_look.point is None:
-        return False
-    return math.dist(aligned.point, by_look.point) > (aligned.radius or 0) + (by_look.radius or 0)
 
 
 def _keep_better(best: dict[str, Sighting], sighting: Sighting) -> None:

@@ -128,7 +128,8 @@ class _Following:
             track = self._tracks[sighting.site] = _Track(sighting, shown=False)
         else:
             return
-        track.peak, track.despite_the_judge = max(track.peak, sighting.confidence), not informative
+        track.peak = max(track.peak, sighting.confidence)
+        track.despite_the_judge = not (informative or sighting.hunch)
         track.shown |= sure or self._established(track)
         track.sighting = replace(track.sighting, hunch=False)
         self._sustain(track)

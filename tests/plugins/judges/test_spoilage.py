@@ -53,3 +53,20 @@ def test_a_flat_picture_of_any_size_is_uninformative(shape, level):
 
 def test_a_picture_without_a_field_is_uninformative():
     assert clarity(tissue().rgb, np.zeros_like(tissue().mask)) == 0
+
+
+def test_softness_is_judged_against_the_examinations_own_frames():
+    soft = next(
+        picture
+        for blur in np.arange(1, 8, 0.25)
+        if (picture := Picture.from_array(cv2.GaussianBlur(tissue().rgb, (0, 0), blur), tissue().mask))
+        if picture.clarity(Spoilage()) < 0.45
+    )
+    all_soft, mostly_sharp = Spoilage().start(), Spoilage().start()
+    assert min(all_soft(soft) for _ in range(5)) > 0.5
+    assert min(mostly_sharp(tissue()) for _ in range(5)) > 0.5 > mostly_sharp(soft)
+
+
+def test_colours_that_are_smeared_apart_spoil_a_frame():
+    red, green, blue = cv2.split(tissue().rgb)
+    assert clarity(cv2.merge([np.roll(red, 25, axis=1), green, np.roll(blue, -25, axis=1)]), tissue().mask) < 0.5

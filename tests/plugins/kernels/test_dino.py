@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from safetensors import safe_open
 
 from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel, Picture, stack
-from evm_plugins.kernels._dino import tokens
+from evm_plugins.kernels._dino import WEIGHTS, early_tokens, late_tokens, tokens
 from tests.pictures import moved, tissue
 
 Y, X = np.indices((224, 224))
@@ -48,3 +49,11 @@ def test_patches_follow_the_tissue_and_not_their_own_position(host):
     first, second = (Picture.from_array(inner[:, left : left + 224]).describe(kernel).astype(float) for left in (0, 42))
     partners = (second @ first.T).argmax(axis=1).reshape(16, 16)
     assert (partners[:, :13] == np.arange(256).reshape(16, 16)[:, 3:]).mean() > 0.7
+
+
+def test_the_two_halves_give_the_whole_networks_tokens():
+    picture = Picture.from_array(PATTERN.astype(np.uint8))
+    with safe_open(WEIGHTS.path(), "numpy") as weights:
+        gain, bias = weights.get_tensor("layernorm.weight"), weights.get_tensor("layernorm.bias")
+    for layers, found in ((6, early_tokens(picture)[:, 384:]), (12, late_tokens(picture)[1])):
+        np.testing.assert_allclose(found * gain + bias, tokens(picture.rgb, layers, quantised=True)[1:], atol=1e-2)

@@ -1,0 +1,102 @@
+"""The default locator, on generated patients whose truth is known."""
+
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+import evm_platform
+from evm_adapters.phantom import Phantom
+from evm_platform.registry.plugin import create
+from evm_platform.sdk import Locator, Moment, Picture, View
+from evm_plugins._look.spots import under_an_instrument
+from tests.pictures import field_of, moved, tissue
+
+POLYP = Phantom(seed=51, frames=80, sites=1, polyps=True, soft=0.9, varied=True, spoilt=0)
+SITE = (300.0, 140.0)
+NO_ALIGNMENT = {"name": "dense", "aligning": {"fewest_matches": 256}}
+
+
+def still(film, number):
+    """A frame as a still, and each site's point and radius in it."""
+    picture = field_of(film[number - 1])
+    picture.moment = Moment(number, still=True)
+    rows = [row for row in film.truth if row.frame == number]
+    return picture, {row.site: (picture.placement.from_frame(row[2:4]), row.radius) for row in rows}
+
+
+def marked_views(film, names=("site-1",)):
+    numbers = [film.marks[0].frame + offset for offset in (-8, 0, 8)]
+    stills = [still(film, number) for number in numbers]
+    return [View(picture, dict.fromkeys(names, sites["site-1"][0]), marked=names) for picture, sites in stills]
+
+
+def fitted(locator, views):
+    locate = locator.start(locator.fit(views, []), views)
+    return lambda picture: [each for each in locate(picture, views) if not each.hunch]
+
+
+@pytest.mark.parametrize("degrees", [45, 100, 180, 260])
+def test_one_unturned_view_serves_at_any_angle(host, degrees):
+    affine = cv2.getRotationMatrix2D((224, 224), degrees, 1)
+    (found,) = create(host, Locator, "dense").locate(moved(tissue(), affine), [View(tissue(), {"site": SITE})])
+    assert math.dist(found.point, affine @ (*SITE, 1)) <= min(found.radius, 3)
+    assert found.basis == "pattern"
+
+
+def test_a_site_whose_own_tissue_is_new_is_placed_by_its_surroundings(host):
+    scar = cv2.circle(np.zeros((448, 448), np.uint8), np.int32(SITE), 45, 1, cv2.FILLED) > 0
+    healed = Picture.from_array(np.where(scar[..., None], np.uint8((225, 170, 160)), tissue().rgb), tissue().mask)
+    shift = np.array([[1.0, 0, -15], [0, 1, 12]])
+    locator, view = create(host, Locator, "dense"), View(tissue(), {"site": SITE})
+    (found,), (unchanged,) = (locator.locate(moved(each, shift), [view]) for each in (healed, tissue()))
+    assert (found.basis, unchanged.basis) == ("surroundings", "pattern")
+    assert math.dist(found.point, shift @ (*SITE, 1)) <= found.radius
+    assert found.radius > unchanged.radius
+
+
+def test_a_scope_that_comes_much_closer_is_matched_through_a_close_up(host):
+    affine = cv2.getRotationMatrix2D(SITE, 30, 2.4)
+    affine[:, 2] += (-60, 70)
+    (found,) = fitted(create(host, Locator, "dense"), [View(tissue(), {"site": SITE})])(moved(tissue(), affine))
+    assert math.dist(found.point, affine @ (*SITE, 1)) <= found.radius
+
+
+def test_a_polyp_is_found_by_its_look_where_nothing_aligns(host):
+    locate = fitted(create(host, Locator, NO_ALIGNMENT), marked_views(POLYP.diagnostic))
+    picture, sites = still(POLYP.surveillance, POLYP.surveillance.marks[0].frame)
+    (found,) = locate(picture)
+    point, radius = sites["site-1"]
+    assert found.basis == "look"
+    assert found.confidence < 0.9
+    assert math.dist(found.point, point) * picture.placement.scale_x <= radius
+
+
+def test_plain_mucosa_has_no_look(host):
+    plain = Phantom(**POLYP.model_dump() | {"polyps": False})
+    locate = fitted(create(host, Locator, NO_ALIGNMENT), marked_views(plain.diagnostic))
+    assert not any(locate(still(plain.surveillance, number)[0]) for number in range(10, 80, 10))
+
+
+def test_a_probe_on_the_site_is_not_learnt_as_its_look():
+    film = Phantom(seed=52, frames=80, sites=1, probes=1, spoilt=0).diagnostic
+    covered = []
+    for number in film.marks[0].frame, film.marks[0].frame - 12:
+        picture, sites = still(film, number)
+        covered.append(under_an_instrument(picture, np.array(sites["site-1"][0]) / 2))
+    assert covered == [True, False]
+
+
+def test_sites_that_share_a_view_cost_each_other_nothing():
+    patient = Phantom(seed=53, frames=90, sites=4, layout="cluster", change=0.3, turn=60, spoilt=0)
+    unmarked = evm_platform.index(patient.diagnostic)
+
+    def markers_of_the_first(marks):
+        baseline = evm_platform.mark(unmarked, marks, source=patient.diagnostic)
+        frames = evm_platform.retarget(baseline, patient.surveillance).frames
+        return sum(each.site == marks[0].site for frame in frames for each in frame.sightings)
+
+    alone = markers_of_the_first(patient.diagnostic.marks[:1])
+    assert alone > 30
+    assert markers_of_the_first(patient.diagnostic.marks) >= 0.97 * alone
