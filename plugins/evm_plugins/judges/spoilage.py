@@ -1,7 +1,6 @@
 """Looks for what spoils a frame: glare, darkness, foam, smeared colours, and lack of detail from blur or contact."""
 
 import math
-import statistics
 from collections import deque
 from collections.abc import Callable
 
@@ -21,8 +20,10 @@ RIM_CONTRAST = 0.04
 STRONGEST = 0.02
 """Contrast counts up to here, so that a few strong edges (text, a probe, a reflection) cannot stand in for texture."""
 FAINTEST_COLOUR = 0.02
+SHARP_FRAMES = 0.9
+"""The quantile of detail that stands for an examination. Its median would sink in a long run of blurred frames."""
 REMEMBERED = 500
-"""Frames over which an examination's usual detail is taken."""
+"""Frames over which that is taken."""
 NOISE_GAIN = 0.06
 """The slope that `_detail` finds in white noise whose `_grain` is 1."""
 
@@ -35,15 +36,15 @@ class Spoilage(Judge):
         description="Change of contrast from pixel to pixel, in the smoothest direction, that is always enough.",
     )
     softest: float = Field(default=0.0019, gt=0, le=0.1, description="With less, no frame or still is informative.")
-    share_of_usual: float = Field(
-        default=0.55, gt=0, le=1, description="Between the two, a frame needs this share of its examination's median."
+    share_of_sharp: float = Field(
+        default=0.55, gt=0, le=1, description="Between the two, a frame needs this share of the sharp frames' detail."
     )
     most_glare: float = Field(default=0.35, gt=0, le=1, description="Share of the field that may be washed out.")
     most_foam: float = Field(default=0.06, gt=0, le=1, description="Share of the tissue that bubbles' rims may cover.")
     most_smear: float = Field(default=0.45, gt=0, le=2, description="One less the correlation of the colours' detail.")
 
     def clarity(self, picture: Picture) -> float:
-        return self._scored(picture, usual=0 if picture.moment.still else math.inf)
+        return self._scored(picture, sharp=0 if picture.moment.still else math.inf)
 
     def start(self) -> Callable[[Picture], float]:
         """Smooth mucosa and soft optics have little detail in their best frames, so the bar follows the examination."""
@@ -55,15 +56,15 @@ class Spoilage(Judge):
             detail, excess = self._measured(picture)
             if excess <= 1 and detail >= self.softest:
                 recent.append(detail)
-            return self._scored(picture, usual=statistics.median(recent) if recent else 0)
+            return self._scored(picture, sharp=sorted(recent)[int(SHARP_FRAMES * len(recent))] if recent else 0)
 
         return clarity
 
-    def _scored(self, picture: Picture, usual: float) -> float:
+    def _scored(self, picture: Picture, sharp: float) -> float:
         detail, excess = self._measured(picture)
         if excess > 1:
             return 1 / (1 + excess)
-        enough = min(max(self.share_of_usual * usual, self.softest), self.least_detail)
+        enough = min(max(self.share_of_sharp * sharp, self.softest), self.least_detail)
         return detail / (detail + enough)
 
     def _measured(self, picture: Picture) -> tuple[float, float]:
