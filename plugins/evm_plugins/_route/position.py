@@ -25,6 +25,21 @@ class Reading(NamedTuple):
     score: float
 
 
+class Forecast(NamedTuple):
+    depth: float
+    turn: float
+    doubt: float
+    turn_doubt: float
+
+    def surprise(self, depths: np.ndarray) -> np.ndarray:
+        """Depths x turns: what a reading there loses from its score."""
+        deeper, turned = (depths - self.depth) / self.doubt, wrapped(TURNS - self.turn) / self.turn_doubt
+        return (deeper[:, None] ** 2 + turned**2) / 2
+
+    def allows(self, reading: Reading) -> bool:
+        return abs(reading.depth - self.depth) <= 2 * self.doubt
+
+
 @dataclass
 class Position:
     """Holds only for a while after the last reading, and after the last confirmation."""
@@ -47,8 +62,9 @@ class Position:
     def doubt(self, time: float) -> float:
         return self.tuning.exactness + self.tuning.speed * (time - self.reading.time)
 
-    def turn_doubt(self, time: float) -> float:
-        return self.tuning.exactness + self.tuning.turning * (time - self.reading.time)
+    def forecast(self, time: float) -> Forecast:
+        turn_doubt = self.tuning.exactness + self.tuning.turning * (time - self.reading.time)
+        return Forecast(self.depth(time), self.reading.turn, self.doubt(time), turn_doubt)
 
     def update(self, reading: Reading) -> None:
         seconds = reading.time - self.reading.time
@@ -65,6 +81,7 @@ class Follower:
         self._lags = np.arange(-ROWS // 2, len(chart) - ROWS // 2)
         self._position: Position | None = None
         self._refused_at = -math.inf
+        self._last_depth = 0.0
 
     def position(self, time: float) -> Position | None:
         if self._position and not self._position.holds(time):
@@ -74,24 +91,38 @@ class Follower:
     def forget(self) -> None:
         self._position = None
 
-    def read(self, picture: Picture, wall: Wall) -> None:
+    def read(self, picture: Picture, wall: Wall, by_marker: Forecast | None) -> None:
+        """A sure marker has been confirmed already, so a reading that agrees with it needs nothing more."""
         time, tuning = picture.moment.time, self._tuning
         scores = self._chart.scores(Sheet(wall.pattern), self._lags)
 
-        def best(handicaps: np.ndarray | float) -> Reading:
-            row, column = np.unravel_index((scores - handicaps).argmax(), scores.shape)
-            return Reading(
-                time, wall.pose, STEP * float(self._lags[row]), STEP * int(column), float(scores[row, column])
-            )
+        def best(forecast: Forecast | None) -> Reading:
+            likelihood = scores - forecast.surprise(STEP * self._lags) if forecast else scores
+            row, column = divmod(int(likelihood.argmax()), COLUMNS)
+            return Reading(time, wall.pose, STEP * int(self._lags[row]), STEP * column, float(scores[row, column]))
 
-        anywhere = best(0)
-        if position := self.position(time):
-            nearby = best(self._surprise(position, time))
-            if anywhere.score - nearby.score < tuning.rivalry:
-                self._carry_on(position, picture, nearby)
-                return
-        if self._worth_trying(anywhere) and self._confirmed(picture, anywhere, tuning.finding):
-            self._position = Position(anywhere, time, tuning)
+        anywhere, position = best(None), self.position(time)
+        if by_marker and by_marker.allows(marked := best(by_marker)) and marked.score >= tuning.least_score:
+            self._settle(marked)
+        elif position and anywhere.score - (nearby := best(position.forecast(time))).score < tuning.rivalry:
+            self._carry_on(position, picture, nearby)
+        else:
+            # Plain mucosa scores little. It is tried all the same where the scope was last, or at the way in.
+            where_last = best(Forecast(self._last_depth, 0, tuning.wandering, math.inf))
+            self._find(picture, anywhere if anywhere.score >= tuning.sure_score else where_last)
+        if self._position:
+            self._last_depth = self._position.reading.depth
+
+    def _find(self, picture: Picture, reading: Reading) -> None:
+        if self._worth_trying(reading) and self._confirmed(picture, reading, self._tuning.finding):
+            self._position = Position(reading, reading.time, self._tuning)
+
+    def _settle(self, confirmed: Reading) -> None:
+        if self._position:
+            self._position.update(confirmed)
+            self._position.confirmed_at, self._position.refusals = confirmed.time, 0
+        else:
+            self._position = Position(confirmed, confirmed.time, self._tuning)
 
     def _carry_on(self, position: Position, picture: Picture, reading: Reading) -> None:
         tuning = self._tuning
@@ -102,16 +133,12 @@ class Follower:
         due = not believed or reading.time - position.confirmed_at >= tuning.reconfirm
         if due and self._worth_trying(reading):
             if self._confirmed(picture, reading, tuning.keeping):
-                position.confirmed_at, position.refusals, believed = reading.time, 0, True
-            elif not sure:
+                self._settle(reading)
+                return
+            if not sure:
                 position.refusals += 1
         if believed:
             position.update(reading)
-
-    def _surprise(self, position: Position, time: float) -> np.ndarray:
-        deeper = (STEP * self._lags - position.depth(time)) / position.doubt(time)
-        turned = wrapped(TURNS - position.reading.turn) / position.turn_doubt(time)
-        return (deeper[:, None] ** 2 + turned**2) / 2
 
     def _worth_trying(self, reading: Reading) -> bool:
         """A confirmation is costly, so a weak reading gets one only a while after a refusal."""

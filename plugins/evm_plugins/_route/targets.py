@@ -73,9 +73,9 @@ def move_towards(ahead: float, doubt: float, tuning: Cueing) -> Move | None:
     return "near" if tuning.passed < ahead - excess and ahead + excess < tuning.near else None
 
 
-def arrow(picture: Picture, pose: Pose, angle: float, ahead: float) -> float | None:
-    """Degrees clockwise from up to a place on the wall, if it lies outside the field."""
+def arrow(picture: Picture, pose: Pose, angle: float, ahead: float, tuning: Cueing) -> float | None:
+    """Degrees clockwise from up to a place on the wall, if it lies just outside the field."""
     point = pose.to_picture(np.array(angle), np.array(ahead))
-    if picture.contains(from_detail(picture, point)):
+    if picture.contains(from_detail(picture, point)) or np.linalg.norm(point - MIDDLE) > tuning.reach * MIDDLE:
         return None
     return math.degrees(math.atan2(point[0] - MIDDLE, MIDDLE - point[1]))

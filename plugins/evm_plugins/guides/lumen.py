@@ -20,11 +20,13 @@ from evm_platform.sdk import (
     named,
     stack,
 )
+from evm_plugins._alignment.detail import to_detail
 from evm_plugins._route.chart import Chart
 from evm_plugins._route.confirming import evidence
 from evm_plugins._route.joining import lay_out
 from evm_plugins._route.links import Link, find_links
-from evm_plugins._route.position import Follower, Position, Reading
+from evm_plugins._route.pose import Pose
+from evm_plugins._route.position import Follower, Forecast, Position, Reading
 from evm_plugins._route.targets import Target, arrow, find_targets, move_towards
 from evm_plugins._route.tuning import Cueing, Following, Joining, Unrolling
 from evm_plugins._route.wall import unroll
@@ -92,32 +94,42 @@ class _Leading:
 
     def __call__(self, picture: Picture, informative: bool, looked: bool, markers: Sequence[Sighting]) -> Guidance:
         time = picture.moment.time
+        markers = [each for each in markers if each.site in self._targets and each.confidence >= SURE]
         if not picture.moment.follows:
             self._follower.forget()
         if informative and time - self._read_at >= self._settings.following.interval - 1e-3:
             self._read_at = time
             if wall := unroll(picture, self._settings.wall):
-                self._follower.read(picture, wall)
+                self._follower.read(picture, wall, self._by_marker(picture, wall.pose, markers))
         if (position := self._follower.position(time)) is None or self._contradicted(position, markers):
             self._follower.forget()
             return Guidance("lost")
         cues = (self._cue(site, target, position, picture) for site, target in self._targets.items())
         return Guidance("on route", self._chart.share(position.depth(time)), tuple(filter(None, cues)))
 
+    def _by_marker(self, picture: Picture, pose: Pose, markers: Sequence[Sighting]) -> Forecast | None:
+        """Only a near one will do: far down the lumen, a few pixels are a long way."""
+        exactness = self._settings.following.exactness
+        for marker in markers:
+            target = self._targets[marker.site]
+            if marker.point and target.angle is not None:
+                angle, ahead = pose.to_wall(to_detail(picture, marker.point))
+                if ahead < self._settings.cues.near:
+                    return Forecast(target.depth - float(ahead), target.angle - float(angle), exactness, exactness)
+        return None
+
     def _contradicted(self, position: Position, markers: Sequence[Sighting]) -> bool:
-        in_view = [
-            self._targets[each.site] for each in markers if each.site in self._targets and each.confidence >= SURE
-        ]
-        return any(target.depth < position.reading.depth - self._settings.cues.behind for target in in_view)
+        hindmost = position.reading.depth - self._settings.cues.behind
+        return any(self._targets[marker.site].depth < hindmost for marker in markers)
 
     def _cue(self, site: str, target: Target, position: Position, picture: Picture) -> Cue | None:
-        time, reading = picture.moment.time, position.reading
+        time, reading, tuning = picture.moment.time, position.reading, self._settings.cues
         ahead = target.depth - position.depth(time)
-        if (move := move_towards(ahead, position.doubt(time), self._settings.cues)) is None:
+        if (move := move_towards(ahead, position.doubt(time), tuning)) is None:
             return None
         sure = reading.time == self._read_at and reading.score >= self._settings.following.sure_score
-        if sure and target.angle is not None and -self._settings.cues.beside < ahead < self._settings.cues.near:
-            return Cue(site, move, arrow(picture, reading.pose, target.angle - reading.turn, ahead))
+        if sure and target.angle is not None and -tuning.beside < ahead < tuning.near:
+            return Cue(site, move, arrow(picture, reading.pose, target.angle - reading.turn, ahead, tuning))
         return Cue(site, move)
 
     def _evidence(self, picture: Picture, reading: Reading) -> float:
