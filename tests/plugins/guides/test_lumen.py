@@ -110,6 +110,17 @@ def test_insertion_and_withdrawal_are_joined_across_a_break(host):
     assert list(route.places.values()) == pytest.approx(np.divide(depths, 8), abs=0.05)
 
 
+@pytest.mark.parametrize(("pause", "joined"), [(1, True), (30, False)])
+def test_stretches_that_share_no_wall_are_joined_end_to_end_only_after_a_short_gap(host, pause, joined):
+    first, second = samples.tube(DEPTHS[:16]), samples.tube(DEPTHS[:10], scene=1)
+    for place, moment in zip(second, map(samples.tube_moment, range(16, 26)), strict=True):
+        place.moment = replace(moment, time=moment.time + pause)
+    guide = create(host, Guide, "lumen")
+    positions = list(guide.route(guide.fit(first + second), [], first + second).places.values())
+    assert len(positions) == (26 if joined else 16)
+    assert positions == sorted(positions)
+
+
 @pytest.fixture
 def in_a_tube(host):
     """Guides along the sample tube, with a site that is marked from the depth 2."""
@@ -130,6 +141,14 @@ def test_a_marker_on_a_site_that_should_lie_behind_ends_the_position(in_a_tube):
     first, second = samples.tube([7, 7])
     assert in_a_tube(first, True, True, []).state == "on route"
     assert in_a_tube(second, True, True, [Sighting("site", (380, 224), 0.99)]).state == "lost"
+
+
+@pytest.mark.parametrize(("confidence", "state"), [(0.99, "on route"), (0.6, "lost")])
+def test_a_sure_marker_stands_in_for_a_confirmation(host, confidence, state):
+    guide, places = create(host, Guide, {"name": "lumen", "following": {"finding": 100}}), samples.tube(DEPTHS)
+    fitted, views = guide.fit(places), [View(places[6], {"site": (380, 224)})]
+    guiding = guide.start(fitted, guide.route(fitted, views, places), views, places)
+    assert guiding(places[6], True, True, [Sighting("site", (380, 224), confidence)]).state == state
 
 
 @pytest.mark.parametrize("seed", range(5))
