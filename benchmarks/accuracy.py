@@ -1,50 +1,82 @@
 """Accuracy of a method on simulated patients that it was not tuned on, and on a folder of research cases."""
 
 import argparse
+import csv
+import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import evm_platform
-from evm_adapters.phantom import Phantom
-from evm_platform.study.scoring import score_markers
+from evm_adapters.phantom import Phantom, Scope
+from evm_platform.study.scoring import Score, score_markers
 from evm_platform.study.truth import read_truth
 
 PHANTOMS = {
-    "little change": Phantom(seed=201, frames=500, sites=5, probes=3),
-    "45 % changed, turned 150 degrees": Phantom(seed=202, frames=500, sites=5, probes=3, change=0.45, turn=150),
-    "narrow band later, round field, 1280 x 720": Phantom(
-        seed=203, frames=400, later_light="narrow", shape="circle", size=(1280, 720), turn=-25
-    ),
-    "rectangle, 384 x 288, new colour balance": Phantom(
-        seed=204, frames=400, shape="rectangle", panel=False, size=(384, 288), balance=(1, 0.85, 0.7), change=0.3
-    ),
-    "resected, two runs": Phantom(seed=205, frames=400, resected=True, change=0.6),
-    "20 sites": Phantom(seed=206, frames=900, sites=20, change=0.2, turn=40),
+    "45 % changed, turned 150 degrees": Phantom(seed=202, frames=400, sites=4, probes=3, change=0.45, turn=150),
+    "narrow band later, round field": Phantom(seed=203, frames=300, later_light="narrow", shape="circle", turn=-25),
+    "healed, another scope": Phantom(seed=204, healed=True, varied=True, change=0.3, later_scope=Scope.from_seed(4)),
+    "soft mucosa, polyps among decoys": Phantom(seed=205, sites=2, decoys=2, polyps=True, soft=0.8, varied=True),
+    "two rings of four": Phantom(seed=206, sites=8, layout="ring", change=0.2, turn=40, varied=True),
+    "far, and later near": Phantom(seed=207, frames=200, sites=1, distance=1.8, later_distance=0.6, varied=True),
 }
-RESEARCH_CASES = ["real-video", "real-stills", "sim-changed", "sim-light-switch", "sim-stable", "sim-treated"]
-"""Each is followed by one that is known to show other tissue."""
+"""Each meets the next as a stranger."""
+STRANGERS = {
+    "real-stills": "real-video/diagnostic",
+    "real-soft": "real-polyp/diagnostic",
+    "real-polyp": "real-video/diagnostic",
+    "real-video": "real-stills/surveillance",
+    "sim-stable": "sim-light-switch/surveillance",
+    "sim-changed": "sim-light-switch/diagnostic",
+    "sim-light-switch": "sim-changed/surveillance",
+    "sim-treated": "sim-stable/surveillance",
+    "sim-healed": "sim-changed/diagnostic",
+}
 
 
-def source(case: Path, name: str) -> Path:
-    return case / name if (case / name).is_dir() else case / f"{name}.mp4"
+def source(stem: Path) -> Path:
+    return stem if stem.is_dir() else stem.with_suffix(".mp4")
 
 
-def measure(cases: dict[str, Path], method: str) -> None:
-    folders = list(cases.values())
-    for (name, case), stranger in zip(cases.items(), folders[1:] + folders[:1], strict=True):
-        baseline = evm_platform.index(source(case, "diagnostic"), case / "sites.csv", method=method)
-        if (case / "first-run.mp4").exists():
-            baseline = evm_platform.link(baseline, case / "first-run.mp4", case / "first-run-sites.csv")
-        run = evm_platform.retarget(baseline, source(case, "surveillance"))
-        score = score_markers(read_truth(case / "truth.csv"), run.frames)
-        sure = [claim.right for claim in score.claims if claim.confidence >= 0.9]
-        alarms = sum(
-            len(each.sightings) for each in evm_platform.retarget(baseline, source(stranger, "diagnostic")).frames
-        )
-        print(
-            f"| {name} | {score.precision or 0:.3f} | {score.recall:.3f} | {sum(sure)} of {len(sure)} | {alarms} |",
-            flush=True,
-        )
+def rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def report(name: str, score: Score, alarms: object) -> None:
+    sure = [claim.right for claim in score.claims if claim.confidence >= 0.9]
+    figures = f"{score.precision or 0:.3f} | {score.recall:.3f} | {sum(sure)} of {len(sure)}"
+    print(f"| {name} | {figures} | {alarms} |", flush=True)
+
+
+def measure(name: str, case: Path, stranger: Path, method: str) -> None:
+    baseline = evm_platform.index(source(case / "diagnostic"), case / "sites.csv", method=method)
+    if (case / "first-run.mp4").exists():
+        baseline = evm_platform.link(baseline, case / "first-run.mp4", case / "first-run-sites.csv")
+    frames = evm_platform.retarget(baseline, source(case / "surveillance")).frames
+    if (case / "labelled-frames.csv").exists():
+        labelled = {int(row["frame"]) for row in rows(case / "labelled-frames.csv")}
+        frames = [frame for frame in frames if frame.moment.number in labelled]
+    alarms = sum(len(each.sightings) for each in evm_platform.retarget(baseline, source(stranger)).frames)
+    report(name, score_markers(read_truth(case / "truth.csv"), frames), alarms)
+
+
+def measure_alone(case: Path, method: str) -> None:
+    """Each lesion has a baseline of its own stills only, as a real patient's has, and meets all the later stills."""
+    earlier_stills, sightings = sorted((case / "diagnostic").iterdir()), {}
+    for site in sorted({row["site"] for row in rows(case / "sites.csv")}):
+        own = sorted(int(row["frame"]) for row in rows(case / "diagnostic-truth.csv") if row["site"] == site)
+        marks = [row for row in rows(case / "sites.csv") if row["site"] == site]
+        with tempfile.TemporaryDirectory() as folder:
+            for number in own:
+                shutil.copy(earlier_stills[number - 1], folder)
+            renumbered = [mark | {"frame": own.index(int(mark["frame"])) + 1} for mark in marks]
+            baseline = evm_platform.index(folder, renumbered, method=method)
+        frames = evm_platform.retarget(baseline, case / "surveillance", reporters=()).frames
+        for frame in frames:
+            sightings[frame.moment.number] = sightings.get(frame.moment.number, ()) + frame.sightings
+    together = [replace(frame, sightings=sightings[frame.moment.number]) for frame in frames]
+    report(f"{case.name}, each lesion alone", score_markers(read_truth(case / "truth.csv"), together), "")
 
 
 def main() -> None:
@@ -53,11 +85,15 @@ def main() -> None:
     parser.add_argument("--method", default="default")
     options = parser.parse_args()
     print("| Case | Precision | Recall | Right at 0.9 or more | Sightings in another patient |\n|---|---|---|---|---|")
-    if options.data:
-        measure({name: options.data / "cases" / name for name in RESEARCH_CASES}, options.method)
     with tempfile.TemporaryDirectory() as scratch:
-        cases = {name: phantom.write(Path(scratch) / str(phantom.seed)) for name, phantom in PHANTOMS.items()}
-        measure(cases, options.method)
+        folders = [phantom.write(Path(scratch) / str(phantom.seed)) for phantom in PHANTOMS.values()]
+        for name, case, stranger in zip(PHANTOMS, folders, folders[1:] + folders[:1], strict=True):
+            measure(name, case, stranger / "diagnostic", options.method)
+    for name, stranger in STRANGERS.items() if options.data else ():
+        case = options.data / "cases" / name
+        measure(name, case, case.parent / stranger, options.method)
+        if (case / "diagnostic").is_dir():
+            measure_alone(case, options.method)
 
 
 if __name__ == "__main__":

@@ -25,11 +25,11 @@ PHANTOMS = {
 
 def rejected(source: SourceLike, seconds: list[float]) -> dict[int, bool]:
     """Each frame's verdict. The judge's times are added to `seconds`."""
-    verdicts = {}
+    verdicts, clarity = {}, JUDGE.start()
     for picture in read_pictures(open_examination(source, HOST)):
         _ = picture.grey, picture.tissue  # Other stages need these too.
         started = time.thread_time()
-        verdicts[picture.moment.number] = JUDGE.clarity(picture) < 0.5
+        verdicts[picture.moment.number] = clarity(picture) < 0.5
         seconds.append(time.thread_time() - started)
     return verdicts
 

@@ -52,7 +52,7 @@ def retarget(folder: Path, method: str) -> tuple[float, str, str]:
     result = json.loads((out / "result.json").read_text(encoding="utf-8"))
     frames = result["examination"]["clips"][0]["frames"]
     note = (
-        f"{frames} frames, {memory:.0f} MB; marking took {marking:.0f} s, baseline {baseline.stat().st_size >> 20} MB"
+        f"{frames} frames, {memory:.0f} MB; marking took {marking:.1f} s, baseline {baseline.stat().st_size >> 20} MB"
     )
     return frames / seconds, f"{result['timings']['frame_ms_p95']:.0f} ms", note
 
@@ -64,7 +64,7 @@ def retargeting(scratch: Path) -> Path:
     row(
         "`retarget`, `default` over `retrieve-verify`",
         f"{ours / peer:.1f} x ({ours:.0f} and {peer:.1f} frames/s)",
-        "10 x",
+        "15 x",
         "640 x 480, 5 sites",
     )
     row("A frame at the 95th percentile, 5 sites", slow_frames, "40 ms", note)

@@ -7,7 +7,7 @@ import numpy as np
 
 from evm_platform.atlas.protocols import Mosaic
 from evm_platform.checks import samples
-from evm_platform.checks.trial import Trial, require
+from evm_platform.checks.trial import Trial, require, saved
 from evm_platform.examination.picture import SIDE, Picture, Point
 from evm_platform.registry.plugin import create
 from evm_platform.stages.protocols import Detector
@@ -73,7 +73,7 @@ def check_locator(trial: Trial) -> None:
 
     def locate(picture: Picture, view: Picture, point: Point | None = POINT, frames: int = 0) -> list[Sighting]:
         found = trial.call("locate", locator.locate, picture, [View(view, {SITE: point})], frames=frames)
-        return checked(found, [SITE], picture, locator)
+        return [each for each in checked(found, [SITE], picture, locator) if not each.hunch]
 
     trial.rule("gives valid sightings, repeatably, and leaves its inputs unchanged")
     found = locate(samples.picture(0, STEPS), samples.picture(), frames=1)
@@ -87,6 +87,17 @@ def check_locator(trial: Trial) -> None:
     for picture in samples.picture(1), *samples.blank_pictures():
         require(not locate(picture, samples.picture()), "Leave out a site that cannot be confirmed.")
     locate(samples.picture(), samples.blank_pictures()[0])
+    trial.rule("does the same once it has been fitted, from a saved state")
+    views = [View(samples.picture(), {SITE: POINT}, marked=[SITE])]
+    state = trial.call("fit", locator.fit, views, [samples.picture(), samples.picture(1)])
+    fitted = trial.plugin().start(saved(locator.storable(state)), views)
+
+    def shown(picture: Picture) -> list[Sighting]:
+        return [each for each in checked(fitted(picture, views), [SITE], picture, locator) if not each.hunch]
+
+    require(found := shown(samples.picture(0, STEPS)), "What start() gave found nothing in a slightly shifted view.")
+    _require_in_place(found, STEPS)
+    require(not shown(samples.picture(1)), "What start() gave found the site in another place.")
 
 
 def check_tracker(trial: Trial) -> None:

@@ -69,7 +69,11 @@ class Picture:
         moment: Moment | None = None,
         placement: Placement | None = None,
     ) -> "Picture":
-        """A grey or RGB uint8 image of any size. Without a mask, all of it is the field."""
+        """A grey or RGB uint8 image of any size. Without a mask, all of it is the field.
+
+        `image` has the shape (height, width) or (height, width, 3), and `mask` (height, width). Raises `EvmError` for
+        another shape or type of image, or one of over 8192 pixels a side.
+        """
         rgb = ArrayPixels(image).rgb()
         field = np.ones(rgb.shape[:2], bool) if mask is None else np.asarray(mask, bool)
         return cls(lambda: (rgb, field), moment, placement)

@@ -1,6 +1,6 @@
 """What a component's class declares, for `evm plugins show` and `check`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -29,17 +29,17 @@ def class_of(registration: Registration) -> type[Plugin]:
     return load_class(registration, Plugin)
 
 
-def parameters_of(model: type[Configurable]) -> list[Parameter]:
-    return [
-        Parameter(
-            name=name,
-            type=_type(field.annotation),
-            default="required" if field.is_required() else str(field.get_default(call_default_factory=True)),
-            bounds=_bounds(field),
-            description=field.description or "",
-        )
-        for name, field in model.model_fields.items()
-    ]
+def parameters_of(model: type[Configurable], defaults: Configurable | None = None) -> list[Parameter]:
+    """Those of a table inside it have dotted names. `defaults` is that table's own default."""
+    parameters = []
+    for name, field in model.model_fields.items():
+        default = getattr(defaults, name) if defaults else field.get_default(call_default_factory=True)
+        if isinstance(default, Configurable) and not isinstance(default, Plugin):
+            parameters += [replace(each, name=f"{name}.{each.name}") for each in parameters_of(type(default), default)]
+        else:
+            shown = "required" if field.is_required() else str(default)
+            parameters.append(Parameter(name, _type(field.annotation), shown, _bounds(field), field.description or ""))
+    return parameters
 
 
 def _type(annotation: Any) -> str:

@@ -144,6 +144,8 @@ def configure(host: Host, model: type[C], table: Mapping[str, Any], where: str =
                 value = {**_table(field.default), **value}
             values[name] = create(host, nested, value, place)
         else:
+            if isinstance(value, Mapping) and isinstance(field.default, Configurable):
+                value = field.default.recipe() | dict(value)
             values[name] = configure(host, nested, value, place)
     try:
         return model(**values)

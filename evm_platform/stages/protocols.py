@@ -59,11 +59,19 @@ class Kernel(Plugin):
 
     @abstractmethod
     def describe(self, picture: Picture) -> np.ndarray:
-        """A finite numeric array, also for a flat or black picture. Only its first axis may vary in length."""
+        """A finite numeric array, also for a flat or black picture.
+
+        With `vectors` its shape is (d,), with one d for all pictures. Otherwise only its first axis may vary in length.
+        Any other answer stops the run with a `PluginError` that names this kernel.
+        """
 
     @abstractmethod
     def compare(self, first: Descriptions, second: Descriptions) -> np.ndarray:
-        """The value for every pair: an array of len(first) x len(second)."""
+        """The value for every pair, as an array of shape (len(first), len(second)).
+
+        Each side is descriptions along a first axis: (n, d) for vectors. Values are real, finite and within 1e18, or
+        the run stops with a `PluginError`.
+        """
 
     def checked_answer(self, picture: Picture) -> np.ndarray:
         """`describe`, checked."""
@@ -128,12 +136,13 @@ class Learner(Plugin):
     def fit(self, space: Space, frames: np.ndarray) -> tuple[np.ndarray, State]:
         """A row of coordinates for each of at least four references, and the state that `place` needs.
 
-        `frames` holds their frame numbers, in ascending order.
+        The coordinates have the shape (len(space), k) and are finite, or the run stops with a `PluginError`.
+        `frames`, of shape (len(space),), holds their frame numbers in ascending order.
         """
 
     @abstractmethod
     def place(self, state: State, space: Space, queries: Descriptions) -> np.ndarray:
-        """Coordinates for new descriptions. `space` is the one that was fitted."""
+        """Coordinates of shape (len(queries), k), with the k of `fit`. `space` is the one that was fitted."""
 
 
 class Clusterer(Plugin):
@@ -143,7 +152,10 @@ class Clusterer(Plugin):
 
     @abstractmethod
     def label(self, points: np.ndarray) -> np.ndarray:
-        """A whole number for each row; equal numbers make a cluster. There may be few rows, or identical ones."""
+        """From points of shape (n, k), whole numbers of shape (n,). Equal numbers make a cluster.
+
+        There may be few rows, or identical ones.
+        """
 
 
 class Classifier(Plugin):
@@ -157,7 +169,10 @@ class Classifier(Plugin):
 
     @abstractmethod
     def classify(self, state: State, space: Space, query: np.ndarray) -> list[Candidate]:
-        """Candidates for one description, best first. An empty list means none."""
+        """Candidates for one description, best first. An empty list means none.
+
+        Each has an index below len(space) and a score from 0 to 1, or the run stops with a `PluginError`.
+        """
 
 
 class Detector(Plugin):
@@ -167,7 +182,7 @@ class Detector(Plugin):
 
     @abstractmethod
     def detect(self, picture: Picture) -> Regions:
-        """Regions on tissue; there may be none."""
+        """Regions on tissue, with x and y in the picture's pixels and angles in radians. There may be none."""
 
     def checked_answer(self, picture: Picture) -> Regions:
         """`detect`, checked."""
@@ -184,7 +199,10 @@ class Matcher(Plugin):
 
     @abstractmethod
     def match(self, first: Regions, second: Regions) -> Matches:
-        """The pairs that it accepts. Either side may be empty."""
+        """The pairs that it accepts, of shape (m, 2), and their scores, of shape (m,). Either side may be empty.
+
+        An index past the end of its side stops the run with a `PluginError`.
+        """
 
 
 Locating = Callable[[Picture, Sequence[View]], list[Sighting]]
@@ -205,7 +223,8 @@ class Locator(Plugin):
         """At most one sighting of each site that is in the views, which come likeliest first.
 
         Points and radii are in the picture's pixels. Leave out a site that cannot be confirmed, or give it as a
-        hunch: a wrong marker is worse than none.
+        hunch: a wrong marker is worse than none. A site given twice, a confidence outside 0 to 1 or a point that is
+        not finite stops the run with a `PluginError`. A point outside the field is dropped.
         """
 
     def fit(self, views: Sequence[View], places: Sequence[Picture]) -> State:
@@ -226,7 +245,11 @@ Look = Callable[[], list[Sighting]]
 
 class Tracking(Protocol):
     def __call__(self, picture: Picture, informative: bool, look: Look) -> list[Sighting]:
-        """The sightings in the next picture. Decide by frames and their times, never by the clock."""
+        """The sightings in the next picture. Decide by frames and their times, never by the clock.
+
+        Points and radii are in the picture's pixels, and `picture.moment.time` is in seconds. `look` may be called
+        in an uninformative picture too; its confidences are then lower.
+        """
 
 
 class Tracker(Plugin):

@@ -41,7 +41,11 @@ class Space:
         return self
 
     def distances(self, queries: Descriptions) -> np.ndarray:
-        """Queries x references; 0 is identical. A similarity s becomes sqrt(2 (c - s)), where c is its ceiling."""
+        """Shape (len(queries), len(self)), float32; 0 is identical.
+
+        A similarity s becomes sqrt(2 (c - s)), where c is its ceiling. Raises `PluginError` if the kernel's `compare`
+        breaks its protocol.
+        """
         values = self._compare(queries, self.descriptions)
         if not self.kernel.larger_is_closer:
             return values
@@ -50,7 +54,10 @@ class Space:
         return np.copysign(np.sqrt(np.abs(gap)), gap)
 
     def nearest(self, queries: Descriptions, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Indices of and distances to each query's nearest references, nearest first."""
+        """Indices of and distances to each query's nearest references, nearest first.
+
+        Both have the shape (len(queries), min(count, len(self))).
+        """
         blocks = [self.distances(queries[start : start + BLOCK]) for start in range(0, len(queries), BLOCK)]
         return _smallest(np.concatenate(blocks), min(count, len(self)))
 
@@ -116,7 +123,7 @@ class EmbeddedSpace(Space):
 
 
 def euclidean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Distances between the rows of two arrays."""
+    """Distances of shape (n, m) between the rows of arrays of shapes (n, d) and (m, d)."""
     squares = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
     return np.sqrt(np.maximum(squares - 2 * (first @ second.T), 0))
 

@@ -1,4 +1,4 @@
-"""Every number by which the default method decides. Each is a setting, such as `--set locator.look.even=4.2`.
+"""The numbers by which the locator `dense` decides. Each is a setting, such as `--set locator.look.even=4.2`.
 
 Lengths are in pixels of the detail image, which has 224 a side.
 """
@@ -37,11 +37,11 @@ class Weights(Configurable):
     """A weighted sum of what supports a point: see `Support`."""
 
     constant: float = number(0, -100, 100, "Added to the sum.")
-    place: float = number(0, -100, 100, "For the log standard errors of correlation over the whole view.")
-    evidence: float = number(0, -100, 100, "For the standard errors of correlation round the site.")
-    gap: float = number(0, -100, 100, "For the log distance from the site to blocks that were matched.")
-    lighting: float = number(0, -100, 100, "For the log share of the median light at the site.")
-    zoom: float = number(0, -100, 100, "For the log least stretch of the map at the site.")
+    place: float = number(0, -100, 100, "Weight of the log standard errors of correlation over the whole view.")
+    evidence: float = number(0, -100, 100, "Weight of the standard errors of correlation round the site.")
+    gap: float = number(0, -100, 100, "Weight of the log distance from the site to blocks that were matched.")
+    lighting: float = number(0, -100, 100, "Weight of the log share of the median light at the site.")
+    zoom: float = number(0, -100, 100, "Weight of the log least stretch of the map at the site.")
 
 
 class Placing(Configurable):
@@ -58,21 +58,21 @@ class Looking(Configurable):
 
     standing_out: float = number(0.4, 0, 2, "Contrast with its surroundings from which a site's look is fully trusted.")
     plain: float = number(0.33, 0, 2, "Contrast up to which it is plain mucosa, which looks the same in many places.")
-    plain_penalty: float = number(6, 0, 100, "Log odds that a site loses between those two.")
+    plain_penalty: float = number(6, 0, 100, "Log odds lost between `standing_out` and `plain`.")
     teachers: int = number(4, 1, 32, "Views from which a site's detector learns, each at four angles.")
     width: float = number(15, 2, 112, "Width of the peak that the detector learns to give.")
-    ridge: float = number(0.7, 0.001, 1000, "Its penalty, as a multiple of the tokens' mean variance.")
+    ridge: float = number(0.7, 0.001, 1000, "The detector's penalty, as a multiple of the tokens' mean variance.")
     even: float = number(3.62, 0, 10, "Closeness of scene, -log(1 - cosine), at which the site is as likely as not.")
-    scene_weight: float = number(8, 0, 100, "Log odds for each unit of that closeness.")
+    scene_weight: float = number(8, 0, 100, "Log odds for each unit of closeness of scene.")
     spot_even: float = number(1.8, 0, 10, "The usual closeness of the spot itself to the site.")
-    spot_weight: float = number(3, 0, 100, "Log odds for each unit of that closeness.")
+    spot_weight: float = number(3, 0, 100, "Log odds for each unit of closeness of the spot.")
     peak_even: float = number(0.92, 0, 1, "A second peak with this share of the first leaves the point an even bet.")
-    peak_weight: float = number(12, 0, 100, "Log odds for each unit by which it is lower.")
+    peak_weight: float = number(12, 0, 100, "Log odds for each unit by which the second peak is lower.")
     elsewhere: float = number(5, 0, 3600, "Key frames this many seconds from every view count as other places.")
-    elsewhere_share: float = number(0.9, 0, 1, "A scene must be closer than this share of those,")
-    elsewhere_margin: float = number(0.3, 0, 10, "by this much, to be even.")
+    elsewhere_share: float = number(0.9, 0, 1, "A scene must be closer than this share of the other places.")
+    elsewhere_margin: float = number(0.3, 0, 10, "How much closer than those it must be, for an even bet.")
     monotonous: float = number(4.0, 0, 10, "An examination is all alike if half of it is this close to a scene.")
-    striking: float = number(0.45, 0, 2, "Only a site with this contrast then has a look.")
+    striking: float = number(0.45, 0, 2, "Contrast that a site needs where the examination is all alike.")
     adopt_from: float = number(1, -100, 100, "Log odds from which another key frame is taken to show the site.")
     faintest: float = number(-3, -100, 100, "With lower log odds from the scene alone, the detector is not run.")
-    radius: float = number(24, 1, 224, "The radius that such a sighting states.")
+    radius: float = number(24, 1, 224, "The radius that a sighting by look states.")

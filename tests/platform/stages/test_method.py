@@ -41,3 +41,9 @@ def test_a_file_extends_a_method(host, tmp_path):
 def test_a_mistake_is_named_before_any_frame_is_read(host, method, setting, cause):
     with pytest.raises(EvmError, match=cause):
         load_method(host, method, [setting])
+
+
+def test_one_weight_can_be_set_and_the_others_of_its_table_stay(host):
+    before = load_method(host, "default").locator.placing.odds
+    after = load_method(host, "default", ["locator.placing.odds.gap=-1"]).locator.placing.odds
+    assert after.recipe() == before.recipe() | {"gap": -1}
