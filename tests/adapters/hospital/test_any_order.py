@@ -264,7 +264,7 @@ class Hospital(RuleBasedStateMachine):
             earlier = [
                 each for each in self.workspace.examinations.of_patient(stored.patient) if each.order < stored.order
             ]
-            known = {each.uid for other in earlier for each in self.workspace.sites.evidence(other.id)}
+            known = {each.uid for other in earlier for each in self.workspace.sites.attestations(other.id)}
             run = self.workspace.runs.get(stored.id)
             assert run or known <= self.closed
             assert not run or self.workspace.reports.current(stored.id)

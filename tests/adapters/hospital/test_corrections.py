@@ -231,6 +231,6 @@ def test_a_verdict_on_another_patients_site_never_makes_it_this_patients(marked,
     move(marked, SECOND, OTHER)
     marked.corrections.remove(FIRST, "tester")
     settle(marked)
-    assert marked.sites.evidence(SECOND) == []
+    assert marked.sites.attestations(SECOND) == []
     assert marked.patients.with_id(PATIENT.id) == []
     assert len(marked.database.rows("SELECT * FROM verdicts")) == 2

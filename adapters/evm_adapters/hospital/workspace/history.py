@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from evm_adapters.dicom.codes import BODY_STRUCTURE
-from evm_adapters.hospital.workspace.entered.sites import Evidence
+from evm_adapters.hospital.workspace.entered.sites import Attestation
 from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.part import Part
 from evm_platform.base.errors import EvmError
@@ -66,7 +66,7 @@ class Sought:
 
 
 @dataclass(frozen=True)
-class Search:
+class SoughtBaseline:
     baseline: Baseline
     inputs: Inputs
 
@@ -77,7 +77,7 @@ class History(Part):
 
     def settled_before(self, stored: StoredExamination) -> Sought:
         """For those who cannot wait in the queue. Refused while a baseline lacks the latest marks and verdicts."""
-        with_sites = {each.examination for each in self._workspace.sites.evidence_of_patient(stored.patient)}
+        with_sites = {each.examination for each in self._workspace.sites.attestations_of_patient(stored.patient)}
         for other in self._workspace.examinations.of_patient(stored.patient):
             busy = any(job.kind in ("index", "mark") and job.state != "failed" for job in other.jobs)
             if busy and other.id in with_sites and other.order < stored.order:
@@ -87,9 +87,9 @@ class History(Part):
     def of_patient(self, patient: int) -> Iterator[Sought]:
         """For each examination, oldest first."""
         sites, applied = self._workspace.sites.all(patient), self._workspace.baselines.applied(patient)
-        evidence: dict[int, list[Evidence]] = defaultdict(list)
-        for each in self._workspace.sites.evidence_of_patient(patient):
-            evidence[each.examination].append(each)
+        attestations: dict[int, list[Attestation]] = defaultdict(list)
+        for each in self._workspace.sites.attestations_of_patient(patient):
+            attestations[each.examination].append(each)
         known: set[str] = set()
         earlier: list[Source] = []
         for stored in self._workspace.examinations.of_patient(patient):
@@ -98,11 +98,11 @@ class History(Part):
             sources = [replace(each, marks=[m for m in each.marks if m.tracking_uid in names]) for each in fitting]
             yield Sought(stored, names, [source for source in sources if source.marks])
             if not (stored.pictures and all(each.rejected for each in stored.pictures)):
-                known |= {each.uid for each in evidence[stored.id]}
+                known |= {each.uid for each in attestations[stored.id]}
             if stored.indexed and not stored.held and stored.id in applied:
-                earlier.append(Source(stored, _still_true(applied[stored.id], evidence[stored.id])))
+                earlier.append(Source(stored, _still_true(applied[stored.id], attestations[stored.id])))
 
-    def baseline(self, sought: Sought, progress: Progress = silent) -> Search | None:
+    def baseline(self, sought: Sought, progress: Progress = silent) -> SoughtBaseline | None:
         """One baseline of all the sources. None if no site has a view."""
         parts, sources = [], []
         for source in sought.sources:
@@ -120,9 +120,9 @@ class History(Part):
             if uid not in inputs.looked_for
         ]
         if len(parts) == 1 and parts[0].sites == own.sites and not without_views:
-            return Search(parts[0], inputs)
+            return SoughtBaseline(parts[0], inputs)
         parts[-1] = replace(parts[-1], sites=parts[-1].sites + without_views)
-        return Search(join_baselines(parts, progress), inputs)
+        return SoughtBaseline(join_baselines(parts, progress), inputs)
 
     def _part(self, sought: Sought, source: Source, own: Baseline) -> Baseline:
         """The record vouches for the patient, whom the hospital may know under several identifiers."""
@@ -140,11 +140,11 @@ class History(Part):
         )
 
 
-def _place(mark: Mark | Evidence) -> tuple[object, ...]:
-    return mark.uid if isinstance(mark, Evidence) else mark.tracking_uid, mark.frame, mark.x, mark.y
+def _place(mark: Mark | Attestation) -> tuple[object, ...]:
+    return mark.uid if isinstance(mark, Attestation) else mark.tracking_uid, mark.frame, mark.x, mark.y
 
 
-def _still_true(applied: list[Mark], entered: Iterable[Mark | Evidence]) -> list[Mark]:
+def _still_true(applied: list[Mark], entered: Iterable[Mark | Attestation]) -> list[Mark]:
     """A site's views may have grown from a mark that has since been moved or deleted. Then none of them counts."""
     places = set(map(_place, entered))
     stale = {mark.tracking_uid for mark in applied if _place(mark) not in places}

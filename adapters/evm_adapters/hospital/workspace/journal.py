@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.examinations import StoredExamination
-from evm_adapters.hospital.workspace.history import Inputs, Search
+from evm_adapters.hospital.workspace.history import Inputs, SoughtBaseline
 from evm_adapters.hospital.workspace.jobs import WORKER
 from evm_adapters.hospital.workspace.run_files import BASELINE, frames_as_json, frames_from_json
 from evm_platform.base.files import atomic_file
@@ -20,12 +20,12 @@ INPUTS, FRAMES = "inputs.json", "frames.jsonl"
 
 
 class Journal:
-    def __init__(self, workspace: Workspace, examination: int, search: Search) -> None:
+    def __init__(self, workspace: Workspace, examination: int, sought_baseline: SoughtBaseline) -> None:
         self._folder = _folder(workspace, examination)
-        search.baseline.save(self._folder / BASELINE)
+        sought_baseline.baseline.save(self._folder / BASELINE)
         self._frames = (self._folder / FRAMES).open("wb", buffering=0)
         with atomic_file(self._folder / INPUTS) as file:
-            file.write(search.inputs.model_dump_json().encode())
+            file.write(sought_baseline.inputs.model_dump_json().encode())
 
     def add(self, frame: FrameResult) -> None:
         # It is only a safeguard, so a full disk must not stop the markers.

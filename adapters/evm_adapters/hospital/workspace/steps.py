@@ -27,11 +27,11 @@ def retarget(workspace: Workspace, job: Job, progress: Progress) -> None:
         due = workspace.runs.is_due(sought)
         if due and not sought.sources:
             workspace.runs.drop_unless_it_stands(sought.examination)
-    if due and (search := workspace.history.baseline(sought, progress)):
+    if due and (sought_baseline := workspace.history.baseline(sought, progress)):
         examination = workspace.examinations.open(number)
         examination.identity = sought.examination.identity
-        run = api.retarget(search.baseline, examination, host=workspace.host, progress=progress)
-        workspace.runs.add(number, run, search.inputs, WORKER)
+        run = api.retarget(sought_baseline.baseline, examination, host=workspace.host, progress=progress)
+        workspace.runs.add(number, run, sought_baseline.inputs, WORKER)
     _keep_only(workspace.examinations.folder(number) / "runs", [each.folder for each in workspace.runs.all(number)])
 
 

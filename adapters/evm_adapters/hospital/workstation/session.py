@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import live_examination
-from evm_adapters.hospital.workspace.history import Search
+from evm_adapters.hospital.workspace.history import SoughtBaseline
 from evm_adapters.hospital.workspace.journal import Journal
 from evm_adapters.hospital.workstation.display import Display
 from evm_adapters.sources.live.feed import FeedStatus, LiveClip
@@ -31,9 +31,9 @@ class _Analysis(NamedTuple):
     journal: Journal
 
     @classmethod
-    def of(cls, workspace: Workspace, examination: int, search: Search) -> "_Analysis":
-        baseline = search.baseline
-        return cls(Retargeter(baseline), VisitGatherer(baseline), Journal(workspace, examination, search))
+    def of(cls, workspace: Workspace, examination: int, sought_baseline: SoughtBaseline) -> "_Analysis":
+        baseline = sought_baseline.baseline
+        return cls(Retargeter(baseline), VisitGatherer(baseline), Journal(workspace, examination, sought_baseline))
 
 
 class LiveSession:
@@ -51,8 +51,9 @@ class LiveSession:
             self.examination, path = starting.enter_context(live_examination(workspace, identity, by, patient))
             stored = workspace.examinations.get(self.examination)
             sought = workspace.history.settled_before(stored)
-            self.identity, self.names, self.search = stored.identity, sought.names, workspace.history.baseline(sought)
-            self._analysis = self.search and _Analysis.of(workspace, self.examination, self.search)
+            self.identity, self.names = stored.identity, sought.names
+            self.sought_baseline = workspace.history.baseline(sought)
+            self._analysis = self.sought_baseline and _Analysis.of(workspace, self.examination, self.sought_baseline)
             if self._analysis:
                 starting.callback(self._analysis.journal.close)
             self._recording = starting.pop_all()
@@ -63,7 +64,7 @@ class LiveSession:
 
     @property
     def looked_for(self) -> list[str]:
-        return [site.name for site in self.search.baseline.sites if site.marks] if self.search else []
+        return [site.name for site in self.sought_baseline.baseline.sites if site.marks] if self.sought_baseline else []
 
     def status(self) -> dict[str, Any]:
         feed, picture = self.clip.status(), self._picture
@@ -116,9 +117,9 @@ class LiveSession:
                 for frame in self._feed.frames():
                     self._picture = picture = cutter.cut(frame)
                     self.display.analysed(frame.pixels, self._analyse(picture), picture)
-                if self.search and self._analysis and self._picture:
+                if self.sought_baseline and self._analysis and self._picture:
                     run = self._analysis.visits.finish(self._feed, self.identity)
-                    self._workspace.runs.add(self.examination, run, self.search.inputs, self._by, live=True)
+                    self._workspace.runs.add(self.examination, run, self.sought_baseline.inputs, self._by, live=True)
         except Exception as error:
             self.clip.stop()
             self._report(error)

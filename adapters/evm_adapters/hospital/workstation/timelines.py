@@ -3,20 +3,20 @@
 from typing import Any
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.entered.sites import Evidence, StoredSite
+from evm_adapters.hospital.workspace.entered.sites import Attestation, StoredSite
 from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.runs import StoredRun
 
 
 def timelines(workspace: Workspace, patient: int, examinations: list[StoredExamination]) -> list[dict[str, Any]]:
     """Open sites first. Each has a cell for each of the examinations."""
-    every, evidence = workspace.sites.all(patient), workspace.sites.evidence_of_patient(patient)
+    every, attestations = workspace.sites.all(patient), workspace.sites.attestations_of_patient(patient)
     runs = {stored.id: workspace.runs.get(stored.id) for stored in examinations}
     order = {stored.id: stored.order for stored in workspace.examinations.of_patient(patient)}
     rows = []
     for site in sorted(workspace.sites.of_patient(patient), key=lambda site: site.closed_after is not None):
         joined = [each for each in every if each.joined_to == site.id]
-        own = [each for each in evidence if each.uid == site.uid]
+        own = [each for each in attestations if each.uid == site.uid]
         first = min(order[each.examination] for each in own)
         uids = {each.uid for each in (site, *joined)}
         rows.append(
@@ -35,13 +35,13 @@ def timelines(workspace: Workspace, patient: int, examinations: list[StoredExami
 
 
 def _cell(
-    site: StoredSite, uids: set[str], stored: StoredExamination, evidence: list[Evidence], run: StoredRun | None
+    site: StoredSite, uids: set[str], stored: StoredExamination, attestations: list[Attestation], run: StoredRun | None
 ) -> dict[str, Any]:
     """`picture` is an address below the examination's."""
     results = [each for each in (run.result.sites if run else []) if each.tracking_uid in uids]
     findings = [(visit, each.tracking_uid) for each in results for visit in each.findings]
     best, uid = max(findings, key=lambda each: (bool(each[0].accepted), each[0].merit), default=(None, ""))
-    entered = next((each for each in evidence if each.examination == stored.id), None)
+    entered = next((each for each in attestations if each.examination == stored.id), None)
     if best and run and not (entered and entered.kind == "mark"):
         state = "accepted" if best.accepted else "undecided"
         return {"state": state, "picture": f"runs/{run.id}/sites/{uid}/now/{best.best_frame}"}

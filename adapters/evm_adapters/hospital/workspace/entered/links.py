@@ -14,7 +14,7 @@ class Links(Part):
 
     def segments(self, first_run: int, baseline: Baseline) -> dict[str, int]:
         """By tracking UID."""
-        links = [each for each in self._workspace.sites.evidence(first_run) if each.kind == "link"]
+        links = [each for each in self._workspace.sites.attestations(first_run) if each.kind == "link"]
         return {each.uid: baseline.segment_of(each.frame) for each in links}
 
     def set(self, first_run: int, chosen: Mapping[str, int | None], by: str) -> None:

@@ -3,17 +3,17 @@
 import uuid
 from collections.abc import Iterable, Sequence
 
-from evm_adapters.hospital.workspace.entered.sites import Evidence, StoredSite
+from evm_adapters.hospital.workspace.entered.sites import Attestation, StoredSite
 from evm_adapters.hospital.workspace.part import Part
 from evm_platform.base.errors import EvmError
 from evm_platform.pipeline.mark.marks import Mark
 from evm_platform.pipeline.mark.tracking_uids import check_sites, tracking_uids
 
 
-def marks_in_use(evidence: Iterable[Evidence]) -> list[Mark]:
+def marks_in_use(attestations: Iterable[Attestation]) -> list[Mark]:
     """What one examination's baseline is marked with. Marks win over visits, both over links, a point over a scene."""
-    first: dict[tuple[str, int], Evidence] = {}
-    for each in evidence:
+    first: dict[tuple[str, int], Attestation] = {}
+    for each in attestations:
         first.setdefault((each.uid, each.frame), each)
     seen = {each.uid for each in first.values() if each.kind == "mark" or (each.kind == "visit" and each.x is not None)}
     kept = [each for each in first.values() if each.kind != "link" or each.uid not in seen]
@@ -23,10 +23,10 @@ def marks_in_use(evidence: Iterable[Evidence]) -> list[Mark]:
 
 class Marks(Part):
     def get(self, examination: int) -> list[Mark]:
-        return [each.mark for each in self._workspace.sites.evidence(examination) if each.kind == "mark"]
+        return [each.mark for each in self._workspace.sites.attestations(examination) if each.kind == "mark"]
 
     def in_use(self, examination: int) -> list[Mark]:
-        return marks_in_use(self._workspace.sites.evidence(examination))
+        return marks_in_use(self._workspace.sites.attestations(examination))
 
     def set(self, examination: int, marks: Sequence[Mark], by: str) -> list[Mark]:
         """Replace all marks, and return them with their tracking UIDs.
@@ -54,7 +54,7 @@ class Marks(Part):
             # First without them, which frees the names of those that are replaced.
             self._replace(examination, patient, kept)
             self._replace(examination, patient, kept + new, report)
-            elsewhere = {each.uid for each in sites.evidence_of_patient(patient) if each.examination != examination}
+            elsewhere = {each.uid for each in sites.attestations_of_patient(patient) if each.examination != examination}
             for uid, name in {mark.tracking_uid or "": mark.site for mark in new}.items():
                 if uid not in elsewhere:
                     site = sites.get(patient, uid)

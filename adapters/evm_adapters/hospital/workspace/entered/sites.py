@@ -1,4 +1,4 @@
-"""A patient's sites. Each has one tracking UID for life, and evidence from any number of examinations."""
+"""A patient's sites. Each has one tracking UID for life, and attestations from any number of examinations."""
 
 from dataclasses import dataclass
 from itertools import count
@@ -37,7 +37,7 @@ class StoredSite:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Attestation:
     """A person has said that a site is in a frame: by a mark, by accepting a visit, or by a link."""
 
     examination: int
@@ -61,8 +61,8 @@ class Sites(Part):
 
     def of_patient(self, patient: int) -> list[StoredSite]:
         """Those that people see."""
-        with_evidence = {each.uid for each in self.evidence_of_patient(patient)}
-        return [site for site in self.all(patient) if site.uid in with_evidence]
+        with_attestations = {each.uid for each in self.attestations_of_patient(patient)}
+        return [site for site in self.all(patient) if site.uid in with_attestations]
 
     def find(self, patient: int, uid: str) -> StoredSite | None:
         row = self._database.row("SELECT * FROM sites WHERE patient = ? AND uid = ?", patient, uid)
@@ -73,12 +73,12 @@ class Sites(Part):
             raise EvmError("The patient has no such site any more. Reload the page.")
         return site
 
-    def evidence(self, examination: int) -> list[Evidence]:
+    def attestations(self, examination: int) -> list[Attestation]:
         """Marks, then accepted visits, then links."""
-        return self._evidence("examinations.id = ?", examination)
+        return self._attestations("examinations.id = ?", examination)
 
-    def evidence_of_patient(self, patient: int) -> list[Evidence]:
-        return self._evidence("examinations.patient = ?", patient)
+    def attestations_of_patient(self, patient: int) -> list[Attestation]:
+        return self._attestations("examinations.patient = ?", patient)
 
     def create(self, patient: int, uid: str, name: str) -> int:
         """A name that is taken gets a number."""
@@ -117,7 +117,7 @@ class Sites(Part):
             self._change(self.get(patient, uid), by, "reopened a site", closed_after=None, closed_because="")
 
     def join(self, patient: int, uid: str, kept_uid: str, by: str) -> None:
-        """The first site's evidence counts for the second, until they are separated again."""
+        """The first site's attestations count for the second, until they are separated again."""
         with self._database.transaction():
             site, kept = self.get(patient, uid), self.get(patient, kept_uid)
             if site == kept or site.joined_to or kept.joined_to:
@@ -145,21 +145,21 @@ class Sites(Part):
 
     def _work_again(self, patient: int, uid: str) -> None:
         """A site's marks and verdicts now count for another."""
-        for examination in {each.examination for each in self.evidence_of_patient(patient) if each.uid == uid}:
+        for examination in {each.examination for each in self.attestations_of_patient(patient) if each.uid == uid}:
             self._jobs.request(examination, "mark")
         for stored in self._workspace.examinations.of_patient(patient):
             if any(each.uid == uid for each in self._workspace.verdicts.get(stored.id)):
                 self._jobs.request(stored.id, "report")
 
     def _check_not_marked_together(self, site: StoredSite, kept: StoredSite) -> None:
-        marks = [each for each in self.evidence_of_patient(site.patient) if each.kind == "mark"]
+        marks = [each for each in self.attestations_of_patient(site.patient) if each.kind == "mark"]
         frames = ({(each.examination, each.frame) for each in marks if each.uid == one.uid} for one in (site, kept))
         for examination, frame in sorted(set.intersection(*frames)):
             raise EvmError(f"Both are marked in frame {frame} of examination {examination}. Delete one mark first.")
 
-    def _evidence(self, condition: str, value: int) -> list[Evidence]:
+    def _attestations(self, condition: str, value: int) -> list[Attestation]:
         queries = (
             _EVIDENCE.format(kind=kind, table=table, condition=f"{condition} AND {counts}")
             for kind, table, counts in _SOURCES
         )
-        return [Evidence(**row) for query in queries for row in self._database.rows(query, value)]
+        return [Attestation(**row) for query in queries for row in self._database.rows(query, value)]

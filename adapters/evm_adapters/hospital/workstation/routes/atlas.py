@@ -46,7 +46,8 @@ def search_file_of_patient(
 def sites(stored: Opened, station: Here) -> list[dict[str, Any]]:
     """Those that are known in this examination, or that keep a clip from it."""
     workspace = station.workspace
-    clips, here = workspace.clips.of_examination(stored.id), {each.uid for each in workspace.sites.evidence(stored.id)}
+    clips = workspace.clips.of_examination(stored.id)
+    here = {each.uid for each in workspace.sites.attestations(stored.id)}
     return [
         {"tracking_uid": site.uid, "name": site.name, "clip": _name(clips[site.uid]) if site.uid in clips else None}
         for site in workspace.sites.all(stored.patient)

@@ -88,7 +88,7 @@ def entered(stored: Opened, uid: str, number: int, station: Here) -> PictureResp
     """A site where a person has marked, accepted or linked it."""
     workspace = station.workspace
     place = next(
-        (each for each in workspace.sites.evidence(stored.id) if (each.uid, each.frame) == (uid, number)), None
+        (each for each in workspace.sites.attestations(stored.id) if (each.uid, each.frame) == (uid, number)), None
     )
     if place is None:
         raise EvmError("The site is not in that frame any more. Reload the page.")

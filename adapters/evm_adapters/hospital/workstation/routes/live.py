@@ -55,7 +55,7 @@ def start(request: Start, station: Here, by: By) -> dict[str, Any]:
     station.start_live(lambda: LiveSession(workspace, feed, identity, request.patient, by))
     session = station.running()
     request.tell_apart(workspace, session.examination, by)
-    for used in session.search.inputs.numberings if session.search else []:
+    for used in session.sought_baseline.inputs.numberings if session.sought_baseline else []:
         station.note_read(by, used)
     return describe(station, by)
 
@@ -77,9 +77,9 @@ def describe(station: Here, by: By) -> dict[str, Any]:
 @router.get("/{examination}/views/{index}")
 def earlier_view(examination: int, index: int, station: Here, view: int | None = None) -> PictureResponse:
     session = station.running(examination)
-    if session.search is None or not 0 <= index < len(session.looked_for):
+    if session.sought_baseline is None or not 0 <= index < len(session.looked_for):
         raise EvmError("There is no such site. Reload the page.")
-    return site_response(session.search.baseline, session.looked_for[index], view)
+    return site_response(session.sought_baseline.baseline, session.looked_for[index], view)
 
 
 @router.post("/{examination}/marks")

@@ -71,13 +71,13 @@ def proposals(stored: Opened, station: Here) -> dict[str, Any]:
     numbers = np.unique(first_run.frames.segment[first_run.frames.informative]).tolist()
     proposed = sorted(propose(earlier, first_run, most=len(numbers)), key=lambda each: each.distance)
     linked, marked = workspace.links.segments(stored.id, first_run), workspace.marks.get(stored.id)
-    evidence = workspace.sites.evidence_of_patient(stored.patient)
+    attestations = workspace.sites.attestations_of_patient(stored.patient)
     sources = {each.examination.id for each in workspace.history.before(stored).sources}
     sites = [
         {
             "uid": site.tracking_uid,
             "name": site.name,
-            "then": next((e for e in evidence if e.uid == site.tracking_uid and e.examination in sources), None),
+            "then": next((e for e in attestations if e.uid == site.tracking_uid and e.examination in sources), None),
             "ranking": list(dict.fromkeys(each.first_run for each in proposed if site.name in each.sites)),
             "linked": linked.get(site.tracking_uid),
             "marked": any(mark.tracking_uid == site.tracking_uid for mark in marked),
