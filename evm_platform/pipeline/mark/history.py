@@ -184,16 +184,20 @@ def _thinned(whole: Baseline, most_key_frames: int) -> Baseline:
 def _with_fewer_views(site: Site, whole: Baseline) -> Site:
     """First one mark from each examination, and then whole examinations: the oldest, and from the newest backwards.
 
-    An examination's views were chosen to differ from each other, so a few from each would miss whole aspects.
+    An examination's views were chosen to differ from each other, so a few from each would miss whole aspects. The one
+    that does not fit whole gives its marks, and views spread over its time.
     """
     by_examination: dict[int, list[Spot]] = {}
     for spot in site.views:
         by_examination.setdefault(whole.past_of(spot.frame).frames_before, []).append(spot)
     oldest_first = [by_examination[start] for start in sorted(by_examination)]
     in_turn = [*oldest_first[:1], *reversed(oldest_first[1:])]
-    firsts = [views[0] for views in in_turn[:EXAMINATIONS_A_SITE]]
-    others = [spot for views in in_turn for spot in views if spot not in firsts]
-    kept = (firsts + others)[: max([VIEWS_A_SITE, *map(len, in_turn)])]
+    most = max([VIEWS_A_SITE, *map(len, in_turn)])
+    kept = [views[0] for views in in_turn[:EXAMINATIONS_A_SITE]]
+    for views in in_turn:
+        for kind in (site.marks, site.found):
+            left = [spot for spot in views if spot in kind and spot not in kept]
+            kept += [left[position] for position in spread(len(left), most - len(kept))]
     return site.model_copy(
         update={
             "marks": [spot for spot in site.marks if spot in kept],

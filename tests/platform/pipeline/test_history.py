@@ -106,6 +106,16 @@ def test_many_examinations_make_a_baseline_no_larger_than_a_few_views(first):
         assert own.time == pytest.approx(first.key_frames[own.number].moment.time)
 
 
+def test_an_examination_that_does_not_fit_whole_gives_views_from_its_start_to_its_end(first, monkeypatch):
+    (site,), frame = first.sites, first.key_frames[1]
+    key_frames = {n: replace(frame, moment=replace(frame.moment, number=n)) for n in range(1, FRAMES + 1)}
+    found = [site.marks[0].model_copy(update={"frame": number}) for number in range(2, FRAMES + 1)]
+    grown = replace(first, key_frames=key_frames, sites=[site.model_copy(update={"found": found})])
+    monkeypatch.setattr("evm_platform.pipeline.mark.history.VIEWS_A_SITE", FRAMES + 4)
+    (joined,) = join_baselines([grown] * 2).sites
+    assert [spot.frame - FRAMES for spot in joined.found if spot.frame > FRAMES] == [2, 4, 6]
+
+
 def test_a_closed_site_is_left_out_and_a_site_that_is_not_seen_stays(first, easy):
     film = easy.diagnostic
     both = evm_platform.carry(first, around(film, 1), [mark_of(film, 1)], patient_id="A")
