@@ -153,7 +153,9 @@ class Hospital(RuleBasedStateMachine):
     def link(self, choice):
         self.work()
         if stored := self.pick(choice, lambda each: each.searchable and self.workspace.history.before(each).sources):
-            uid = self.workspace.history.before(stored).inputs.looked_for[0]
+            # The first mark's, since UIDs are random and the run must repeat.
+            marks = self.workspace.history.before(stored).sources[0].marks
+            uid = marks[0].tracking_uid
             baseline = self.workspace.baselines.load(stored.id)
             self.workspace.links.set(stored.id, {uid: baseline.segment_of(min(baseline.key_frames))}, BY)
             self.enter(stored.id, "links")
