@@ -55,7 +55,7 @@ def with_known_study(pacs: Client, identity: Identity) -> Identity:
     Raises UnavailableError if either could not be asked: a study made up meanwhile would be the wrong one.
     """
     patient, study = identity.patient, identity.study
-    if patient is None or study is None or study.uid or not study.accession:
+    if patient is None or study is None or study.uid or not study.accession or not pacs.pacs.queries:
         return identity
     for search in (find_studies, find_scheduled):
         try:

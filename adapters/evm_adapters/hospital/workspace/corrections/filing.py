@@ -9,6 +9,7 @@ from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.patients import StoredPatient
 from evm_adapters.pacs import connect
+from evm_adapters.pacs.client import UnavailableError
 from evm_adapters.pacs.queries import with_known_study
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.identity import Identity, Patient, Study
@@ -67,7 +68,11 @@ def with_order(configuration: Configuration, identity: Identity, accession: str)
         raise EvmError("An accession number needs its patient. Give the patient too.")
     identity = identity.with_accession(accession.strip() or None)
     for name in configuration.pacs:
-        identity = with_known_study(connect(configuration, name), identity)
+        try:
+            identity = with_known_study(connect(configuration, name), identity)
+        except UnavailableError as error:
+            cure = "Until it answers, leave the accession number empty: it can be given later."
+            raise UnavailableError(f"{error} {cure}") from None
     return identity
 
 
