@@ -3,7 +3,7 @@
 import io
 import tempfile
 import zipfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from evm_adapters.hospital.workstation.pictures import nearest_key_frame
@@ -17,23 +17,27 @@ RADIUS = 0.05
 
 
 def truth_archive(
-    baseline: Baseline, marks: Sequence[Mark], empty_frames: Iterable[int], earlier: Collection[str]
+    baseline: Baseline, marks: Sequence[Mark], empty_frames: Iterable[int], earlier: Mapping[int, Collection[str]]
 ) -> bytes:
     """A zip of sites.csv, for an earlier examination, and of truth.csv and labelled-frames.csv, for a later one.
 
-    Where there are `earlier` sites, a new one is no part of the truth: no method could have looked for it.
+    `earlier` has the sites marked in each earlier examination, oldest first. A case has only one of them, so each gets
+    a truth with its own sites: no method could have looked for the others.
     """
     placed = [
         (mark.site, mark.frame or 0, mark.x, mark.y)
         for mark in marks
         if 0 < (mark.frame or 0) <= baseline.examination.frames
     ]
-    sought = [row for row in placed if row[0] in earlier or not earlier]
-    truth = [(n, site, x, y, None if x is None else _radius(baseline, n), 1) for site, n, x, y in sought]
+    truth = [(n, site, x, y, None if x is None else _radius(baseline, n), 1) for site, n, x, y in placed]
+    truths = {"truth.csv": next(iter(earlier.values()), {mark.site for mark in marks})}
+    truths |= {f"truth-after-examination-{number}.csv": earlier[number] for number in list(earlier)[1:]}
     labelled = sorted({*empty_frames, *(frame for _, frame, _, _ in placed)})
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         write_table(Path(scratch, "sites.csv"), ["site", "frame", "x", "y"], placed)
-        write_table(Path(scratch, "truth.csv"), ["frame", "site", "x", "y", "radius", "required"], truth)
+        for name, sites in truths.items():
+            rows = [row for row in truth if row[1] in sites]
+            write_table(Path(scratch, name), ["frame", "site", "x", "y", "radius", "required"], rows)
         write_table(Path(scratch, "labelled-frames.csv"), ["frame"], ([frame] for frame in labelled))
         for table in sorted(Path(scratch).iterdir()):
             archive.write(table, table.name)

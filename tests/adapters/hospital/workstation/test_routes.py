@@ -5,16 +5,22 @@ import zipfile
 import cv2
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
+from evm_adapters.cli.main import build_app
 from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workspace.corrections.filing import with_order
 from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workstation.server import create_app
 from evm_platform.examination.frames import ArrayPixels
 from evm_platform.examination.identity import Identity, Patient
 from evm_platform.pipeline.mark.marks import Mark, read_marks
 from evm_platform.study.truth import read_labelled_frames, read_truth
 from tests.adapters.hospital.studies import BIRTH_DATE, NAME, PATIENT, changed, copy_of_video, report_of, settle
-from tests.adapters.hospital.workstation.rig import unpack
+from tests.adapters.hospital.workstation.rig import TOKEN, unpack
 from tests.films import number_in, write_film
+from tests.orthanc import free_port
 
 
 def upload(client, path, to="/examinations", **fields):
@@ -75,6 +81,47 @@ def test_exported_marks_are_a_studys_truth(client, workspace, earlier, tmp_path)
     assert read_truth(tmp_path / "truth.csv")[mark.frame, "=1+1"].point == (mark.x, mark.y)
     assert read_labelled_frames(tmp_path / "labelled-frames.csv") == {mark.frame, 7}
     assert "'=1+1" in (tmp_path / "sites.csv").read_text()
+
+
+def test_a_truth_with_sites_of_two_examinations_makes_two_cases(client, workspace, earlier, easy_studies, tmp_path):
+    first = workspace.marks.get(earlier)[0].model_copy(update={"tracking_uid": None})
+    newer, newest = (Mark(site=name, frame=6, x=x, y=150) for name, x in (("newer", 250), ("newest", 200)))
+    second = add_examination(workspace, easy_studies.later[0].parent, "test")
+    workspace.marks.set(second, [newer], "test")
+    last_file = changed(easy_studies.earlier[0], tmp_path, "third", StudyDate="20261201")
+    third = add_examination(workspace, last_file, "test")
+    workspace.marks.set(third, [each.model_copy(update={"frame": 1}) for each in (first, newer, newest)], "test")
+    settle(workspace)
+    for number in (earlier, second, third):
+        exported = client.get(f"/examinations/{number}/truth").content
+        zipfile.ZipFile(io.BytesIO(exported)).extractall(tmp_path / str(number))
+    cases = [
+        f"""{{ diagnostic = "{files[0].parent}", sites = "{number}/sites.csv", surveillance = "{last_file}", """
+        f"""truth = "{third}/{truth}", labelled_frames = "{third}/labelled-frames.csv" }}"""
+        for files, number, truth in (
+            (easy_studies.earlier, earlier, "truth.csv"),
+            (easy_studies.later, second, f"truth-after-examination-{second}.csv"),
+        )
+    ]
+    (study := tmp_path / "study.toml").write_text(f'cases = [{", ".join(cases)}]\nmethods = ["{easy_studies.method}"]')
+    compared = CliRunner().invoke(build_app(), ["compare", str(study), "-o", str(tmp_path / "out")])
+    assert compared.exit_code == 0, compared.output
+    truths = [read_truth(path) for path in sorted((tmp_path / str(third)).glob("truth*.csv"))]
+    assert [list(each) for each in truths] == [[(1, "newer")], [(1, "site-1")]]
+
+
+def test_with_the_pacs_down_a_file_is_added_without_its_accession_number(open_workspace, easy_studies):
+    workspace = open_workspace({"main": {"url": f"dicom://PACS@127.0.0.1:{free_port()}"}})
+    client = TestClient(create_app(workspace, TOKEN), "http://localhost/api")
+    client.headers["Authorization"] = f"Bearer {TOKEN}"
+    refused = upload(client, easy_studies.later_video, patient_id="7", accession="A1")
+    assert "leave the accession number empty" in refused.text
+    assert upload(client, easy_studies.later_video, patient_id="7").json() == 1
+
+
+def test_a_receiver_that_only_stores_holds_up_no_accession_number(open_workspace):
+    workspace = open_workspace({"copy": {"url": f"dicom://COPY@127.0.0.1:{free_port()}", "queries": False}})
+    assert with_order(workspace.configuration, Identity(patient=PATIENT), "A1").study.accession == "A1"
 
 
 def test_a_typed_id_cannot_contradict_the_file(client, workspace, easy_studies):

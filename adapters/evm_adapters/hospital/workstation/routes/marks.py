@@ -69,9 +69,15 @@ def truth(stored: Opened, station: Here, by: By) -> Response:
     if not (labels.marks or labels.empty_frames):
         raise EvmError("There is nothing to export. Mark a site first.")
     workspace.audit.record(by, "exported marks", stored.id)
-    earlier = workspace.history.before(stored).names.values()
+    earlier = _marked_before(workspace, stored)
     archive = truth_archive(station.baseline(stored.id), labels.marks, labels.empty_frames, earlier)
     return Response(archive, media_type="application/zip")
+
+
+def _marked_before(workspace: Workspace, stored: StoredExamination) -> dict[int, set[str]]:
+    """The names of the sites that each earlier examination has marks of, oldest first."""
+    earlier = [each.id for each in workspace.examinations.of_patient(stored.patient) if each.order < stored.order]
+    return {number: sites for number in earlier if (sites := {mark.site for mark in workspace.marks.get(number)})}
 
 
 def _labels(workspace: Workspace, examination: int) -> Labels:
