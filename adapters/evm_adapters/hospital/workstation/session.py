@@ -11,6 +11,7 @@ from evm_adapters.hospital.workspace.adding import live_examination
 from evm_adapters.hospital.workspace.history import SoughtBaseline
 from evm_adapters.hospital.workspace.journal import Journal
 from evm_adapters.hospital.workstation.display import Display
+from evm_adapters.reporters.common import verdicts
 from evm_adapters.sources.live.feed import FeedStatus, LiveClip
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import Examination
@@ -44,7 +45,7 @@ class LiveSession:
         self.display, self.ended = Display(), False
         self._workspace, self._feed, self.clip, self._by = workspace, feed, clip, by
         self._picture: Picture | None = None
-        self._seen: frozenset[str] = frozenset()
+        self._results: dict[str, verdicts.Verdict] = {}
         self._marks: list[Mark] = []
         self._marking, self._problem = Lock(), ""
         with ExitStack() as starting:
@@ -67,7 +68,7 @@ class LiveSession:
         return [site.name for site in self.sought_baseline.baseline.sites if site.marks] if self.sought_baseline else []
 
     def status(self) -> dict[str, Any]:
-        feed, picture = self.clip.status(), self._picture
+        feed, picture, results = self.clip.status(), self._picture, self._results
         middle = picture and picture.placement.to_frame((SIDE / 2, SIDE / 2))
         return self.display.figures() | {
             "examination": self.examination if feed.captured else None,
@@ -78,7 +79,8 @@ class LiveSession:
             "seconds": picture.moment.time if picture else 0,
             "dropped": feed.dropped,
             "middle": middle and {"x": middle[0] / feed.width, "y": middle[1] / feed.height},
-            "seen": sorted(self._seen),
+            "seen": sorted(site for site, result in results.items() if result.confirmed),
+            "unconfirmed": {site: result.title for site, result in results.items() if not result.confirmed},
             "marked": [mark.site for mark in self._marks],
         }
 
@@ -135,9 +137,15 @@ class LiveSession:
                 journal.discard()
                 self._report(error, "Sites are no longer looked for, but recording goes on. ")
             else:
-                self._seen |= {each.site for each in result.sightings}
+                self._note(result)
                 return result
         return FrameResult(picture.moment, informative=False, segment=None, sightings=())
+
+    def _note(self, result: FrameResult) -> None:
+        """A site that has once been confirmed stays so. The dictionary is replaced, since other threads read it."""
+        confirmed = {site: each for site, each in self._results.items() if each.confirmed}
+        latest = {each.site: verdicts.of_sighting(each) for each in result.sightings}
+        self._results = self._results | latest | confirmed
 
     def _report(self, error: Exception, consequence: str = "") -> None:
         self._problem = consequence + (str(error) if isinstance(error, EvmError | OSError) else repr(error))

@@ -1,5 +1,6 @@
 """Patients and examinations as the screens list them."""
 
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
@@ -9,6 +10,7 @@ from evm_adapters.hospital.workspace.history import digest
 from evm_adapters.hospital.workspace.patients import Question, StoredPatient
 from evm_adapters.hospital.workspace.reports import StoredReport
 from evm_adapters.hospital.workspace.runs import StoredRun
+from evm_adapters.reporters.common import verdicts
 
 
 def person(workspace: Workspace, patient: StoredPatient) -> dict[str, Any]:
@@ -77,12 +79,14 @@ def _deliveries(stored: StoredExamination, reports: list[StoredReport]) -> list[
 
 def _outcome(run: StoredRun) -> dict[str, Any]:
     sites = run.result.sites
-    verdicts = [(visit.first_frame, visit.accepted) for site in sites for visit in site.visits]
+    results = [verdicts.of_findings(site.findings) for site in sites if site.findings]
+    decisions = [(visit.first_frame, visit.accepted) for site in sites for visit in site.visits]
     return {
         "id": run.id,
         "outdated": run.outdated,
         "sites": len(sites),
-        "seen": sum(bool(site.findings) for site in sites),
-        "undecided": sum(accepted is None for _, accepted in verdicts),
-        "verdicts": digest(verdicts, [len(site.visits) for site in sites]),
+        "seen": sum(result.confirmed for result in results),
+        "unconfirmed": Counter(result.title for result in results if not result.confirmed),
+        "undecided": sum(accepted is None for _, accepted in decisions),
+        "verdicts": digest(decisions, [len(site.visits) for site in sites]),
     }

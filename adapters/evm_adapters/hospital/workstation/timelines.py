@@ -6,6 +6,7 @@ from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.entered.sites import Attestation, StoredSite
 from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.runs import StoredRun
+from evm_adapters.reporters.common import verdicts
 
 
 def timelines(workspace: Workspace, patient: int, examinations: list[StoredExamination]) -> list[dict[str, Any]]:
@@ -44,7 +45,8 @@ def _cell(
     entered = next((each for each in attestations if each.examination == stored.id), None)
     if best and run and not (entered and entered.kind == "mark"):
         state = "accepted" if best.accepted else "undecided"
-        return {"state": state, "picture": f"runs/{run.id}/sites/{uid}/now/{best.best_frame}"}
+        picture = f"runs/{run.id}/sites/{uid}/now/{best.best_frame}"
+        return {"state": state, "result": verdicts.of_visit(best).title, "picture": picture}
     if entered:
         shown = entered.kind == "visit" or (stored.indexed and not any(job.kind == "mark" for job in stored.jobs))
         state = {"mark": "marked", "visit": "accepted earlier", "link": "linked"}[entered.kind]

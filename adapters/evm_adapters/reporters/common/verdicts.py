@@ -1,10 +1,11 @@
 """What a run's result for one site is called, wherever it is said."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evm_adapters.reporters.common.wording import counted
 from evm_platform.pipeline.retarget.results import Run, SiteResult, Visit
-from evm_platform.stages.sightings import Basis
+from evm_platform.stages.sightings import Basis, Sighting
 
 
 class Verdict(NamedTuple):
@@ -36,14 +37,22 @@ def of_visit(visit: Visit) -> Verdict:
     return SCENE_ONLY if visit.x is None else OF_BASIS[visit.basis]
 
 
-def of_site(site: SiteResult, run: Run) -> Verdict:
+def of_sighting(sighting: Sighting) -> Verdict:
+    return SCENE_ONLY if sighting.point is None else OF_BASIS[sighting.basis]
+
+
+def of_findings(findings: Sequence[Visit]) -> Verdict:
     """One confirmed visit confirms the site. Without any, its best visit speaks for it."""
-    if not site.findings:
-        looked_for = any(each.marks for each in run.baseline.sites if each.name == site.name)
-        return NOT_SEEN if looked_for else NOT_SOUGHT
-    if SEEN in map(of_visit, site.findings):
+    if not findings:
+        return NOT_SEEN
+    if SEEN in map(of_visit, findings):
         return SEEN
-    return of_visit(max(site.findings, key=lambda visit: visit.merit))
+    return of_visit(max(findings, key=lambda visit: visit.merit))
+
+
+def of_site(site: SiteResult, run: Run) -> Verdict:
+    looked_for = any(each.marks for each in run.baseline.sites if each.name == site.name)
+    return of_findings(site.findings) if site.findings or looked_for else NOT_SOUGHT
 
 
 def tally(site: SiteResult, run: Run) -> str:

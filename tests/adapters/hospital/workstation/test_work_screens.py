@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.reporters.common import rings, verdicts
 from evm_adapters.video.encoding import write_video
 from evm_platform.baseline.sites import Findability
 from evm_platform.examination.identity import Identity
@@ -167,11 +168,15 @@ def test_a_site_that_was_not_seen_gives_its_reason_and_a_reviewer_can_find_it(
     number = add_examination(workspace, folder, "test", Identity(patient=PATIENT))
     settle(workspace)
     with served(workspace) as address, browsing(address) as page:
+        expect(page.locator(".examination").first).to_contain_text(re.compile("0 of 2 seen.*1 by surroundings only"))
+        go_to(page, "patient/1")
+        expect(page.locator(".history tbody tr").first).to_contain_text("By surroundings only, to decide")
         go_to(page, f"finish/{number}")
         seen, unseen = page.locator(".visits section").first, page.locator(".visits section").last
         expect(seen).to_contain_text(re.compile(r"In 2 stills.*Then: 1 Jan 2025, frame 1.*Now, a\.png.*surroundings"))
         ring, picture = seen.locator(".marker").nth(1), seen.locator(".stage").nth(1)
         assert ring_style(ring) == "dotted"
+        expect(seen.locator(".badge")).to_have_text(verdicts.BY_SURROUNDINGS.title)
         assert ring.bounding_box()["width"] / picture.bounding_box()["width"] == pytest.approx(2 * RADIUS / 448, 0.1)
         picture.click()
         expect(page.locator(".enlarged .marker")).to_have_count(2)
@@ -201,9 +206,13 @@ def test_live_tells_a_marker_by_look_from_a_confirmed_one(workspace, earlier, en
         button(page, "Start and record").click()
         endoscope.plug_in(first)
         marker = page.locator(".viewer .marker")
-        expect(marker).to_contain_text(re.compile("site-1.*by look"))
-        expect(page.locator(".checklist li").first).to_contain_text("by look")
+        expect(marker).to_contain_text(re.compile("site-1.*By look only"))
+        expect(page.locator(".checklist li").first).to_contain_text("By look only")
         wait_for(lambda: ring_style(marker) == "dashed")
+        expect(marker.locator("i")).to_have_css("color", f"rgb{rings.UNCONFIRMED}")
         endoscope.picture = second
         expect(page.locator(".viewer .marker.pattern")).to_contain_text("site-2")
+        expect(page.locator(".viewer .marker.pattern b")).to_have_css("color", f"rgb{rings.CONFIRMED}")
+        expect(page.locator(".checklist .unconfirmed")).to_contain_text(verdicts.BY_LOOK.title)
+        expect(page.get_by_text("1 of 2 seen")).to_be_visible()
         expect(page.locator("figure.earlier")).to_contain_text(re.compile("site-2.*1 Jan 2025, frame 5"))

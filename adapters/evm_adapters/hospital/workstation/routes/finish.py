@@ -10,6 +10,7 @@ from evm_adapters.hospital.workspace.run_files import BASELINE
 from evm_adapters.hospital.workspace.runs import StoredRun
 from evm_adapters.hospital.workstation.pictures import PictureResponse, field_response, site_response
 from evm_adapters.hospital.workstation.station import By, Here, Opened, Station
+from evm_adapters.reporters.common import verdicts
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.pipeline.retarget.results import Glimpse, SiteResult, Visit
@@ -47,8 +48,11 @@ def sites(stored: Opened, run: Version, station: Here) -> list[dict[str, Any]]:
         {
             "name": site.name,
             "tracking_uid": site.tracking_uid,
-            "looked_for": site.tracking_uid in run.inputs.looked_for,
-            "visits": [visit.model_dump() | _file(info, visit.best_frame) for visit in site.visits],
+            "result": _result(site, run)._asdict(),
+            "visits": [
+                visit.model_dump() | _file(info, visit.best_frame) | {"result": verdicts.of_visit(visit)._asdict()}
+                for visit in site.visits
+            ],
             "reason": site.not_seen and site.not_seen.reason,
             "likeliest": [each.model_dump() | _file(info, each.frame) for each in _likeliest(site)],
         }
@@ -116,6 +120,11 @@ def _site(run: StoredRun, uid: str) -> SiteResult:
     if (site := next((each for each in run.result.sites if each.tracking_uid == uid), None)) is None:
         raise EvmError("There is no such site any more. Reload the page.")
     return site
+
+
+def _result(site: SiteResult, run: StoredRun) -> verdicts.Verdict:
+    looked_for = site.tracking_uid in run.inputs.looked_for
+    return verdicts.of_findings(site.findings) if site.findings or looked_for else verdicts.NOT_SOUGHT
 
 
 def _likeliest(site: SiteResult) -> list[Glimpse]:

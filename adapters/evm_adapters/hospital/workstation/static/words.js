@@ -36,9 +36,5 @@ export const examinationName = (examination) =>
 export const moment = (seconds) =>
   new Date(1000 * seconds).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
-/** What a marker rests on. Only the first is a confirmation. */
-export const BASES = {
-  pattern: { short: "", long: "Confirmed by its fine pattern" },
-  look: { short: "by look", long: "By its look only: not confirmed" },
-  surroundings: { short: "by surroundings", long: "Placed from its surroundings: not confirmed" },
-};
+/** What a marker that is not confirmed rests on, in the words of the reports. */
+export const UNCONFIRMED = { look: "By look only", surroundings: "By surroundings only" };

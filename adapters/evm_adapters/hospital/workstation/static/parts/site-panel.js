@@ -1,7 +1,7 @@
 // Beside the live picture: a site's earlier view, and the checklist.
 
 import { fill, h, keeping, onChange } from "../dom.js";
-import { BASES } from "../words.js";
+import { UNCONFIRMED } from "../words.js";
 import { earlierCaption, picture } from "./stage.js";
 
 const STEADY_MS = 2000;
@@ -10,7 +10,7 @@ const STEADY_MS = 2000;
 export function sitePanel({ examination, sites, not_looked_for }) {
   const [view, list, count, trouble] = [h("figure.earlier"), h("ul.checklist"), h("span.muted"), h("div")];
   const [kept, matched] = [keeping(), new Map()];
-  let state = { shown: 0, inView: {}, seen: [], marked: [] };
+  let state = { shown: 0, inView: {}, seen: [], unconfirmed: {}, marked: [] };
 
   function earlierView(index, frame) {
     const [when, path] = [h("span"), `live/${examination}/views/${index}${frame ? `?view=${frame}` : ""}`];
@@ -29,12 +29,14 @@ export function sitePanel({ examination, sites, not_looked_for }) {
     if (view_frame && view_frame !== last?.frame && !(last?.since > performance.now() - STEADY_MS))
       matched.set(site, { frame: view_frame, since: performance.now() });
   }
-  const drawList = onChange(({ shown, inView, seen, marked }) => {
+  const drawList = onChange(({ shown, inView, seen, unconfirmed, marked }) => {
     const item = (site, kind, sign, words) =>
       h(`li.${kind}`, { "aria-current": site === sites[shown] }, h("i", sign), h("bdi", site), h("span", words));
     function known(site) {
       if (inView[site] === "pattern") return item(site, "in-view", "◉", "In view");
-      if (Object.hasOwn(inView, site)) return item(site, "maybe-in-view", "◌", BASES[inView[site]].short);
+      if (Object.hasOwn(inView, site))
+        return item(site, "maybe-in-view", "◌", UNCONFIRMED[inView[site]] ?? "Scene only");
+      if (Object.hasOwn(unconfirmed, site)) return item(site, "unconfirmed", "◌", unconfirmed[site]);
       return seen.includes(site) ? item(site, "seen", "✓", "Seen") : item(site, "unseen", "○", "Not seen");
     }
     fill(
@@ -56,8 +58,8 @@ export function sitePanel({ examination, sites, not_looked_for }) {
   return {
     element: h("aside", trouble, sites.length > 0 && view, h(".row.spread", h("h2", "Sites"), count), list),
     step: (by) => update({ shown: (state.shown + by + sites.length) % sites.length }),
-    showStatus({ seen, marked, problem }) {
-      update({ seen, marked });
+    showStatus({ seen, unconfirmed, marked, problem }) {
+      update({ seen, unconfirmed, marked });
       drawProblem(problem);
     },
     /** The surest first. */
@@ -65,7 +67,7 @@ export function sitePanel({ examination, sites, not_looked_for }) {
       spots.forEach(noteMatch);
       const names = spots.map((spot) => spot.site);
       const keep = !names.length || names.includes(sites[state.shown]);
-      const inView = Object.fromEntries(spots.map((spot) => [spot.site, spot.basis]).sort());
+      const inView = Object.fromEntries(spots.map((spot) => [spot.site, spot.x == null ? "scene" : spot.basis]).sort());
       update({ inView, shown: keep ? state.shown : sites.indexOf(names[0]) });
     },
   };

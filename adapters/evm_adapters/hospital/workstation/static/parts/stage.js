@@ -2,7 +2,7 @@
 
 import { getFrame } from "../api.js";
 import { dialog, fill, h } from "../dom.js";
-import { BASES, date, percent } from "../words.js";
+import { date, percent, UNCONFIRMED } from "../words.js";
 
 /** Pixel centres are whole numbers. */
 const position = (frame, { x, y }) => ({ "--x": (x + 0.5) / frame.width, "--y": (y + 0.5) / frame.height });
@@ -10,7 +10,7 @@ const position = (frame, { x, y }) => ({ "--x": (x + 0.5) / frame.width, "--y": 
 /** The ring is as wide as the site may be off. It is solid only where the site has been confirmed. */
 function marker(frame, spot) {
   const confidence = spot.confidence != null && h("b", percent(spot.confidence));
-  const basis = spot.x != null && BASES[spot.basis]?.short;
+  const basis = spot.x != null && UNCONFIRMED[spot.basis];
   const label = spot.site && h("span.label", h("bdi", spot.site), confidence, basis && h("i", basis));
   if (spot.x == null) return h(".scene", label, "in this scene");
   const { "--x": x, "--y": y } = position(frame, spot);

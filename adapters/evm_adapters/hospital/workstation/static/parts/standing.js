@@ -20,6 +20,7 @@ export function outcome({ run, deliveries, withdrawals }) {
   const held = deliveries.filter((each) => each.stored);
   return [
     run && badge("plain", `${run.seen} of ${run.sites} seen`),
+    Object.entries(run?.unconfirmed ?? {}).map(([result, sites]) => badge("look", `${sites} ${result.toLowerCase()}`)),
     run?.undecided > 0 && badge("warn", `${counted(run.undecided, "visit")} to decide`),
     run?.outdated && badge("warn", "Out of date"),
     held.length > 0 &&

@@ -2,7 +2,7 @@
 
 import { put } from "../api.js";
 import { badge, h, keeping, setChildren } from "../dom.js";
-import { BASES, clock, counted, percent } from "../words.js";
+import { clock, counted, percent } from "../words.js";
 import { pairOfFigures } from "./stage.js";
 
 /** Cards outlast a change, so that their pictures and the focus stay. `onDecided` fetches the sites again. */
@@ -28,7 +28,7 @@ export function visitList(path, onDecided) {
         return card.element;
       });
       const unseen = site.reason && kept(`${address} unseen ${editable}`, () => notSeen(address, site, verdict));
-      const title = h(".row", h("h2", site.name), badge("plain", siteState(site)));
+      const title = h(".row", h("h2", site.name), resultBadge(site.result), h("span.muted", tally(site)));
       return setChildren(
         kept(address, () => h("section")),
         [title, ...visits, unseen],
@@ -39,8 +39,9 @@ export function visitList(path, onDecided) {
   return { element, show };
 }
 
-function siteState({ looked_for, visits }) {
-  if (!visits.length) return looked_for ? "Not seen" : "Not looked for";
+const resultBadge = ({ style, title }) => badge(style === "unseen" ? "plain" : style, title);
+
+function tally({ visits }) {
   const stills = visits.filter((visit) => visit.file).length;
   const passes = visits.length - stills;
   return [passes && counted(passes, "visit"), stills && `In ${counted(stills, "still")}`].filter(Boolean).join(" · ");
@@ -64,7 +65,7 @@ function visitCard(address, site, visit, decide) {
     !found && h("small", "Chosen by a reviewer"),
     found && !visit.file && h("small", counted(visit.sightings, "sighting")),
     found && h("small", `Confidence ${percent(visit.confidence)}`),
-    found && h(`small.basis.${visit.basis}`, visit.x == null ? "The scene only" : BASES[visit.basis].long),
+    found && h(`small.basis.${visit.basis}`, visit.result.meaning),
   );
   const element = h(
     ".card.visit",

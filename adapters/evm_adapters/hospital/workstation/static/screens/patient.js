@@ -13,10 +13,10 @@ import { examinationDate, patientFacts } from "../words.js";
 
 const STATES = {
   marked: ["good", "Marked"],
-  accepted: ["good", "Seen, accepted"],
-  "accepted earlier": ["good", "Seen, accepted"],
+  accepted: ["good", "accepted"],
+  "accepted earlier": ["good", "Accepted"],
   linked: ["good", "Linked"],
-  undecided: ["warn", "Seen, to decide"],
+  undecided: ["warn", "to decide"],
   rejected: ["plain", "Visits rejected", "What the software proposed was not this site."],
   "not seen": ["plain", "Not seen", "This does not mean that it is gone."],
   "not looked for": ["warn", "Not looked for"],
@@ -68,8 +68,9 @@ function sitesTable(record, kept, refresh) {
   return h("table", h("thead", h("tr", h("td"), record.examinations.map(column))), h("tbody", record.sites.map(row)));
 }
 
-function cell(site, { state, picture, frame }, examination, kept) {
-  const [kind, words, why] = STATES[state];
+function cell(site, { state, result, picture, frame }, examination, kept) {
+  const [kind, standing, why] = STATES[state];
+  const words = result ? `${result}, ${standing}` : standing;
   const path = `examinations/${examination.id}`;
   const caption = `${site.name}, ${examinationDate(examination)}`;
   // A run's or a mark's picture changes only with the examination's work.
