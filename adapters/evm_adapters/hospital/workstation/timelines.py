@@ -45,8 +45,8 @@ def _cell(
     entered = next((each for each in attestations if each.examination == stored.id), None)
     if best and run and not (entered and entered.kind == "mark"):
         state = "accepted" if best.accepted else "undecided"
-        picture = f"runs/{run.id}/sites/{uid}/now/{best.best_frame}"
-        return {"state": state, "result": verdicts.of_visit(best).title, "picture": picture}
+        now = f"runs/{run.id}/sites/{uid}/now/{best.best_frame}"
+        return {"state": state, "result": verdicts.of_visit(best).title, "picture": now}
     if entered:
         shown = entered.kind == "visit" or (stored.indexed and not any(job.kind == "mark" for job in stored.jobs))
         state = {"mark": "marked", "visit": "accepted earlier", "link": "linked"}[entered.kind]

@@ -216,3 +216,28 @@ def test_live_tells_a_marker_by_look_from_a_confirmed_one(workspace, earlier, en
         expect(page.locator(".checklist .unconfirmed")).to_contain_text(verdicts.BY_LOOK.title)
         expect(page.get_by_text("1 of 2 seen")).to_be_visible()
         expect(page.locator("figure.earlier")).to_contain_text(re.compile("site-2.*1 Jan 2025, frame 5"))
+
+
+def test_live_keeps_an_earlier_view_while_the_next_loads_and_says_when_the_server_is_gone(
+    workspace, earlier, endoscope, easy_phantom
+):
+    sockets, held = [], []
+    with served(workspace) as address, browsing(address) as page:
+        page.route_web_socket("**/frames*", lambda route: sockets.append(route) or route.connect_to_server())
+        page.reload()
+        page.route("**/views/1*", lambda route: held.append(route))
+        page.get_by_role("link", name="New live examination").click()
+        expect(page.get_by_role("radio", name="Prüfling")).to_be_checked()
+        button(page, "Start and record").click()
+        view = page.locator("figure.earlier:has(.stage[data-frame])")
+        expect(view).to_contain_text("site-1")
+        endoscope.plug_in(easy_phantom.diagnostic[easy_phantom.diagnostic.marks[1].frame - 1])
+        expect(page.locator(".checklist .in-view")).to_contain_text("site-2")
+        expect(view).to_contain_text("site-1")
+        page.unroute("**/views/1*")
+        expect(view).to_contain_text("site-2")
+
+        page.route_web_socket("**/frames*", lambda route: None)
+        sockets[0].close()
+        expect(page.locator(".alarm")).to_contain_text("The server does not answer")
+        expect(page.locator(".live-bar.stopped")).to_be_visible()

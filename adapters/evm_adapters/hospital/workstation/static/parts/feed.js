@@ -5,7 +5,7 @@ import { socket, unpackFrame } from "../api.js";
 const STALLED_AFTER_MS = 700;
 const RECONNECT_MS = 500;
 
-export function watchFeed(path, signal, { onFrame, onStatus, onStall }) {
+export function watchFeed(path, signal, { onFrame, onStatus, onStall, onLost }) {
   let connection, watchdog;
   let drawn = Promise.resolve();
 
@@ -27,7 +27,10 @@ export function watchFeed(path, signal, { onFrame, onStatus, onStall }) {
       const decoding = unpackFrame(data);
       drawn = drawn.then(() => draw(target, decoding)).catch(() => target.close());
     };
-    connection.onclose = () => setTimeout(connect, RECONNECT_MS);
+    connection.onclose = () => {
+      onLost();
+      setTimeout(connect, RECONNECT_MS);
+    };
   }
   signal.addEventListener("abort", () => {
     clearTimeout(watchdog);

@@ -1,8 +1,10 @@
 // Beside the live picture: a site's earlier view, and the checklist.
 
+import { getFrame } from "../api.js";
 import { fill, h, keeping, onChange } from "../dom.js";
 import { UNCONFIRMED } from "../words.js";
-import { earlierCaption, picture } from "./stage.js";
+import { newestOnly } from "./newest.js";
+import { earlierCaption, Stage } from "./stage.js";
 
 const STEADY_MS = 2000;
 
@@ -12,16 +14,21 @@ export function sitePanel({ examination, sites, not_looked_for }) {
   const [kept, matched] = [keeping(), new Map()];
   let state = { shown: 0, inView: {}, seen: [], unconfirmed: {}, marked: [] };
 
-  function earlierView(index, frame) {
-    const [when, path] = [h("span"), `live/${examination}/views/${index}${frame ? `?view=${frame}` : ""}`];
-    const onShown = (facts) => (when.textContent = earlierCaption(facts));
-    return [picture(path, `Earlier view of ${sites[index]}`, onShown), h("figcaption", h("bdi", sites[index]), when)];
+  async function earlierView(index, frame) {
+    const name = h("bdi", sites[index]);
+    try {
+      const facts = await getFrame(`live/${examination}/views/${index}${frame ? `?view=${frame}` : ""}`);
+      const stage = new Stage();
+      Object.assign(stage.element, { role: "img", ariaLabel: `Earlier view of ${sites[index]}` });
+      stage.show(facts);
+      return [stage.element, h("figcaption", name, h("span", earlierCaption(facts)))];
+    } catch (error) {
+      return h("figcaption", name, h("small", error.message));
+    }
   }
-  const drawView = onChange(([index, frame]) =>
-    fill(
-      view,
-      kept(`${index} ${frame}`, () => earlierView(index, frame)),
-    ),
+  /** A view stays, under its own name, until the next has arrived. */
+  const drawView = onChange(
+    newestOnly(async ([index, frame]) => fill(view, await kept(`${index} ${frame}`, () => earlierView(index, frame)))),
   );
   /** Neighbouring frames match different views, and the picture must not flicker between them. */
   function noteMatch({ site, view_frame }) {

@@ -76,6 +76,11 @@ export default async function live(screen) {
       alarmTitle.textContent = "Feed stalled: this picture is not live";
       alarm.hidden = false;
     },
+    onLost() {
+      alarmText.textContent = "The server does not answer, so recording may have stopped. What was recorded is kept.";
+      bar.classList.add("stopped");
+      figures.hidden = true;
+    },
     onStatus(status) {
       if (status.ended) return leave(status.examination);
       if (status.stopped) alarmTitle.textContent = "The feed has ended. Press E to finish.";
