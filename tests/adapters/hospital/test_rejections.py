@@ -88,6 +88,29 @@ def test_marks_follow_corrected_objects_that_came_before_the_note(workspace, stu
     assert workspace.marks.get(2) == [mark.model_copy(update={"frame": CLIP_FRAMES + 2})]
 
 
+def test_marks_do_not_follow_the_same_picture_into_a_study_of_another_day(workspace, studies, tmp_path):
+    def copy(patient, day):
+        return changed(studies.earlier[1], tmp_path, patient + day, PatientID=patient, StudyDate=day)
+
+    misfiled = copy("WRONG", "20250101")
+    settle(workspace, misfiled, copy("STRANGER", "20240101"))
+    (mark,) = workspace.marks.set(1, [Mark(site="by hand", frame=2)], "tester")
+    settle(workspace, rejection_of([misfiled], tmp_path))
+    assert workspace.marks.get(1) == [mark]
+    settle(workspace, copy("RIGHT", "20250101"), copy("RIGHT", "20260101"))
+    marked = [key for key, number in by_patient(workspace).items() if workspace.marks.get(number)]
+    assert marked == [("RIGHT", "20250101")]
+
+
+def test_marks_wait_where_two_studies_could_be_the_corrected_one(workspace, studies, tmp_path):
+    misfiled, *others = (changed(studies.earlier[1], tmp_path, each, PatientID=each) for each in ("WRONG", "A", "B"))
+    settle(workspace, misfiled, *others)
+    marks = workspace.marks.set(1, [Mark(site="by hand", frame=2)], "tester")
+    settle(workspace, rejection_of([misfiled], tmp_path))
+    assert [workspace.marks.get(number) for number in (1, 2, 3)] == [marks, [], []]
+    assert "withdrawn" in workspace.examinations.get(1).problems[0]
+
+
 def test_one_poor_clip_is_dropped_and_the_report_replaced(marked, studies, tmp_path):
     settle(marked, *studies.later)
     settle(marked, rejection_of(studies.later[:1], tmp_path, "113001"), studies.later[0])

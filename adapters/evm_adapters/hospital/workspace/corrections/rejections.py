@@ -3,6 +3,7 @@
 from evm_adapters.dicom.rejection import RETENTION_EXPIRED, Rejection
 from evm_adapters.hospital.workspace.corrections.settling import Settling
 from evm_adapters.hospital.workspace.entered.frames import has_entries, move_entries
+from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.objects import StoredObject
 from evm_adapters.hospital.workspace.part import Part
 from evm_platform.examination.identity import Identity, Study
@@ -56,9 +57,21 @@ class Rejections(Part):
                         self._hand_over(work, objects.get(number), twin)
 
     def _twin_of(self, number: int) -> StoredObject | None:
-        row = self._database.row("SELECT content FROM objects WHERE id = ? AND content NOTNULL", number)
-        twins = self._workspace.objects.with_content(row["content"]) if row else []
-        return max((each for each in twins if each.position), key=lambda each: each.added, default=None)
+        """Equal pixels prove little, since a test card or a blank picture can be in anyone's study.
+
+        The twin is of the same day, or else of the same patient. Where several examinations fit, none is chosen.
+        """
+        row = self._database.row("SELECT examination, content FROM objects WHERE id = ? AND content NOTNULL", number)
+        if row is None:
+            return None
+        examination = self._workspace.examinations.get
+        old = examination(row["examination"])
+        twins = [each for each in self._workspace.objects.with_content(row["content"]) if each.position]
+        same_day = [each for each in twins if _stated_day(examination(each.examination)) == _stated_day(old)]
+        fitting = same_day or [each for each in twins if examination(each.examination).patient == old.patient]
+        if len({each.examination for each in fitting}) != 1:
+            return None
+        return max(fitting, key=lambda each: each.added)
 
     def _hand_over(self, work: Settling, rejected: StoredObject, twin: StoredObject) -> None:
         objects, examinations = self._workspace.objects, self._workspace.examinations
@@ -122,6 +135,10 @@ class Rejections(Part):
         for each in named:
             if each.kind == "pictures" and not self._jobs.unfinished(each.examination):
                 self._database.rows("UPDATE objects SET file = NULL, problem = '' WHERE id = ?", each.id)
+
+
+def _stated_day(stored: StoredExamination) -> str:
+    return ((stored.stated or Identity()).study or Study()).date
 
 
 def _filing(identity: Identity) -> tuple[str, str, str]:
