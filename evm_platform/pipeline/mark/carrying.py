@@ -44,7 +44,10 @@ def check_new(later: Baseline, earlier: Baseline, searched: ExaminationInfo | No
     content = _content(later.examination)
     held = [_content(past.examination) for past in (*earlier.reported.examinations, *earlier.examinations)]
     if content in held and all(clip.sha256 for clip in later.examination.clips):
-        raise EvmError("The baseline holds this examination already. Give the one that came after it.")
+        raise EvmError(
+            "The baseline holds this examination already. Give the one that came after it, "
+            "or to change its marks, the baseline from before it."
+        )
     if searched and _content(searched) != content:
         raise EvmError("The results are of another examination. Give those that `evm retarget` wrote for this one.")
 

@@ -45,7 +45,7 @@ class Corrections(Part):
             self._drop_unused_identifiers(old, patient)
             work.settle([old.patient, patient])
             if lapsed := before - self._in_force(old.patient, patient):
-                what = counted(len(lapsed), "verdict, link or clip")
+                what = "1 verdict, link or clip" if len(lapsed) == 1 else f"{len(lapsed)} verdicts, links or clips"
                 work.said.append(f"Kept, but not counted while the site is another patient's: {what}.")
             new = filing.identity
             filed = {"patient_id": new.patient and new.patient.id, "accession": new.study and new.study.accession}
