@@ -71,7 +71,7 @@ def main() -> None:
         size = (folder / "video.dcm").stat().st_size / 10**9
         (folder / "evm.toml").write_text(f"""
             node = {{ port = {orthanc.node_port}, quiet_seconds = 0, send_to = "get" }}
-            pacs.node.url = "dicom://EVM@127.0.0.1:{orthanc.node_port}"
+            pacs.node = {{ url = "dicom://EVM@127.0.0.1:{orthanc.node_port}", queries = false }}
             pacs.get.url = "{orthanc.url}"
             pacs.move = {{ url = "{orthanc.url}", retrieve = "move", move_port = {orthanc.move_port} }}
             pacs.web = {{ url = "{orthanc.web_url}", timeout_seconds = 600 }}
