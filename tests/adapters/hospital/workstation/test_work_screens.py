@@ -14,6 +14,7 @@ from evm_platform.baseline.sites import Findability
 from evm_platform.examination.identity import Identity
 from evm_platform.pipeline.mark.marks import Mark
 from evm_platform.pipeline.recognition import Recogniser
+from evm_platform.pipeline.retarget.results import stored_values
 from tests.adapters.hospital.studies import PATIENT, decide_all, report_of, settle, verdicts_in
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idle, on_screen, served
 from tests.orthanc import wait_for
@@ -219,23 +220,33 @@ def test_live_tells_a_marker_by_look_from_a_confirmed_one(workspace, earlier, en
 
 
 def test_live_keeps_an_earlier_view_while_the_next_loads_and_says_when_the_server_is_gone(
-    workspace, earlier, endoscope, easy_phantom
+    workspace, earlier, endoscope, easy_phantom, monkeypatch
 ):
-    sockets, held = [], []
+    # The tests' quick method does not say which view matched.
+    marked = {mark.site: mark.frame for mark in workspace.marks.get(earlier)}
+    monkeypatch.setattr(
+        "evm_adapters.hospital.workstation.display.stored_values",
+        lambda sighting: stored_values(sighting) | {"view_frame": marked[sighting.site]},
+    )
+    sockets, held, matched_view = [], [], re.compile(r"/views/\d\?view=")
     with served(workspace) as address, browsing(address) as page:
         page.route_web_socket("**/frames*", lambda route: sockets.append(route) or route.connect_to_server())
         page.reload()
-        page.route("**/views/1*", lambda route: held.append(route))
+        page.route(matched_view, lambda route: held.append(route))
         page.get_by_role("link", name="New live examination").click()
         expect(page.get_by_role("radio", name="Prüfling")).to_be_checked()
         button(page, "Start and record").click()
-        view = page.locator("figure.earlier:has(.stage[data-frame])")
-        expect(view).to_contain_text("site-1")
-        endoscope.plug_in(easy_phantom.diagnostic[easy_phantom.diagnostic.marks[1].frame - 1])
-        expect(page.locator(".checklist .in-view")).to_contain_text("site-2")
-        expect(view).to_contain_text("site-1")
-        page.unroute("**/views/1*")
+        view, picture = page.locator("figure.earlier"), page.locator("figure.earlier .stage[data-frame]")
+        expect(picture).to_be_visible()
+        first, second = (easy_phantom.diagnostic[each.frame - 1] for each in easy_phantom.diagnostic.marks)
+        with page.expect_request(matched_view):
+            endoscope.plug_in(first)
+        expect(picture).to_be_visible()
+        endoscope.picture = second
         expect(view).to_contain_text("site-2")
+        expect(picture).to_have_count(0)
+        page.unroute(matched_view)
+        expect(picture).to_be_visible()
 
         page.route_web_socket("**/frames*", lambda route: None)
         sockets[0].close()

@@ -11,7 +11,7 @@ const STEADY_MS = 2000;
 /** The earlier view is the one that matched the site in view, and otherwise stays on the last one chosen. */
 export function sitePanel({ examination, sites, not_looked_for }) {
   const [view, list, count, trouble] = [h("figure.earlier"), h("ul.checklist"), h("span.muted"), h("div")];
-  const [kept, matched] = [keeping(), new Map()];
+  const [kept, matched, arrived] = [keeping(), new Map(), new Map()];
   let state = { shown: 0, inView: {}, seen: [], unconfirmed: {}, marked: [] };
 
   async function earlierView(index, frame) {
@@ -26,10 +26,18 @@ export function sitePanel({ examination, sites, not_looked_for }) {
       return h("figcaption", name, h("small", error.message));
     }
   }
-  /** A view stays, under its own name, until the next has arrived. */
-  const drawView = onChange(
-    newestOnly(async ([index, frame]) => fill(view, await kept(`${index} ${frame}`, () => earlierView(index, frame)))),
-  );
+  /** A site's view stays until its next has arrived, but never stands beside another site. */
+  function showArrived() {
+    fill(view, arrived.get(state.shown) ?? [new Stage().element, h("figcaption", h("bdi", sites[state.shown]))]);
+  }
+  const fetchView = newestOnly(async ([index, frame]) => {
+    arrived.set(index, await kept(`${index} ${frame}`, () => earlierView(index, frame)));
+    showArrived();
+  });
+  const drawView = onChange((wanted) => {
+    showArrived();
+    return fetchView(wanted);
+  });
   /** Neighbouring frames match different views, and the picture must not flicker between them. */
   function noteMatch({ site, view_frame }) {
     const last = matched.get(site);

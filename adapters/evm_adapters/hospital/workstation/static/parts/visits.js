@@ -65,7 +65,7 @@ function visitCard(address, site, visit, decide) {
     !found && h("small", "Chosen by a reviewer"),
     found && !visit.file && h("small", counted(visit.sightings, "sighting")),
     found && h("small", `Confidence ${percent(visit.confidence)}`),
-    found && h(`small.basis.${visit.basis}`, visit.result.meaning),
+    found && h(`small.basis.${visit.basis}`, `${visit.result.title}. ${visit.result.meaning}`),
   );
   const element = h(
     ".card.visit",
