@@ -6,8 +6,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from evm_plugins._route.links import Link
 from evm_plugins._route.tuning import Joining
@@ -85,6 +83,10 @@ def _bridge(stretches: np.ndarray, places: np.ndarray, times: np.ndarray, tuning
 
 def _relaxed(places: np.ndarray, links: Sequence[Link], tuning: Joining) -> np.ndarray:
     """Least squares over all links, with next to no weight for those that disagree with the rest."""
+    # Only indexing comes here, and a run should not wait for these.
+    from scipy import sparse
+    from scipy.sparse.linalg import spsolve
+
     table = np.array(links)
     unit = sparse.eye_array(len(places), format="csr")
     differences = unit[table[:, 1].astype(int)] - unit[table[:, 0].astype(int)]
