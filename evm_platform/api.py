@@ -9,6 +9,7 @@ from typing import Any
 
 from evm_platform.base.errors import EvmError, suggest
 from evm_platform.base.files import PathLike
+from evm_platform.base.memory import release_freed_memory
 from evm_platform.base.progress import Progress, silent
 from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.replacing import check_baseline_path, save_keeping_marks
@@ -218,6 +219,8 @@ def retarget(
     for picture in read_pictures(examination, "Looking for the sites", progress, retargeter.prepare):
         visits.add(retargeter.step(picture), picture)
     run = visits.finish(examination, identity)
+    del retargeter  # It holds every view that was aligned.
+    release_freed_memory()
     if output:
         inputs = [clip.name for clip in (*earlier_clips, *examination.info.clips)]
         write_reports(run, Path(output), writers, progress, owner=owner, inputs=inputs)
