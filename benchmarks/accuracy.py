@@ -16,7 +16,7 @@ PHANTOMS = {
     "45 % changed, turned 150 degrees": Phantom(seed=202, frames=400, sites=4, probes=3, change=0.45, turn=150),
     "narrow band later, round field": Phantom(seed=203, frames=300, later_light="narrow", shape="circle", turn=-25),
     "healed, another scope": Phantom(seed=204, healed=True, varied=True, change=0.3, later_scope=Scope.from_seed(4)),
-    "soft mucosa, polyps among decoys": Phantom(seed=205, sites=2, decoys=2, polyps=True, soft=0.8, varied=True),
+    "soft mucosa, polyps among decoys": Phantom(seed=215, sites=2, decoys=2, polyps=True, soft=0.8, varied=True),
     "two rings of four": Phantom(seed=206, sites=8, layout="ring", change=0.2, turn=40, varied=True),
     "far, and later near": Phantom(seed=207, frames=200, sites=1, distance=1.8, later_distance=0.6, varied=True),
 }

@@ -68,7 +68,7 @@ class Looking(Configurable):
     spot_weight: float = number(3, 0, 100, "Log odds for each unit of closeness of the spot.")
     peak_even: float = number(0.92, 0, 1, "A second peak with this share of the first leaves the point an even bet.")
     peak_weight: float = number(12, 0, 100, "Log odds for each unit by which the second peak is lower.")
-    elsewhere: float = number(5, 0, 3600, "Key frames this many seconds from every view count as other places.")
+    elsewhere: float = number(1.5, 0, 3600, "Key frames this many seconds from every view count as other places.")
     elsewhere_share: float = number(0.9, 0, 1, "A scene must be closer than this share of the other places.")
     elsewhere_margin: float = number(0.3, 0, 10, "How much closer than those it must be, for an even bet.")
     monotonous: float = number(4.0, 0, 10, "An examination is all alike if half of it is this close to a scene.")

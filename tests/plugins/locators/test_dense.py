@@ -100,3 +100,16 @@ def test_sites_that_share_a_view_cost_each_other_nothing():
     alone = markers_of_the_first(patient.diagnostic.marks[:1])
     assert alone > 30
     assert markers_of_the_first(patient.diagnostic.marks) >= 0.97 * alone
+
+
+def test_another_polyp_in_the_same_mucosa_is_not_taken_for_the_site():
+    patient = Phantom(seed=205, sites=2, decoys=2, polyps=True, soft=0.8, varied=True)
+    baseline = evm_platform.index(patient.diagnostic, patient.diagnostic.marks)
+    truth = {(row.frame, row.site): row for row in patient.surveillance.truth}
+    right = [
+        (row := truth.get((frame.moment.number, each.site))) and math.dist(each.point, row[2:4]) <= row.radius
+        for frame in evm_platform.retarget(baseline, patient.surveillance).frames
+        for each in frame.sightings
+    ]
+    assert len(right) > 100
+    assert sum(map(bool, right)) >= 0.98 * len(right)
