@@ -32,7 +32,7 @@ from evm_platform.pipeline.retarget.visits import VisitGatherer
 from evm_platform.reading import read_pictures
 from evm_platform.registry.host import Host
 from evm_platform.registry.plugin import Spec, blaming_plugins, create
-from evm_platform.stages.method import DEFAULT_METHOD, Method, Settings, load_method
+from evm_platform.stages.method import DEFAULT_METHOD, Method, Settings, for_another_examination, load_method
 
 
 @blaming_plugins()
@@ -137,7 +137,7 @@ def link(
         prepare_output(output, source, identity)
         if sites is not None:
             preview_marks(read_marks, source, identity, [site.name for site in earlier.sites])
-        method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
+        method = for_another_examination(host, earlier.method)
         first = _index(source, identity, method, progress)
     marks = read_marks(first.examination, first.identity)
     if pairs:
@@ -181,7 +181,7 @@ def carry(
         prepare_output(output, source, identity)
         if sites is not None:
             preview_marks(read_marks, source, identity)
-        method = load_method(host, earlier.method, {"quality.accept": [], "quality.reject": []})
+        method = for_another_examination(host, earlier.method)
         latest = _index(source, identity, method, progress)
     check_new(latest, earlier, result.examination if result else None)
     marks = with_known_uids(marks_of(latest) + read_marks(latest.examination, latest.identity), earlier, close)

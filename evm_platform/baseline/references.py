@@ -8,6 +8,7 @@ from evm_platform.base.arrays import stack
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
 from evm_platform.baseline.model import Baseline
+from evm_platform.baseline.views import informative_frames, spots_by_frame
 from evm_platform.examination.picture import Picture
 from evm_platform.stages.sightings import Candidate
 from evm_platform.stages.space import FEWEST_TO_EMBED, EmbeddedSpace, Space, State
@@ -30,16 +31,15 @@ class Reference(NamedTuple):
 
 def place_keys(baseline: Baseline) -> list[Key]:
     """The references that tell which segment a frame shows, or which uninformative cluster it resembles."""
-    table, with_uninformative = baseline.frames, baseline.method.quality.decide == "cluster"
-    chosen = [number for number in baseline.key_frames if with_uninformative or table.informative[number - 1]]
+    with_uninformative = baseline.method.quality.decide == "cluster"
+    chosen = list(baseline.key_frames) if with_uninformative else informative_frames(baseline)
     return [Key(number, 0) for number in chosen]
 
 
 def view_keys(baseline: Baseline) -> list[Key]:
     """The references that hold sites."""
     turns = baseline.method.recognition.turns
-    frames = sorted({spot.frame for site in baseline.sites for spot in site.views})
-    return [Key(number, round(360 * step / turns)) for number in frames for step in range(turns)]
+    return [Key(number, round(360 * step / turns)) for number in spots_by_frame(baseline) for step in range(turns)]
 
 
 class References:

@@ -197,6 +197,11 @@ def load_method(host: Host, method: str | Path | Method = DEFAULT_METHOD, settin
     return built
 
 
+def for_another_examination(host: Host, method: Method) -> Method:
+    """Without its overruled quality clusters, whose numbers hold in one examination only."""
+    return load_method(host, method, {"quality.accept": [], "quality.reject": []})
+
+
 def read_recipe(host: Host, method: str | Path | Configurable, settings: Settings = ()) -> dict[str, Any]:
     """A recipe's tables, laid over the recipe that it `extends` and under the settings."""
     recipe = method.recipe() if isinstance(method, Configurable) else _read_file(host, method, ())

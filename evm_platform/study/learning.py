@@ -13,7 +13,7 @@ from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import Picture
 from evm_platform.pipeline.index.indexer import Indexer
 from evm_platform.pipeline.mark.marks import Mark
-from evm_platform.stages.method import Method, load_method
+from evm_platform.stages.method import Method, for_another_examination
 from evm_platform.study.cases import Case, Video
 from evm_platform.study.plan import Failures, Plan, baseline_key
 from evm_platform.study.sharing import KeyFramePool, Meter, SharedPicture
@@ -33,10 +33,7 @@ def learn(plan: Plan, case: Case) -> Failures:
     direct = _index(plan, case.diagnostic, methods, failures)
     first_runs = {}
     if case.first_run:
-        # Overruled clusters are numbered for the diagnostic examination alone.
-        unruled = {
-            key: load_method(plan.host, methods[key], {"quality.accept": [], "quality.reject": []}) for key in direct
-        }
+        unruled = {key: for_another_examination(plan.host, methods[key]) for key in direct}
         first_runs = _index(plan, case.first_run, unruled, failures)
     for key in [key for key in methods if key not in failures]:
         with failures.of_method(key):

@@ -9,6 +9,7 @@ from evm_platform.base.arrays import stack
 from evm_platform.base.errors import EvmError
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import NO_SEGMENT, Baseline
+from evm_platform.baseline.views import informative_frames
 from evm_platform.pipeline.mark.marks import Mark
 from evm_platform.pipeline.recognition import Recogniser
 from evm_platform.stages.space import Space
@@ -39,7 +40,7 @@ def sites_by_segment(baseline: Baseline) -> dict[int, tuple[str, ...]]:
 def propose(earlier: Baseline, first_run: Baseline, most: int = 3) -> list[Proposal]:
     """For each earlier segment that holds a mark, the likeliest segments of the first run, best first."""
     kernel = earlier.method.recognition_kernel
-    frames = [frame for number, frame in first_run.key_frames.items() if first_run.frames.informative[number - 1]]
+    frames = [first_run.key_frames[number] for number in informative_frames(first_run)]
     if not frames:
         raise EvmError("The first run has no informative frame. Record it again.")
     segments = first_run.frames.segment[[frame.moment.number - 1 for frame in frames]]

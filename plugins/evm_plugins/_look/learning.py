@@ -48,16 +48,18 @@ def learn(
     plainness = max(0.0, tuning.standing_out - standing_out) / max(tuning.standing_out - tuning.plain, 1e-6)
     even = tuning.even + plainness * tuning.plain_penalty / max(tuning.scene_weight, 1e-6)
 
-    # The unturned teachers are enough to tell whether the examination is all alike.
+    # The scenes alone tell whether the examination is all alike, so the detector waits until it is wanted.
     pictures, shown = [each.picture for each in teachers], [view.picture for view in own]
-    look = _fitted(teachers, pictures, _scenes(shown, scene), even, tuning)
+    look = _of_scenes(_unlearnt(even), pictures, _scenes(shown, scene))
     if standing_out < tuning.striking and _sameness(look, site, views, places, scene) > tuning.monotonous:
         return None
     examples = [teacher.turned(quarters) for teacher in teachers for quarters in range(4)]
     shown += [each.picture for each in examples]
-    look = _fitted(examples, pictures, _scenes(shown, scene), max(even, _bar(look, own, places, scene, tuning)), tuning)
+    bar = _bar(look, own, places, scene, tuning)
+    look = _taught(look, examples, tuning)
+    look = replace(look, scenes=look.evened(_scenes(shown, scene)), even=np.array(max(even, bar)))
     if adopted := _adopted(look, views, places, scene, tuning):
-        look = _fitted(examples, pictures + adopted, _scenes(shown + adopted, scene), float(look.even), tuning)
+        look = _of_scenes(look, pictures + adopted, _scenes(shown + adopted, scene))
     return look
 
 
@@ -87,13 +89,21 @@ def _scenes(pictures: Sequence[Picture], scene: Kernel) -> np.ndarray:
     return np.stack([picture.describe(scene) for picture in pictures])
 
 
-def _fitted(
-    examples: list[Example], pictures: list[Picture], scenes: np.ndarray, even: float, tuning: Looking
-) -> Appearance:
+def _unlearnt(even: float) -> Appearance:
+    nothing = np.zeros(0)
+    return Appearance(nothing, nothing, nothing, np.array(even), nothing, nothing)
+
+
+def _of_scenes(look: Appearance, pictures: list[Picture], scenes: np.ndarray) -> Appearance:
+    """With these scenes, evened out by how the tokens vary within the pictures."""
     axes, damping = _variation(pictures)
-    spots = np.stack([spot(*each, tuning.width) for each in examples])
-    look = Appearance(axes, damping, scenes, np.array(even), _detector(examples, tuning), spots)
+    look = replace(look, axes=axes, damping=damping)
     return replace(look, scenes=look.evened(scenes))
+
+
+def _taught(look: Appearance, examples: list[Example], tuning: Looking) -> Appearance:
+    spots = np.stack([spot(*each, tuning.width) for each in examples])
+    return replace(look, detector=_detector(examples, tuning), spots=spots)
 
 
 def _variation(pictures: list[Picture]) -> tuple[np.ndarray, np.ndarray]:
