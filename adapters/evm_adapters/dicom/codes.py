@@ -61,6 +61,7 @@ BASES = {
     "look": private("LOOK", "By look only, not confirmed"),
     "surroundings": private("SURROUNDINGS", "By surroundings only, not confirmed"),
 }
+CHOSEN = private("REVIEWER", "Chosen by a reviewer, not recognised by the software")
 RADIUS = private("RADIUS", "Radius that holds the site nine times in ten")
 WHY_NOT_SEEN = private("WHY-NOT-SEEN", "Why it was not seen")
 LIKELIEST = private("LIKELIEST", "Likeliest frame, too weak for a marker")

@@ -123,11 +123,9 @@ def _current(site: SiteResult, run: Run, now: Evidence, in_words: bool) -> Itera
             now.study,
             "current",
             codes.ACCEPTED if visit.accepted else codes.SEEN,
-            content.certainty_in_words(visit.confidence)
-            if in_words
-            else content.certainty(visit.confidence, _algorithm(run.result)),
+            *_certainty(visit, run.result, in_words),
             content.region(now.frame(visit.best_frame), point),
-            *(_marker(visit) if point else []),
+            *_marker(visit),
             *content.images(now.frames(range(visit.first_frame, visit.last_frame + 1)), codes.VISIT_FRAMES),
             details=details if visit is described else None,
         )
@@ -141,7 +139,20 @@ def _study_of(extent: DatedExtent, then: Evidence, now: Evidence) -> str | None:
     return next((clip.dicom.study_uid for clip in clips if clip.dicom), None)
 
 
+def _certainty(visit: Visit, result: Result, in_words: bool) -> list[Dataset]:
+    """A frame that a reviewer chose has none: it rests on their word."""
+    if not visit.sightings:
+        return []
+    if in_words:
+        return [content.certainty_in_words(visit.confidence)]
+    return [content.certainty(visit.confidence, _algorithm(result))]
+
+
 def _marker(visit: Visit) -> list[Dataset]:
+    if not visit.sightings:
+        return [content.code(codes.BASIS, codes.CHOSEN)]
+    if visit.x is None:
+        return []
     radius = [content.number(codes.RADIUS, visit.radius, codes.PIXELS)] if visit.radius else []
     return [*radius, content.code(codes.BASIS, codes.BASES[visit.basis])]
 

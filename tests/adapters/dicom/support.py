@@ -126,7 +126,14 @@ def index(source, host, marks=MARKS, **options):
 def visit(first=3, best=7, last=9, x=40.0, y=30.25, confidence=0.875, accepted=None):
     # Unvalidated, so that a test can offer what no report may hold.
     return Visit.model_construct(
-        first_frame=first, best_frame=best, last_frame=last, x=x, y=y, confidence=confidence, accepted=accepted
+        sightings=1,
+        first_frame=first,
+        best_frame=best,
+        last_frame=last,
+        x=x,
+        y=y,
+        confidence=confidence,
+        accepted=accepted,
     )
 
 

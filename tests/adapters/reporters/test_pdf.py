@@ -170,3 +170,11 @@ def test_any_text_can_be_printed(line):
     for _ in range(40):
         text = "".join(chr(chance.randrange(*chance.choice(ranges))) for _ in range(25))
         assert "end" in text_of(line(f"{typesetting.isolated(text)} end")), ascii(text)
+
+
+def test_a_frame_that_a_reviewer_chose_is_not_passed_off_as_recognised(visited, pdf, written):
+    run = visited({"sightings": 0, "confidence": 0.013, "radius": None, "accepted": True})
+    page = (written("html", run) / "report.html").read_text(encoding="utf-8")
+    for text in (text_of(pdf(run)), page):
+        assert "1 of 2 sites seen again, 1 chosen by a reviewer" in text
+        assert not re.search(r"\b1\s%", text)

@@ -24,6 +24,10 @@ class ShownVisit(NamedTuple):
     verdict: verdicts.Verdict
 
     @property
+    def confidence(self) -> str:
+        return verdicts.confidence(self.visit)
+
+    @property
     def sureness(self) -> str:
         return verdicts.sureness(self.visit)
 

@@ -29,6 +29,7 @@ BY_SURROUNDINGS = Verdict(
 )
 SCENE_ONLY = Verdict("Scene only", "warn", "The scene was recognised, but no point in it.")
 MARKED = Verdict("Marked by hand", "good", "The software did not find it, and a person marked it.")
+CHOSEN = Verdict("Chosen by a reviewer", "good", "The software was not sure, and a person chose this frame.")
 NOT_SEEN = Verdict("Not seen", "unseen")
 NOT_SOUGHT = Verdict("Not looked for", "warn")
 
@@ -36,6 +37,8 @@ OF_BASIS: dict[Basis, Verdict] = {"pattern": SEEN, "look": BY_LOOK, "surrounding
 
 
 def of_visit(visit: Visit) -> Verdict:
+    if not visit.sightings:
+        return CHOSEN
     return SCENE_ONLY if visit.x is None else OF_BASIS[visit.basis]
 
 
@@ -68,9 +71,14 @@ def headline(run: Run) -> str:
     return ", ".join([seen, *(f"{count} {verdict.title.lower()}" for verdict, count in counts.items())])
 
 
+def confidence(visit: Visit) -> str:
+    """Empty for a frame that a reviewer chose: it rests on their word, not on the software's doubt."""
+    return percent(visit.confidence) if visit.sightings else ""
+
+
 def sureness(visit: Visit) -> str:
     """Such as "confidence 93 %; within 12 pixels; accepted on review"."""
-    parts = [f"confidence {percent(visit.confidence)}"]
+    parts = [f"confidence {confidence(visit)}"] if visit.sightings else []
     if visit.radius:
         parts.append(f"within {visit.radius:g} pixels")
     if visit.accepted:

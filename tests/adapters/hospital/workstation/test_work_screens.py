@@ -188,14 +188,20 @@ def test_a_site_that_was_not_seen_gives_its_reason_and_a_reviewer_can_find_it(
         page.keyboard.press("Escape")
 
         expect(unseen).to_contain_text("does not mean that it is gone")
-        unseen.locator(".glimpse", has_text="c.png").get_by_role("button", name="This is the site").click()
-        expect(unseen.locator(".visit")).to_contain_text("Chosen by a reviewer")
+        choose = unseen.locator(".glimpse", has_text="c.png").get_by_role("button", name="This is the site")
+        choose.click()
+        unseen.locator(".visit").press("r")
+        expect(unseen).to_contain_text("does not mean that it is gone")
+        choose.click()
+        expect(unseen.locator(".badge")).to_contain_text(verdicts.CHOSEN.title)
         button(page, "Look again").click()
         expect(page.get_by_label("Version").locator("option")).to_have_count(2)
         wait_for(lambda: not workspace.jobs.unfinished())
     assert verdicts_in(workspace, number)["site-2"] == [True]
     assert [(mark.site, mark.frame) for mark in workspace.marks.in_use(number)] == [("site-2", 3)]
-    assert "ACCEPTED" in str(report_of(workspace, number))
+    report = str(report_of(workspace, number))
+    assert "'ACCEPTED'" in report and "'REVIEWER'" in report and "'PATTERN'" not in report
+    assert report.count("Certainty of Finding") == len(verdicts_in(workspace, number)["site-1"])
 
 
 def test_live_tells_a_marker_by_look_from_a_confirmed_one(workspace, earlier, endoscope, easy_phantom, alter_sightings):

@@ -68,7 +68,8 @@ class Verdicts(Part):
     ) -> None:
         """Accept or reject the visit whose best frame this is; None takes the verdict back.
 
-        One of the likeliest frames of a site that was not seen becomes a visit in the same way.
+        One of the likeliest frames of a site that was not seen becomes a visit in the same way. Nobody else proposed
+        that visit, so rejecting it takes it back, and the site has its reason and its other frames again.
         `reviewer` is the name that reports show.
         """
         with self._database.transaction():
@@ -78,7 +79,7 @@ class Verdicts(Part):
             if not given and accepted is not None:
                 self._add(examination, uid, frame, {"accepted": accepted, "reviewer": reviewer}, by)
             for verdict in own or given:
-                if accepted is None:
+                if accepted is None or not (accepted or verdict.visit.sightings):
                     self._database.rows("DELETE FROM verdicts WHERE id = ?", verdict.id)
                 elif accepted != verdict.visit.accepted:
                     self._database.rows(
@@ -114,6 +115,8 @@ class Verdicts(Part):
         visit = next((each for each in proposed if each.best_frame == frame), None)
         if run is None or visit is None:
             raise EvmError(f"Examination {examination} has no such visit any more. Reload it.")
+        if not (decision["accepted"] or visit.sightings):
+            return
         site = self._workspace.sites.get(self._workspace.examinations.get(examination).patient, uid)
         picture = self._workspace.runs.best_frames(run)[visit.best_frame]
         self.store(examination, site.id, run.id, visit.model_copy(update=decision), picture, by)
@@ -133,10 +136,11 @@ def _offers(site: SiteResult) -> list[Visit]:
 
 
 def _as_visit(glimpse: Glimpse) -> Visit:
-    """It has no sighting: it rests on the reviewer's word."""
+    """It has no sighting: it rests on the reviewer's eye. No pattern confirms it, and no radius is known to hold it."""
     frames = dict.fromkeys(("first_frame", "last_frame", "best_frame"), glimpse.frame)
     times = dict.fromkeys(("start_time", "end_time"), glimpse.time)
-    return Visit.model_validate(glimpse.model_dump(exclude={"frame", "time"}) | frames | times | {"sightings": 0})
+    by_eye = {"sightings": 0, "basis": "look", "radius": None}
+    return Visit.model_validate(glimpse.model_dump(exclude={"frame", "time"}) | frames | times | by_eye)
 
 
 def _in_run(verdict: Verdict, run: int) -> Visit:

@@ -59,10 +59,11 @@ function visitCard(address, site, visit, decide) {
   const takeBack = button("button.quiet.take-back", "Take back", null);
   const span = `${clock(visit.start_time)} to ${clock(visit.end_time)}`;
   const found = visit.sightings > 0;
+  accept.hidden = reject.hidden = !found;
   const facts = h(
     "div",
     h("strong", visit.file ?? (found ? span : clock(visit.start_time))),
-    !found && h("small", "Chosen by a reviewer"),
+    !found && h("small", `${visit.result.title}. ${visit.result.meaning}`),
     found && !visit.file && h("small", counted(visit.sightings, "sighting")),
     found && h("small", `Confidence ${percent(visit.confidence)}`),
     found && h(`small.basis.${visit.basis}`, `${visit.result.title}. ${visit.result.meaning}`),
