@@ -54,6 +54,16 @@ def test_a_ring_lies_at_its_radius_and_is_solid_dashed_or_dotted(run, written, b
     assert ink(frame).any() == (basis == "pattern")
 
 
+def test_a_ring_keeps_its_colour_in_a_small_picture(run, written):
+    examination = Examination([ArrayClip([np.full((288, 384, 3), (200, 120, 90), np.uint8)], 25)])
+    sighting = Sighting("site-1", (190, 140), 1, radius=30, basis="look")
+    results = [FrameResult(frame.moment, True, 1, (sighting,)) for frame in examination.frames()]
+    result = run.result.model_copy(update={"examination": examination.info})
+    (frame,) = decoded(written("video", replace(run, examination=examination, frames=results, result=result)))
+    ring = frame[108:172, 158:222]
+    assert np.count_nonzero(ring[..., 2] - ring[..., 0] > 90) > 100
+
+
 def test_a_scene_that_nothing_verified_is_not_labelled_as_found(run, written, monkeypatch):
     labels = []
     monkeypatch.setattr(drawing, "_draw_plate", lambda *given: labels.append(given[4]))

@@ -100,7 +100,8 @@ def _draw_ring(image: np.ndarray, point: Point, ring: Ring) -> None:
     angles = 2 * np.pi * (np.arange(count)[:, None] + np.linspace(0, drawn, 2 + 90 // count)) / count
     arcs = ring.radius * np.dstack([np.cos(angles), np.sin(angles)])
     ticks = [np.outer(ring.ticks, direction) for direction in ((1, 0), (-1, 0), (0, 1), (0, -1))]
-    thickness = max(1, round(0.4 * unit))
+    # Video keeps colour at half the resolution, so a line of one pixel would turn grey.
+    thickness = max(2, round(0.4 * unit))
     # A dot as thin as a line would be lost in compression.
     strokes = (arcs, thickness if drawn else 2 * thickness), (ticks, thickness)
     for colour, wider in ((OUTLINE, 2), (ring.colour, 0)):
