@@ -89,6 +89,24 @@ def test_an_unsigned_report_of_nobody_says_so(missed, pdf):
     assert "does not mean that a lesion has gone" in pages[0]
 
 
+def test_not_seen_is_explained_beside_the_site_with_its_likeliest_frames(missed, pdf):
+    _, sites = text_of(pdf(missed)).split("Each site through its examinations")
+    assert "does not mean that a lesion has gone" in sites
+    assert all(f"frame {each.frame}," in sites for each in missed.result.sites[0].likeliest)
+
+
+def test_the_view_that_matched_stands_beside_the_mark_unless_it_is_the_mark(run, pdf):
+    site, visit = run.baseline.sites[0], run.result.sites[0].visits[0]
+    found = next(view for view in site.views if view not in site.marks)
+
+    def text(view):
+        return text_of(pdf(with_sites(run, ["alone"], visits=[visit.model_copy(update={"view_frame": view.frame})])))
+
+    assert all(f"frame {each.frame}," in text(found) for each in (found, site.marks[0]))
+    assert "matched" in text(found)
+    assert "matched" not in text(site.marks[0])
+
+
 def test_a_rejected_visit_is_not_shown_and_a_doubtful_one_says_why(rejected, visited, pdf):
     def pictures(document):
         return len(poppler("pdfimages", document, "-list", "-").splitlines()[2:])

@@ -2,6 +2,7 @@ from PIL import Image
 
 import evm_platform
 from evm_adapters.reporters.run.summary import summary
+from tests.pdfs import text_of
 
 
 def test_a_marker_by_look_is_said_not_to_be_confirmed(visited):
@@ -28,3 +29,11 @@ def test_stills_are_named_by_file_and_are_not_visits(baseline, phantom, written,
     assert next(summary(run)).startswith("site-1: seen in 3 stills; best in a&b.png (frame 1);")
     page = (written("html", run) / "report.html").read_text(encoding="utf-8")
     assert "3 stills" in page and "a&amp;b.png" in page and "3 visits" not in page
+    text = text_of((written("pdf", run) / "report.pdf").read_bytes())
+    assert "3 stills without a verdict" in text and "3 visits" not in text
+
+
+def test_one_confirmed_visit_does_not_make_the_others_confirmed(visited, written):
+    run = visited({}, {"basis": "look"}, {"basis": "surroundings"})
+    assert next(summary(run)).startswith("site-1: seen in 3 visits (2 not confirmed);")
+    assert "3 visits (2 not confirmed)" in (written("html", run) / "report.html").read_text(encoding="utf-8")

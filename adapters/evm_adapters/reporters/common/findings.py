@@ -115,7 +115,7 @@ def _finding(site: SiteResult, run: Run) -> Finding:
     return Finding(
         site=site,
         verdict=verdicts.of_site(site, run),
-        tally=verdicts.tally(site, run),
+        tally=verdicts.found_in(site, run),
         then=then,
         first_run=view if linked else None,
         matched=spot is not None,

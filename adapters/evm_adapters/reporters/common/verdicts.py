@@ -86,8 +86,15 @@ def sureness(visit: Visit) -> str:
     return "; ".join(parts)
 
 
-def tally(site: SiteResult, run: Run) -> str:
+def tally(visits: Sequence[Visit], run: Run) -> str:
     """Such as "2 visits and 9 stills". Stills of one lesion are often taken in one visit, so they count apart."""
-    stills = sum(run.best_frames[visit.best_frame].moment.still for visit in site.findings)
-    counts = {"visit": len(site.findings) - stills, "still": stills}
+    stills = sum(run.best_frames[visit.best_frame].moment.still for visit in visits)
+    counts = {"visit": len(visits) - stills, "still": stills}
     return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+
+
+def found_in(site: SiteResult, run: Run) -> str:
+    """Such as "9 stills (8 not confirmed)": one confirmed still must not lend its standing to the others."""
+    doubtful = sum(not of_visit(visit).confirmed for visit in site.findings)
+    every = tally(site.findings, run)
+    return f"{every} ({doubtful} not confirmed)" if 0 < doubtful < len(site.findings) else every

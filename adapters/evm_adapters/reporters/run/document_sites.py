@@ -9,16 +9,18 @@ from evm_adapters.reporters.common.findings import Finding, marked_now, marked_s
 from evm_adapters.reporters.common.pages import colour
 from evm_adapters.reporters.common.shots import Shot
 from evm_adapters.reporters.common.typesetting import isolated
-from evm_adapters.reporters.common.wording import counted, date, when
+from evm_adapters.reporters.common.wording import date, when
+from evm_platform.baseline.past import PastExamination
 from evm_platform.baseline.sites import Site
 from evm_platform.details.model import DatedDetails, awaits_histology, last_with, latest
 from evm_platform.details.wording import LABELS, in_words, place
 from evm_platform.examination.identity import Study
 from evm_platform.pipeline.retarget.kept_clips import KeptClip, Labelled
-from evm_platform.pipeline.retarget.results import Run, SiteResult
+from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Run, SiteResult
 
 NEW = verdicts.Verdict("New", "warn")
 NO_ORGAN = "no organ given, so not charted"
+DECISIONS = {True: "accepted", False: "rejected", None: "without a verdict"}
 EARLIER_SHOWN = 3
 """Of more, the first and the latest."""
 
@@ -47,7 +49,7 @@ def site_values(finding: Finding, index: int, run: Run, album: Album) -> dict[st
     return _known_of(finding.site, index, run, album) | {
         "verdict": finding.verdict._asdict(),
         "remark": _doubt(finding),
-        "review": _review(finding),
+        "review": _review(finding, run),
         "figures": [*_earlier(finding, run, album), _now(finding, run, album)],
     }
 
@@ -105,35 +107,56 @@ def occasion(dicom_date: str, current: bool) -> str:
 def _doubt(finding: Finding) -> str:
     if finding.site.marks:
         return finding.verdict.meaning
+    if finding.verdict == verdicts.NOT_SEEN:
+        return NOT_SEEN_IS_NOT_GONE
     shown = finding.visits[0].verdict if finding.visits else None
     return f"{shown.title}. {shown.meaning}" if shown and not shown.confirmed else ""
 
 
-def _review(finding: Finding) -> str:
-    decisions = [visit.accepted for visit in finding.site.visits]
-    counts = {words: decisions.count(each) for each, words in ((True, "accepted"), (False, "rejected"))}
-    counts["without a verdict"] = decisions.count(None)
-    return ", ".join(f"{counted(count, 'visit')} {words}" for words, count in counts.items() if count)
+def _review(finding: Finding, run: Run) -> str:
+    parts = []
+    for decision, words in DECISIONS.items():
+        if visits := [visit for visit in finding.site.visits if visit.accepted is decision]:
+            parts.append(f"{verdicts.tally(visits, run)} {words}")
+    return ", ".join(parts)
 
 
 def _earlier(finding: Finding, run: Run, album: Album) -> list[dict[str, Any]]:
-    """Where a person marked or accepted it, once for each examination."""
+    """Where a person marked or accepted it, once for each examination; then the view that matched, if it is another."""
     marked = marked_shots(run.baseline.reported, finding.site.name)
     shown = marked[:1] + marked[1:][1 - EARLIER_SHOWN :]
-    figures = []
-    for past, shot in shown:
-        caption = isolated(when(past.own(shot.frame.moment), past.examination))
-        figures.append(
-            {
-                "picture": album.shot(shot),
-                "title": occasion((past.identity.study or Study()).date, current=False),
-                "caption": caption if shot.point else f"{caption}; the whole scene is marked",
-            }
-        )
-    return figures
+    figures = [_past_figure(past, shot, album) for past, shot in shown]
+    view = finding.first_run or finding.then
+    if view is None or not finding.matched:
+        return figures
+    if not finding.first_run and any(shot.frame.moment == view.frame.moment for _, shot in shown):
+        return figures
+    figure = _past_figure(run.baseline.past_of(view.frame.moment.number), view, album)
+    figure["caption"] += "; the view that matched"
+    if finding.mark and view.point:
+        figure["caption"] += ", with a ring that software placed"
+    if finding.first_run:
+        figure["title"] = "First run"
+    return [*figures, figure]
+
+
+def _past_figure(past: PastExamination, shot: Shot, album: Album) -> dict[str, Any]:
+    caption = isolated(when(past.own(shot.frame.moment), past.examination))
+    return {
+        "picture": album.shot(shot),
+        "title": occasion((past.identity.study or Study()).date, current=False),
+        "caption": caption if shot.point else f"{caption}; the whole scene is marked",
+    }
+
+
+def _likeliest(finding: Finding, run: Run) -> str:
+    moments = [isolated(when(shot.frame.moment, run.result.examination)) for shot in finding.likeliest]
+    return f"Likeliest, but too weak for a marker: {'; '.join(moments)}."
 
 
 def _now(finding: Finding, run: Run, album: Album) -> dict[str, Any]:
+    if finding.likeliest:
+        return _marked(None, finding.why_absent, run, album) | {"caption": _likeliest(finding, run)}
     if not finding.visits:
         return _marked(finding.marked_now, finding.why_absent, run, album)
     visit, shot, _ = finding.visits[0]

@@ -27,7 +27,7 @@ def _found(site: SiteResult, verdict: verdicts.Verdict, run: Run) -> Iterator[st
         details.append(f"at {best.x:.0f}, {best.y:.0f}" + (f" within {best.radius:g} pixels" if best.radius else ""))
     details.append(f"confidence {best.confidence:.2f}")
     result = "seen" if verdict.confirmed else f"NOT CONFIRMED, {verdict.title.lower()},"
-    yield f"{site.name}: {result} in {verdicts.tally(site, run)}; {'; '.join(details)}"
+    yield f"{site.name}: {result} in {verdicts.found_in(site, run)}; {'; '.join(details)}"
     if not verdict.confirmed:
         yield f"  {verdict.meaning}"
 
