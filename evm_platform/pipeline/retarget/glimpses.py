@@ -13,6 +13,7 @@ APART = 1.0
 WORTH_A_WORD = 0.1
 """A hunch with less confidence than this is no reason to say that something like the site appeared."""
 FEW_CLEAR = 0.25
+NO_LIKENESS = "No frame resembled its earlier views closely enough."
 ON_THE_ROUTE: dict[Stretch, str] = {
     "passed": "The scope passed its stretch of the route.",
     "reached": "The scope came near it on the route, but did not go past it.",
@@ -58,8 +59,8 @@ class Glimpses:
         if clear_frames < FEW_CLEAR * frames:
             return f"Only {clear_frames} of {frames} frames showed tissue clearly, and none of those was recognised."
         if stretch:
-            return "No frame resembled its earlier views."
-        return "No frame resembled its earlier views. The scope may not have passed it, or saw it very differently."
+            return NO_LIKENESS
+        return f"{NO_LIKENESS} The scope may not have passed it, or saw it differently."
 
 
 def _same_moment(first: Picture, second: Picture) -> bool:

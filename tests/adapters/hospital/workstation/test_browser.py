@@ -11,7 +11,7 @@ from evm_adapters.dicom.objects import dataset
 from evm_adapters.phantom.crypts import write_example
 from evm_platform.atlas.api import build
 from tests.adapters.hospital.studies import CLIP_FRAMES, NAME, PATIENT
-from tests.adapters.hospital.workstation.rig import browsing, button, idle, on_screen, press_until, served
+from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idle, on_screen, press_until, served
 from tests.dicom_checks import items
 from tests.orthanc import wait_for
 
@@ -184,6 +184,9 @@ def test_a_file_is_added_and_a_page_without_the_token_is_locked(workspace, easy_
         expect(page.locator(".patient")).to_contain_text("Unidentified patient")
         idle(workspace)
         expect(page.locator(".patient")).to_contain_text("4 frames")
+        page.get_by_role("link", name="Finish").click()
+        expect(page.get_by_text("Its patient is not known, so no earlier site was looked for")).to_be_visible()
+        go_to(page, "examinations")
         button(page, "Identify").click()
         page.get_by_label("Patient ID").fill("<i>7")
         expect(page.get_by_label("Birth date")).to_be_visible()

@@ -189,6 +189,9 @@ def test_a_site_that_was_not_seen_gives_its_reason_and_a_reviewer_can_find_it(
 
         expect(unseen).to_contain_text("does not mean that it is gone")
         choose = unseen.locator(".glimpse", has_text="c.png").get_by_role("button", name="This is the site")
+        expect(unseen).to_contain_text("Later examinations are led to the ring that you choose")
+        page.set_viewport_size({"width": 1400, "height": 1700})
+        assert choose.evaluate("button => button.scrollWidth <= button.clientWidth")
         choose.click()
         unseen.locator(".visit").press("r")
         expect(unseen).to_contain_text("does not mean that it is gone")
@@ -197,6 +200,9 @@ def test_a_site_that_was_not_seen_gives_its_reason_and_a_reviewer_can_find_it(
         button(page, "Look again").click()
         expect(page.get_by_label("Version").locator("option")).to_have_count(2)
         wait_for(lambda: not workspace.jobs.unfinished())
+        go_to(page, "examinations")
+        expect(row := page.locator(".examination").first).to_contain_text("1 chosen by a reviewer")
+        assert row.locator("div").first.bounding_box()["width"] > 200
     assert verdicts_in(workspace, number)["site-2"] == [True]
     assert [(mark.site, mark.frame) for mark in workspace.marks.in_use(number)] == [("site-2", 3)]
     report = str(report_of(workspace, number))

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 const DARK = `<style>
   :root { color-scheme: dark; --ink: #e9eff4; --muted: #9cadbc; --line: #2a3642; --wash: #1d2731; --good: #5fe3d0; --warn: #ffc857; }
   html, body { background: #131a21; font-family: Inter, system-ui, sans-serif; }
-  .notice, .badge, .badge.good, .badge.warn { background: var(--wash); }
+  .notice, .badge, .badge.good, .badge.warn, .badge.unseen { background: var(--wash); }
 </style>`;
 
 /** A report's page, which runs no scripts. Keys that are pressed in it go to the screen. */

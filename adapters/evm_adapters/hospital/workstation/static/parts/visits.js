@@ -91,11 +91,13 @@ function notSeen(address, site, verdict) {
     return h(".glimpse", now, choose && h("button", { onclick: () => choose(true) }, "This is the site"));
   };
   const [then] = pictures(address, site.likeliest[0] ?? {}, site.likeliest[0]?.frame);
+  const advice =
+    "These frames came closest. None of them is a finding unless you say so. " +
+    "Later examinations are led to the ring that you choose: if it is beside the site, use Mark instead.";
   return h(
     ".card.not-seen",
     h("p", h("strong", "The software did not recognise this site. That does not mean that it is gone. "), site.reason),
-    site.likeliest.length > 0 &&
-      h("p.muted", "These frames came closest. None of them is a finding unless you say so."),
+    site.likeliest.length > 0 && h("p.muted", advice),
     h(".glimpses", then, site.likeliest.map(glimpse)),
   );
 }

@@ -87,7 +87,9 @@ export default async function finish(screen) {
 }
 
 function noRun(examination) {
-  const why = "No earlier examination of this patient has an open site. The sites marked in this one serve the next.";
+  const why = examination.patient
+    ? "No earlier examination of this patient has an open site. The sites marked in this one serve the next."
+    : "Its patient is not known, so no earlier site was looked for. Identify it under Examinations.";
   const next = progress(examination) ?? h("p", why);
   return empty("No visits to decide yet", next, problems(examination), deliveries(examination));
 }
