@@ -3,6 +3,9 @@
 Each picture is paired with turned, scaled, blurred and recoloured copies of itself. The projection keeps the
 directions in which spots differ most from each other, relative to how one spot differs from its copies (Fisher's
 discriminant). Baselines store projected patches, so raise the kernel's `revision` with every new projection.
+
+The pictures are not evenly lit first, as the kernel's are. That would undo the copies' changes of light, and the
+projection would no longer learn to ignore those that remain between two views of real tissue.
 """
 
 from collections.abc import Iterator
@@ -15,7 +18,7 @@ from scipy.linalg import eigh
 from evm_adapters.phantom import Phantom
 from evm_platform.base.threads import one_blas_thread
 from evm_platform.sdk import Picture
-from evm_plugins.kernels._dino import GRID, early_tokens, in_field
+from evm_plugins.kernels._dino import GRID, Layers, in_field
 from evm_plugins.kernels.dino_patches import PROJECTION
 
 SIDE = 448
@@ -72,7 +75,7 @@ def another_view(image: np.ndarray, random: np.random.Generator) -> tuple[np.nda
 def centred_tokens(image: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Zero outside the field; and which patches lie inside."""
     picture = Picture.from_array(image * field[..., None], field)
-    tokens, inside = early_tokens(picture), in_field(picture)
+    tokens, inside = Layers(picture.rgb).early, in_field(picture)
     return (tokens - tokens[inside].mean(axis=0)) * inside[:, None], inside
 
 

@@ -10,7 +10,7 @@ from evm_platform.sdk import Picture
 from evm_plugins._look.appearance import Example
 from evm_plugins._look.spots import CENTRES, bump, distances
 from evm_plugins._tuning import Looking
-from evm_plugins.kernels._dino import GRID, in_field, late_tokens
+from evm_plugins.kernels._dino import GRID, in_field, layers_of
 
 PEAK_REACH = 35
 OTHER_PEAKS_FROM = 50
@@ -27,7 +27,7 @@ class Peak(NamedTuple):
 
 def fit_detector(examples: Sequence[Example], tuning: Looking) -> np.ndarray:
     """Ridge regression from each patch's token to a bump at the site."""
-    tokens = np.concatenate([late_tokens(picture)[0][in_field(picture)] for picture, _ in examples])
+    tokens = np.concatenate([layers_of(picture).late[0][in_field(picture)] for picture, _ in examples])
     wanted = np.concatenate([bump(point, tuning.width)[in_field(picture)] for picture, point in examples])
     mean = tokens.mean(axis=0)
     tokens = tokens - mean
@@ -39,7 +39,7 @@ def fit_detector(examples: Sequence[Example], tuning: Looking) -> np.ndarray:
 
 
 def peak(picture: Picture, detector: np.ndarray) -> Peak:
-    response = (late_tokens(picture)[0] @ detector[:-1] + detector[-1]) * in_field(picture)
+    response = (layers_of(picture).late[0] @ detector[:-1] + detector[-1]) * in_field(picture)
     response = cv2.GaussianBlur(response.reshape(GRID, GRID), (0, 0), 0.6).ravel()
     height = max(float(response.max()), 1e-6)
     top = distances(CENTRES[response.argmax()]) < PEAK_REACH

@@ -7,7 +7,7 @@ import numpy as np
 
 from evm_platform.sdk import Kernel, Picture
 from evm_plugins._alignment.patches import unit_rows
-from evm_plugins.kernels._dino import early_tokens, in_field
+from evm_plugins.kernels._dino import in_field, layers_of
 
 AXES = 48
 
@@ -51,7 +51,7 @@ def closeness(cosines: np.ndarray) -> np.ndarray:
 
 def _variation(pictures: Sequence[Picture]) -> tuple[np.ndarray, np.ndarray]:
     """The tokens' principal axes, by a few rounds of subspace iteration, and the damping that whitens them."""
-    tokens = np.concatenate([early_tokens(picture)[in_field(picture)] for picture in pictures])
+    tokens = np.concatenate([layers_of(picture).early[in_field(picture)] for picture in pictures])
     tokens = (tokens - tokens.mean(axis=0)) / np.float32(np.sqrt(len(tokens)))
     basis = np.random.default_rng(0).standard_normal((tokens.shape[1], AXES), np.float32)
     for _ in range(3):

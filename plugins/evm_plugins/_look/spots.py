@@ -6,7 +6,7 @@ import numpy as np
 from evm_platform.sdk import Picture
 from evm_plugins._alignment.detail import HIGHLIGHT_LEVEL, SIDE, from_detail, grid
 from evm_plugins._alignment.patches import unit_rows
-from evm_plugins.kernels._dino import GRID, in_field, late_tokens
+from evm_plugins.kernels._dino import GRID, in_field, layers_of
 
 CENTRES = grid(GRID)
 CENTRE_WIDTH = 10
@@ -61,4 +61,4 @@ def under_an_instrument(picture: Picture, point: np.ndarray) -> bool:
 
 def _mean_token(picture: Picture, weights: np.ndarray) -> np.ndarray:
     weights = (weights * in_field(picture)).astype(np.float32)
-    return weights @ late_tokens(picture)[1] / (weights.sum() + np.float32(1e-9))
+    return weights @ layers_of(picture).late[1] / (weights.sum() + np.float32(1e-9))

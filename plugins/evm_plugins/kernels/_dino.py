@@ -1,6 +1,7 @@
 """Runs DINOv2-small (Oquab et al. 2023, Apache-2.0) in onnxruntime."""
 
 from collections.abc import Callable
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +11,7 @@ import cv2
 import numpy as np
 
 from evm_platform.sdk import ModelFile, Picture, onnx_session, resize, runtime_cache
+from evm_plugins.kernels._even_light import evenly_lit
 
 WEIGHTS = ModelFile(
     repository="facebook/dinov2-small",
@@ -18,6 +20,7 @@ WEIGHTS = ModelFile(
     sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
 )
 GRID = 16
+ALL_CELLS = np.arange(GRID * GRID)
 PATCH = 14
 HALF = 6
 """Layers. The second half of the network is run only when a site's look is in question."""
@@ -28,22 +31,33 @@ DEVIATION = np.tile(np.array([0.229, 0.224, 0.225], np.float32), PATCH * PATCH) 
 
 def tokens(rgb: np.ndarray, layers: int, quantised: bool) -> np.ndarray:
     """The class token, and then the patch tokens row by row."""
-    return _whole(layers, quantised).run(None, {"patches": _patches(rgb)})[0][0]
+    return _whole(layers, quantised).run(None, _inputs(rgb, ALL_CELLS))[0][0]
 
 
-def early_tokens(picture: Picture) -> np.ndarray:
-    """Patches x 768: each patch after layers 3 and 6, which say what the tissue is like, and which spot it is."""
-    return _first_half(picture)[0][0, 1:]
+class Layers:
+    """Patch tokens row by row. Only the given cells go through the network; the others' tokens are zero."""
+
+    def __init__(self, rgb: np.ndarray, cells: np.ndarray = ALL_CELLS) -> None:
+        taps, self._handed_on = _part(range(HALF)).run(None, _inputs(rgb, cells))
+        self._cells = cells
+        self.early = self._on_the_grid(taps)
+        """Patches x 768: after layers 3 and 6, which say what the tissue is like, and which spot it is."""
+
+    @cached_property
+    def late(self) -> list[np.ndarray]:
+        """Patches x 384 after layer 9, and after layer 12. These say what kind of thing is there."""
+        taps, _ = _part(range(HALF, 2 * HALF)).run(None, {"patches": self._handed_on})
+        return np.hsplit(self._on_the_grid(taps), 2)
+
+    def _on_the_grid(self, taps: np.ndarray) -> np.ndarray:
+        patches = np.zeros((GRID * GRID, taps.shape[2]), np.float32)
+        patches[self._cells] = taps[0, 1:]
+        return patches
 
 
-def late_tokens(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
-    """Patches x 384 after layer 9, and after layer 12. These say what kind of thing is there."""
-
-    def compute() -> np.ndarray:
-        return _part(range(HALF, 2 * HALF)).run(None, {"patches": _first_half(picture)[1]})[0][0, 1:]
-
-    ninth, twelfth = np.hsplit(picture.cached("dino late", compute), 2)
-    return ninth, twelfth
+def layers_of(picture: Picture) -> Layers:
+    """Of its field alone, evenly lit: neither the field's shape nor the lamp says anything about the place."""
+    return picture.cached("dino layers", lambda: Layers(evenly_lit(picture), np.flatnonzero(in_field(picture))))
 
 
 def in_field(picture: Picture) -> np.ndarray:
@@ -56,25 +70,21 @@ def in_field(picture: Picture) -> np.ndarray:
     return picture.cached("dino in field", compute)
 
 
-def _first_half(picture: Picture) -> list[np.ndarray]:
-    return picture.cached("dino early", lambda: _part(range(HALF)).run(None, {"patches": _patches(picture.rgb)}))
-
-
-def _patches(rgb: np.ndarray) -> np.ndarray:
+def _inputs(rgb: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
     small = resize(rgb, (GRID * PATCH, GRID * PATCH))
     patches = small.reshape(GRID, PATCH, GRID, -1).transpose(0, 2, 1, 3).reshape(1, GRID * GRID, -1)
-    return (patches - MEAN) / DEVIATION
+    return {"patches": (patches[:, cells] - MEAN) / DEVIATION, "cells": cells}
 
 
 @runtime_cache
 def _whole(layers: int, quantised: bool) -> Any:
-    name = f"{layers}-layers-{'int8' if quantised else 'float32'}-1.onnx"
+    name = f"{layers}-layers-{'int8' if quantised else 'float32'}-2.onnx"
     return _session(name, lambda builder, weights: builder.build_graph(weights, layers, quantised, GRID))
 
 
 @runtime_cache
 def _part(blocks: range) -> Any:
-    name = f"layers-{blocks.start + 1}-to-{blocks.stop}-1.onnx"
+    name = f"layers-{blocks.start + 1}-to-{blocks.stop}-2.onnx"
     return _session(name, lambda builder, weights: builder.build_part(weights, blocks, GRID))
 
 

@@ -11,14 +11,14 @@ from safetensors import safe_open
 HEADS = 6
 WIDTH = 384
 UNIT = np.ones(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
-INPUT = "patches"
+INPUT, CELLS = "patches", "cells"
 RUNTIME = "com.microsoft"
 LARGEST_WEIGHT = 63
 """Seven bits: with eight, the integer products saturate on processors that lack VNNI."""
 
 
 def build_graph(weights_file: Path, layers: int, quantised: bool, grid: int) -> bytes:
-    """From grid x grid flattened patches to the class token and patch tokens after `layers` blocks."""
+    """From flattened patches and their cells in the grid, to the class and patch tokens after `layers` blocks."""
     weights, graph = _read(weights_file, ""), _Graph(quantised)
     tokens = _blocks(graph, _stem(graph, weights, grid), weights_file, range(layers))[-1]
     return graph.model([graph.normalised(tokens, weights["layernorm.weight"], weights["layernorm.bias"])])
@@ -40,7 +40,8 @@ def _stem(graph: "_Graph", weights: dict[str, np.ndarray], grid: int) -> str:
     positions = weights["embeddings.position_embeddings"][0]
     stem = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1).reshape(WIDTH, -1)
     offsets = weights["embeddings.patch_embeddings.projection.bias"] + _resampled(positions[1:], grid)
-    patches = graph.node("Add", graph.node("MatMul", INPUT, stem.T), offsets)
+    patches = graph.node("Add", graph.node("MatMul", INPUT, stem.T), graph.node("Gather", offsets, CELLS))
+    graph.inputs.append(helper.make_tensor_value_info(CELLS, TensorProto.INT64, None))
     return graph.node("Concat", weights["embeddings.cls_token"] + positions[0], patches, axis=1)
 
 
@@ -67,6 +68,7 @@ def _read(weights_file: Path, block: str) -> dict[str, np.ndarray]:
 class _Graph:
     def __init__(self, quantised: bool) -> None:
         self.quantised = quantised
+        self.inputs = [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, None)]
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -86,9 +88,9 @@ class _Graph:
         return self.node("LayerNormalization", tokens, gain, bias, epsilon=1e-6)
 
     def model(self, outputs: list[str]) -> bytes:
-        tensors = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in (INPUT, *outputs)]
+        tensors = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
         return helper.make_model(
-            helper.make_graph(self.nodes, "dinov2-small", tensors[:1], tensors[1:], self.constants),
+            helper.make_graph(self.nodes, "dinov2-small", self.inputs, tensors, self.constants),
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)],
             ir_version=9,
         ).SerializeToString()

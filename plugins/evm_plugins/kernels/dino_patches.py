@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from evm_platform.sdk import Descriptions, Kernel, Picture
-from evm_plugins.kernels._dino import WEIGHTS, early_tokens, in_field
+from evm_plugins.kernels._dino import WEIGHTS, in_field, layers_of
 
 UNIT = 250
 """The length of a stored patch. No coordinate of a unit vector in so many dimensions comes near a half."""
@@ -17,11 +17,11 @@ PROJECTION = Path(__file__).with_name("_dino_projection.npy")
 class DinoPatches(Kernel):
     vectors = False
     models = (WEIGHTS,)
-    revision = 3
+    revision = 4
 
     def describe(self, picture: Picture) -> np.ndarray:
         """One row for each patch, with the most telling dimensions first; zero outside the field."""
-        patches, inside = early_tokens(picture) @ _projection(), in_field(picture)
+        patches, inside = layers_of(picture).early @ _projection(), in_field(picture)
         # What all patches share is mostly the light and the colour balance.
         patches -= patches[inside].sum(axis=0) / max(inside.sum(), 1)
         patches *= (UNIT * inside / (np.linalg.norm(patches, axis=1) + 1e-6))[:, None]

@@ -3,14 +3,15 @@
 import numpy as np
 
 from evm_platform.sdk import Descriptions, Kernel, Picture
-from evm_plugins.kernels._dino import WEIGHTS, early_tokens, in_field
+from evm_plugins.kernels._dino import WEIGHTS, in_field, layers_of
 
 
 class DinoScene(Kernel):
     models = (WEIGHTS,)
+    revision = 2
 
     def describe(self, picture: Picture) -> np.ndarray:
-        total = in_field(picture).astype(np.float32) @ early_tokens(picture)
+        total = in_field(picture).astype(np.float32) @ layers_of(picture).early
         return total / (np.linalg.norm(total) + np.float32(1e-9))
 
     def compare(self, first: Descriptions, second: Descriptions) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evm_platform.sdk import FeatureKernel, Field, Picture
-from evm_plugins.kernels._dino import WEIGHTS, early_tokens, in_field, late_tokens
+from evm_plugins.kernels._dino import WEIGHTS, Layers, in_field
 
 
 class DinoTexture(FeatureKernel):
@@ -18,8 +18,9 @@ class DinoTexture(FeatureKernel):
 
     def describe(self, picture: Picture) -> np.ndarray:
         views = [picture, _on_its_side(picture)] if self.turned else [picture]
-        early = np.mean([_statistics(view, np.hsplit(early_tokens(view), 2)) for view in views], axis=0)
-        late = _statistics(picture, list(late_tokens(picture)))
+        seen = [(view, Layers(view.rgb)) for view in views]
+        early = np.mean([_statistics(view, np.hsplit(layers.early, 2)) for view, layers in seen], axis=0)
+        late = _statistics(picture, seen[0][1].late)
         parts = np.concatenate([early, late])
         parts /= np.linalg.norm(parts, axis=1, keepdims=True) + np.float32(1e-9)
         return parts.ravel() / np.float32(np.sqrt(len(parts)))

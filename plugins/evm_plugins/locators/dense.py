@@ -17,7 +17,7 @@ CLOSE_UPS_AMONG = 8
 
 class Dense(Locator):
     uses_rivals = False
-    revision = 3
+    revision = 4
 
     patches: Kernel = named("dino-patches", "Gives features for a square grid of patches.")
     scene: Kernel = named("dino-scene", "Gives the mean of the early tokens from which looks are learnt.")

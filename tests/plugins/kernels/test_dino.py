@@ -4,7 +4,7 @@ from safetensors import safe_open
 
 from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel, Picture, stack
-from evm_plugins.kernels._dino import WEIGHTS, early_tokens, late_tokens, tokens
+from evm_plugins.kernels._dino import WEIGHTS, Layers, layers_of, tokens
 from tests.pictures import moved, tissue
 
 Y, X = np.indices((224, 224))
@@ -55,5 +55,23 @@ def test_the_two_halves_give_the_whole_networks_tokens():
     picture = Picture.from_array(PATTERN.astype(np.uint8))
     with safe_open(WEIGHTS.path(), "numpy") as weights:
         gain, bias = weights.get_tensor("layernorm.weight"), weights.get_tensor("layernorm.bias")
-    for layers, found in ((6, early_tokens(picture)[:, 384:]), (12, late_tokens(picture)[1])):
+    halves = Layers(picture.rgb)
+    for layers, found in ((6, halves.early[:, 384:]), (12, halves.late[1])):
         np.testing.assert_allclose(found * gain + bias, tokens(picture.rgb, layers, quantised=True)[1:], atol=1e-2)
+
+
+@pytest.mark.parametrize("gains", [(0.6, 0.6, 0.6), (0.6, 1, 1), (1, 0.9, 0.6)])
+def test_another_lamp_changes_the_scene_less_than_another_patient(host, gains):
+    kernel = create(host, Kernel, "dino-scene")
+    relit = Picture.from_array((tissue(1).rgb * gains).astype(np.uint8), tissue(1).mask)
+    scene, same, other = (each.describe(kernel) for each in (tissue(1), relit, tissue(2)))
+    assert 1 - scene @ same < (1 - scene @ other) / 2
+
+
+def test_what_lies_outside_the_field_changes_no_token():
+    field = np.zeros((448, 448), bool)
+    field[56:392] = True
+    black, white = (np.where(field[..., None], tissue().rgb, np.uint8(level)) for level in (0, 255))
+    first, second = (layers_of(Picture.from_array(each, field)).early for each in (black, white))
+    np.testing.assert_array_equal(first, second)
+    assert first.any(axis=1).sum() == 12 * 16
