@@ -52,16 +52,22 @@ def most_telling_first(patches: Patches, views: Sequence[Patches]) -> list[int]:
     return np.argsort(-(excess**2).sum(axis=1), kind="stable").tolist()
 
 
+def mutually_best(cosines: np.ndarray, view: Patches, picture: Patches) -> tuple[np.ndarray, np.ndarray]:
+    """The patches of the view, and of the picture, that are each other's best match. It changes `cosines`."""
+    cosines[view.rim] *= ~picture.rim
+    partners = cosines.argmax(axis=1)
+    best = cosines[np.arange(len(partners)), partners]
+    mutual = np.flatnonzero((best >= cosines.max(axis=0)[partners]) & (best > 0))
+    return mutual, partners[mutual]
+
+
 class PatchMatch:
-    """The patches of a view and of a picture that are each other's best match."""
+    """The mutually best patches of a view and of a picture, and the map on which most of them agree."""
 
     def __init__(self, view: Patches, picture: Patches) -> None:
         cosines, centres = view.rows @ picture.rows.T, grid(view.cells)
-        cosines[view.rim] *= ~picture.rim
-        partners = cosines.argmax(axis=1)
-        best = cosines[np.arange(len(partners)), partners]
-        mutual = np.flatnonzero((best >= cosines.max(axis=0)[partners]) & (best > 0))
-        self._source, self._target, self._likeness = centres[mutual], centres[partners[mutual]], best[mutual]
+        mutual, partners = mutually_best(cosines, view, picture)
+        self._source, self._target, self._likeness = centres[mutual], centres[partners], cosines[mutual, partners]
         self._cell = float(centres[1, 0] - centres[0, 0])
         self._agree = np.zeros(len(mutual), bool)
         if len(mutual) > 2:

@@ -13,8 +13,6 @@ from evm_plugins._alignment.warp import IDENTITY, Warp
 from evm_plugins._tuning import Aligning
 
 WIDE_SEARCH, NARROW_SEARCH = 9, 5
-NEARLY_THERE = 3
-"""If nine blocks in ten shifted less, a second wide search is left out."""
 SETTLE_WIDTH = 29
 SETTLE_RADIUS = 8
 UNCOVERED = 0.85
@@ -95,7 +93,7 @@ def _by_blocks(view: Picture, picture: Picture, rough: Warp, tuning: Aligning) -
             return None
         moved = Warp(centres, centres + shifts, 8 * peaks**2, tuning.reach, IDENTITY)
         weights = moved.robust((votes / votes.max()) ** 2, tolerance=4).weights
-        far = np.abs(shifts).max(axis=1) > NEARLY_THERE
+        far = np.abs(shifts).max(axis=1) > tuning.nearly_there
         if weights[far].sum() < 0.1 * weights.sum():
             del radii[1:]
         targets = cv2.remap(mapping, moved.target[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]

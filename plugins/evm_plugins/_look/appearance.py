@@ -39,8 +39,6 @@ class Appearance:
     scenes: Scenes
     bar: np.ndarray
     """The closeness of scene that other places of the same examination reach."""
-    handicap: np.ndarray
-    """Log odds lost for standing out little."""
     detector: np.ndarray
     """Weights for a ninth-layer token, and last a constant."""
     spots: np.ndarray

@@ -38,6 +38,11 @@ def fit_detector(examples: Sequence[Example], tuning: Looking) -> np.ndarray:
     return detector / np.mean([peak(picture, detector).height for picture, _ in examples], dtype=np.float32)
 
 
+def effort(detector: np.ndarray) -> float:
+    """How much it must amplify the tokens to tell the site from the rest: 0.11 to 0.2 for a polyp, more for mucosa."""
+    return float(np.linalg.norm(detector[:-1]))
+
+
 def peak(picture: Picture, detector: np.ndarray) -> Peak:
     response = (layers_of(picture).late[0] @ detector[:-1] + detector[-1]) * in_field(picture)
     response = cv2.GaussianBlur(response.reshape(GRID, GRID), (0, 0), 0.6).ravel()

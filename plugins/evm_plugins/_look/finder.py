@@ -12,10 +12,6 @@ from evm_plugins._look.scenes import Scenes
 from evm_plugins._look.seeker import Seeker
 from evm_plugins._tuning import Looking
 
-FIRM = 0.7
-"""An alignment with this confidence needs no look."""
-PARALLAX = 1.5
-"""A raised lesion may lie this many radii from where its surroundings put it."""
 SCENE_PARTS = [part.name for part in fields(Scenes)]
 OTHER_PARTS = [part.name for part in fields(Appearance)][1:]
 
@@ -41,6 +37,7 @@ class LookFinder:
             for number, site in enumerate(_sites(views))
             if f"{number}.{OTHER_PARTS[0]}" in state
         }
+        self._tuning = tuning
         self._neighbours = {(one, other) for view in views for one in view.sites for other in view.sites}
 
     def sightings(self, picture: Picture, aligned: Mapping[str, Sighting], enough: float) -> list[Sighting]:
@@ -49,11 +46,11 @@ class LookFinder:
         An alignment with `enough` confidence gives a marker.
         """
         placed = [each for each in aligned.values() if each.confidence >= enough]
-        settled = {each.site for each in placed if each.confidence >= FIRM}
+        settled = {each.site for each in placed if each.confidence >= self._tuning.firm}
         unsettled = (seeker for site, seeker in self._seekers.items() if site not in settled)
         guesses = [guess for seeker in unsettled if (guess := seeker.sighting(picture))]
         free = [guess for guess in guesses if not self._is_taken(guess, [*placed, *guesses])]
-        return [guess for guess in free if not _is_overruled(guess, aligned.get(guess.site), enough)]
+        return [guess for guess in free if not self._is_overruled(guess, aligned.get(guess.site), enough)]
 
     def _is_taken(self, guess: Sighting, others: list[Sighting]) -> bool:
         """One lesion is not two sites, unless they were seen side by side."""
@@ -63,13 +60,12 @@ class LookFinder:
             if (guess.site, other.site) not in self._neighbours
         )
 
-
-def _is_overruled(guess: Sighting, aligned: Sighting | None, enough: float) -> bool:
-    """A loose alignment still knows roughly where the site is, even outside the field. Its marker is the more exact."""
-    if aligned is None or not is_aligned(aligned):
-        return False
-    apart = _radii_apart(aligned, guess)
-    return apart > PARALLAX or (apart <= 1 and aligned.confidence >= enough)
+    def _is_overruled(self, guess: Sighting, aligned: Sighting | None, enough: float) -> bool:
+        """A loose alignment knows roughly where the site is, even outside the field. Its marker is the more exact."""
+        if aligned is None or not is_aligned(aligned):
+            return False
+        apart = _radii_apart(aligned, guess)
+        return apart > self._tuning.parallax or (apart <= 1 and aligned.confidence >= enough)
 
 
 def _radii_apart(one: Sighting, other: Sighting) -> float:

@@ -34,12 +34,10 @@ def learn(
     if standing_out < tuning.striking and len(rest) and np.median(rest) > tuning.monotonous:
         return None
 
-    plainness = max(0.0, tuning.standing_out - standing_out) / max(tuning.standing_out - tuning.plain, 1e-6)
     turned = [teacher.turned(quarters) for teacher in teachers for quarters in range(4)]
     return Appearance(
         scenes=scenes.knowing(scenes_of(shown + [each.picture for each in turned], scene)),
         bar=np.array(_bar(elsewhere, tuning)),
-        handicap=np.array(plainness * tuning.plain_penalty),
         detector=fit_detector(turned, tuning),
         spots=np.stack([spot(*each, tuning.width) for each in turned]),
         samples=np.array([position for position, view in enumerate(own) if _is_uncovered(Example.of(view, site))]),
