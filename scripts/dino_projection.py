@@ -4,8 +4,8 @@ Each picture is paired with turned, scaled, blurred and recoloured copies of its
 directions in which spots differ most from each other, relative to how one spot differs from its copies (Fisher's
 discriminant). Baselines store projected patches, so raise the kernel's `revision` with every new projection.
 
-The pictures are not evenly lit first, as the kernel's are. That would undo the copies' changes of light, and the
-projection would no longer learn to ignore those that remain between two views of real tissue.
+It sees every picture twice. As it is, it shows what changes of light do. Evenly lit, as the kernel's pictures are, its
+copies get what evening leaves behind: small shadows and faint highlights.
 """
 
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from evm_adapters.phantom import Phantom
 from evm_platform.base.threads import one_blas_thread
 from evm_platform.sdk import Picture
 from evm_plugins.kernels._dino import GRID, Layers, in_field
+from evm_plugins.kernels._even_light import evenly_lit
 from evm_plugins.kernels.dino_patches import PROJECTION
 
 SIDE = 448
@@ -72,24 +73,41 @@ def another_view(image: np.ndarray, random: np.random.Generator) -> tuple[np.nda
     return (copy * gains).clip(0, 255).astype(np.uint8), affine
 
 
-def centred_tokens(image: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def with_blemishes(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    shadows = cv2.resize(random.normal(0, 0.12, (9, 9)), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    highlights = np.zeros((SIDE, SIDE), np.float32)
+    for _ in range(random.integers(25)):
+        centre, axes = random.integers(SIDE, size=2).tolist(), random.integers(1, 6, size=2).tolist()
+        cv2.ellipse(highlights, centre, axes, random.uniform(0, 180), 0, 360, random.uniform(20, 90), cv2.FILLED)
+    blemished = image * np.exp(shadows)[..., None] + cv2.GaussianBlur(highlights, (0, 0), 1)[..., None]
+    return blemished.clip(0, 255).astype(np.uint8)
+
+
+def evened(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(evenly_lit(Picture.from_array(image)), (SIDE, SIDE))
+
+
+def centred_tokens(image: np.ndarray, field: np.ndarray, even: bool) -> tuple[np.ndarray, np.ndarray]:
     """Zero outside the field; and which patches lie inside."""
     picture = Picture.from_array(image * field[..., None], field)
-    tokens, inside = Layers(picture.rgb).early, in_field(picture)
+    inside = in_field(picture)
+    tokens = (Layers(image, np.flatnonzero(inside)) if even else Layers(picture.rgb)).early
     return (tokens - tokens[inside].mean(axis=0)) * inside[:, None], inside
 
 
-def scatters(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def scatters(random: np.random.Generator, even: bool) -> np.ndarray:
     """The covariances of the tokens, of the differences between a spot's copies, and of what position alone gives."""
     cell = SIDE / GRID
     centres = (np.indices((GRID, GRID))[::-1].reshape(2, -1).T + 0.5) * cell - 0.5
     between, within, pairs = np.zeros((768, 768)), np.zeros((768, 768)), 0
     sums, copies = np.zeros((len(FIELDS), GRID * GRID, 768)), np.zeros(len(FIELDS))
-    for image, later in pictures(random):
-        tokens, inside = centred_tokens(image, FIELDS[random.integers(len(FIELDS))])
+    for pair in pictures(random):
+        image, later = map(evened, pair) if even else pair
+        tokens, inside = centred_tokens(image, FIELDS[random.integers(len(FIELDS))], even)
         for shape in random.integers(len(FIELDS), size=COPIES):
             copy, affine = another_view(later, random)
-            copy_tokens, copy_inside = centred_tokens(copy, FIELDS[shape])
+            copy = with_blemishes(copy, random) if even else copy
+            copy_tokens, copy_inside = centred_tokens(copy, FIELDS[shape], even)
             sums[shape], copies[shape] = sums[shape] + copy_tokens, copies[shape] + 1
             cells = ((centres @ affine[:, :2].T + affine[:, 2]) // cell).astype(int)
             landed = cells.clip(0, GRID - 1) @ (1, GRID)
@@ -100,7 +118,7 @@ def scatters(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.nd
             pairs += len(first)
     # Averaged over many pictures, a token holds nothing but its position and the edge of the field.
     positions = (sums / copies[:, None, None]).reshape(-1, 768)
-    return between / pairs, within / pairs, positions.T @ positions / len(positions)
+    return np.stack([between / pairs, within / pairs, positions.T @ positions / len(positions)])
 
 
 def projection(between: np.ndarray, within: np.ndarray, position: np.ndarray) -> np.ndarray:
@@ -110,7 +128,8 @@ def projection(between: np.ndarray, within: np.ndarray, position: np.ndarray) ->
 
 
 def main() -> None:
-    np.save(PROJECTION, projection(*scatters(np.random.default_rng(0))))
+    as_it_is, evenly = (scatters(np.random.default_rng(0), even) for even in (False, True))
+    np.save(PROJECTION, projection(*(as_it_is + evenly)))
 
 
 if __name__ == "__main__":

@@ -24,4 +24,5 @@ class PastExamination(Record):
             number=moment.number - self.frames_before,
             clip=moment.clip - self.clips_before,
             time=moment.time - self.seconds_before,
+            examination=0,
         )

@@ -75,6 +75,8 @@ class Moment:
     """It continues the motion of the frame before it."""
     still: bool = False
     """It is judged alone: no frame continues it."""
+    examination: int = 0
+    """Index of its examination, in a baseline that holds several."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from evm_platform.baseline.fitting import fit_references
 from evm_platform.baseline.model import NO_SEGMENT, Baseline, FrameTable
 from evm_platform.baseline.sites import MAX_SITES, Site, Spot
 from evm_platform.examination.clips import ExaminationInfo
+from evm_platform.examination.frames import Moment
 from evm_platform.stages.method import Method
 
 VIEWS_A_SITE = 32
@@ -33,7 +34,16 @@ class _Before(NamedTuple):
     seconds: float = 0
     clusters: int = 0
     segments: int = 0
-    width: float = 0
+    examinations: int = 0
+
+    def shifted(self, moment: Moment) -> Moment:
+        return replace(
+            moment,
+            number=moment.number + self.frames,
+            clip=moment.clip + self.clips,
+            time=moment.time + self.seconds,
+            examination=moment.examination + self.examinations,
+        )
 
     def including(self, part: Baseline) -> "_Before":
         return _Before(
@@ -42,7 +52,7 @@ class _Before(NamedTuple):
             self.seconds + float(part.frames.time[-1]) + SECONDS_APART,
             self.clusters + len(part.quality_clusters),
             self.segments + int(part.frames.segment.max()),
-            self.width + PLOTS_APART * len(part.examinations),
+            self.examinations + len(part.examinations),
         )
 
 
@@ -76,8 +86,7 @@ def _numbered_after(part: Baseline, before: _Before) -> Baseline:
 
     key_frames = {}
     for frame in part.key_frames.values():
-        at = frame.moment
-        at = replace(at, number=at.number + before.frames, clip=at.clip + before.clips, time=at.time + before.seconds)
+        at = before.shifted(frame.moment)
         key_frames[at.number] = replace(frame, moment=at)
     overruled = {
         verdict: tuple(number + before.clusters for number in getattr(quality, verdict))
@@ -91,7 +100,7 @@ def _numbered_after(part: Baseline, before: _Before) -> Baseline:
             time=table.time + before.seconds,
             quality_cluster=table.quality_cluster + before.clusters,
             segment=np.where(table.segment == NO_SEGMENT, table.segment, table.segment + before.segments),
-            position=_plotted_from(before.width, table.position, len(part.examinations)),
+            position=_plotted_from(PLOTS_APART * before.examinations, table.position, len(part.examinations)),
         ),
         quality_clusters=[
             cluster.model_copy(

@@ -19,5 +19,4 @@ def arrangement(from_site: np.ndarray, from_point: np.ndarray, tuning: Looking) 
     maps = after[levers] / before[levers]
     maps = maps[(np.abs(maps) > ZOOMS[0]) & (np.abs(maps) < ZOOMS[1])]
     errors = np.abs(after - maps[:, None] * before) / (tuning.slack + tuning.stretch * np.abs(after))
-    nearness = np.exp(-0.5 * (np.abs(before) / tuning.arranged_within) ** 2)
-    return float(np.log1p((np.maximum(1 - errors**2, 0) @ nearness).max(initial=0)))
+    return float(np.log1p(np.maximum(1 - errors**2, 0).sum(axis=1).max(initial=0)))

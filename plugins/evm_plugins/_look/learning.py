@@ -67,9 +67,14 @@ def _standing_out(teachers: list[Example], tuning: Looking) -> float:
 
 
 def _elsewhere(own: list[View], places: Sequence[Picture], seconds: float) -> list[Picture]:
-    """Key frames of video that were taken long enough before or after the site's views to show other places."""
+    """Key frames of video that were taken long enough before or after the site's views to show other places.
+
+    An examination that gave it no view may show it anywhere.
+    """
     times = np.array([view.picture.moment.time for view in own])
-    return [place for place in places if not place.moment.still and np.abs(times - place.moment.time).min() >= seconds]
+    examinations = {view.picture.moment.examination for view in own}
+    filmed = [place for place in places if place.moment.examination in examinations and not place.moment.still]
+    return [place for place in filmed if np.abs(times - place.moment.time).min() >= seconds]
 
 
 def _stills_of_others(site: str, views: Sequence[View]) -> list[Picture]:

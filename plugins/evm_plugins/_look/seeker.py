@@ -38,11 +38,13 @@ class Seeker:
             return None
         point, height, second = peak(picture, look.detector)
         arranged = max((arrangement(*offsets, tuning) for offsets in resemblance.offsets(point)), default=0)
-        alike = by_scene + self._by_patches(resemblance.around(point)) + self._by_spot(picture, point)
-        alike += tuning.arranged_weight * (arranged - tuning.arranged_even)
+        pinned = tuning.pinned_weight * (arranged + height - tuning.pinned_even)
+        alike = by_scene + self._by_patches(resemblance.around(point)) + self._by_spot(picture, point) + pinned
         in_view = tuning.peak_weight * (height - tuning.second_peak * second - tuning.peak_even)
+        # Plain mucosa has its like all over the picture, so only what pins it down can tell which is the site.
+        right_there = pinned - tuning.effort_weight * (effort(look.detector) - tuning.usual_effort)
         # The tissue is just as alike when a fold hides the lesion, so no sign makes up for another.
-        log_odds = -np.logaddexp.reduce([-alike, -in_view, -self._right_there(arranged), -unlike_elsewhere])
+        log_odds = -np.logaddexp.reduce([-alike, -in_view, -right_there, -unlike_elsewhere])
         # The first scenes of a look are those of its views.
         nearest = self._views[int(cosines[: len(self._views)].argmax())]
         confidence, radius = (SURE - 0.01) * probability(log_odds), pixels_of(picture, tuning.radius)
@@ -52,12 +54,6 @@ class Seeker:
     def _samples(self) -> Samples:
         examples = [Example.of(self._views[position], self._site) for position in self._look.samples]
         return Samples(examples, self._patches, self._tuning.surroundings)
-
-    def _right_there(self, arranged: float) -> float:
-        """Plain mucosa has its like all over the picture. Only the arrangement round it can tell which is the site."""
-        tuning = self._tuning
-        plainness = effort(self._look.detector) - tuning.usual_effort
-        return tuning.pinned_weight * (arranged - tuning.arranged_even) - tuning.effort_weight * plainness
 
     def _by_patches(self, resemblance: float) -> float:
         return self._tuning.patch_weight * (resemblance - self._tuning.patch_even)
