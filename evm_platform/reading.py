@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from evm_platform.base.progress import Progress, silent
-from evm_platform.base.threads import background_thread
+from evm_platform.base.threads import background_thread, without_helper_threads
 from evm_platform.examination.clips import Examination
 from evm_platform.examination.field import FieldCutter
 from evm_platform.examination.picture import Picture
@@ -34,7 +34,7 @@ def _read_ahead(pictures: Iterator[Picture]) -> Iterator[Picture]:
     def next_batch() -> list[Picture]:
         return list(islice(pictures, BATCH))
 
-    with background_thread() as reader:
+    with without_helper_threads(), background_thread() as reader:
         pending = deque(reader.submit(next_batch) for _ in range(BATCHES_AHEAD))
         while batch := pending.popleft().result():
             pending.append(reader.submit(next_batch))

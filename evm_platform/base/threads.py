@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
+import cv2
 from threadpoolctl import ThreadpoolController
 
 
@@ -15,6 +16,18 @@ def one_blas_thread() -> Iterator[None]:
     """A frame's matrices are small, and idle BLAS threads spin on the cores that decode and run the network."""
     with _controller().limit(limits=1, user_api="blas"):
         yield
+
+
+@contextmanager
+def without_helper_threads() -> Iterator[None]:
+    """For while our own threads fill the cores. OpenCV's helpers spin too."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with one_blas_thread():
+            yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 def background_thread() -> ThreadPoolExecutor:

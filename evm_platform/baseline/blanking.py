@@ -3,21 +3,31 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from evm_platform.base.progress import Progress, silent
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.examination.field.blanking import blank_stored
 from evm_platform.examination.field.text import busiest_parts, find_text
+from evm_platform.examination.frames import Moment
+from evm_platform.examination.picture import Placement
 
 GROUP, NEIGHBOURS = 8, 2
+SEARCHES_KEPT = 64
+"""Each report of a run shows the same views."""
 TASK = "Searching for text"
 
 
 def blanked(frame: KeyFrame) -> KeyFrame:
     """Call this on any key frame that is shown. It costs nothing for one that has been through it."""
-    jpeg, mask_png = blank_stored(frame.jpeg, frame.mask_png, frame.picture)
+    jpeg, mask_png = _searched(frame.jpeg, frame.mask_png)
     descriptions = frame.descriptions if mask_png == frame.mask_png else {}
     return replace(frame, jpeg=jpeg, mask_png=mask_png, descriptions=descriptions)
+
+
+@lru_cache(SEARCHES_KEPT)
+def _searched(jpeg: bytes, mask_png: bytes) -> tuple[bytes, bytes]:
+    return blank_stored(jpeg, mask_png, KeyFrame(Moment(), Placement(), jpeg, mask_png).picture)
 
 
 def blanked_each(frames: Mapping[int, KeyFrame], progress: Progress = silent) -> dict[int, KeyFrame]:

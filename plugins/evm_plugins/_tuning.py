@@ -19,6 +19,7 @@ class Aligning(Configurable):
     """Whether a view and a picture show the same place, and how the one maps onto the other."""
 
     fewest_matches: int = number(15, 3, 256, "Patch matches that must agree on one turn, zoom and shift.")
+    promising: int = number(10, 0, 256, "In video, a site's further views are matched only once one has so many.")
     rescale_from: float = number(1.25, 1, 10, "From this zoom, the picture is first brought to the view's scale.")
     zoom: float = number(2, 1, 4, "Some views of each site are also kept enlarged by this much; 1 keeps none.")
     least_correlation: float = number(0.2, 0, 1, "A block of the fine pattern that correlates less has no vote.")
@@ -48,8 +49,8 @@ class Weights(Configurable):
 class Placing(Configurable):
     """How far an aligned point can be trusted. scripts/calibrate.py fits the weights to generated patients."""
 
-    odds: Weights = Weights(constant=12.92, place=1.67, evidence=0.36, gap=-4.83, lighting=1.73, zoom=-0.71)
-    radius: Weights = Weights(constant=-0.64, place=-0.50, evidence=-0.25, gap=1.55, lighting=0.00, zoom=0.13)
+    odds: Weights = Weights(constant=12.49, place=1.79, evidence=0.32, gap=-4.72, lighting=1.94, zoom=-1.25)
+    radius: Weights = Weights(constant=-1.05, place=-0.40, evidence=-0.25, gap=1.59, lighting=-0.09, zoom=0.54)
     view_error: float = number(3, 0, 224, "Added to every radius, in squares: a mark is not exact either.")
     dimmest: float = number(0.35, 0, 1, "With less of the median light, tissue is too far down the lumen for a marker.")
 
@@ -85,6 +86,7 @@ class Looking(Configurable):
     pinned_even: float = number(3.55, 0, 10, "Log of the matches in place, plus the peak's height, for an even bet.")
     pinned_weight: float = number(5, 0, 100, "Log odds for each further unit of that.")
     usual_effort: float = number(0.18, 0, 10, "The length of a detector's weights that costs nothing.")
+    most_effort: float = number(0.23, 0, 10, "A site whose detector needs longer weights is plain, and has no look.")
     effort_weight: float = number(60, 0, 1000, "Log odds of the point lost for each further unit of that length.")
     second_peak: float = number(0.85, 0, 1, "The share of the detector's second peak that is taken from its first.")
     peak_even: float = number(0.05, 0, 1, "What is then left, against 1 in the site's own views, for an even bet.")

@@ -85,7 +85,7 @@ def _text_lines(rgb: np.ndarray, strokes: np.ndarray, steady: np.ndarray, field:
         if strokes_in_a_row * neatness >= max(FEWEST_STROKES, 0.3 * width / height):
             rows = slice(top, top + height)
             ink = np.median(rgb[window][strokes[window] > 0], axis=0)
-            in_that_ink = np.abs(rgb[rows] - ink).max(axis=2) <= SAME_INK
+            in_that_ink = cv2.inRange(rgb[rows], np.ceil(ink - SAME_INK), np.floor(ink + SAME_INK)) > 0
             left, width = _whole_line(steady[rows] & in_that_ink, left, width)
             # Ascenders, descenders and a letter at either end may lie outside the band.
             above, beside = MARGIN + height // 3, MARGIN + height

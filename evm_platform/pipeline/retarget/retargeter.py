@@ -1,5 +1,6 @@
 """The frame-by-frame object that a file, a live feed, the node, the workstation and a comparison all drive."""
 
+import math
 import time
 from collections.abc import Container
 from dataclasses import replace
@@ -18,6 +19,8 @@ from evm_platform.stages.sightings import Sighting, checked
 
 HOPELESS = 0.2
 """A frame with less clarity is not looked at, even if the tracker asks."""
+POOR, PASSING = 0.4, 2.0
+"""Nor is one with less than this, unless the video has shown nothing better for so many seconds."""
 
 
 class Retargeter:
@@ -36,6 +39,7 @@ class Retargeter:
         self._placement: Placement | None = None
         self._segment: int | None = None
         self._turn: float | None = None
+        self._last_fair = -math.inf
         self.trace: Trace | None = None
         """Of the latest step; None if it did not look."""
 
@@ -55,18 +59,22 @@ class Retargeter:
         if self._tracking is None or not picture.moment.follows or picture.placement != self._placement:
             self._tracking, self._placement = tracker.start(), picture.placement
             self._segment = self._turn = None
+            self._last_fair = -math.inf
             if not callable(self._tracking):
                 raise tracker.fault("must return a function from start().")
 
         clarity = self._recogniser.clarity(picture)
         informative_from = self.baseline.method.quality.judge.informative_from
         informative = clarity >= informative_from
+        if clarity >= POOR:
+            self._last_fair = picture.moment.time
+        passing = picture.moment.time - self._last_fair < PASSING
         looked: list[Sighting] = []
         has_looked, self.trace = False, None
 
         def look() -> list[Sighting]:
             nonlocal has_looked
-            if clarity < HOPELESS:
+            if clarity < (POOR if passing else HOPELESS):
                 return []
             has_looked = True
             self._segment = self._recogniser.segment(picture)

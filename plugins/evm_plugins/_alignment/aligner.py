@@ -62,12 +62,15 @@ class Aligner:
             return []
         patches = patches_of(picture, self.patches)
         described = [patches_of(view.picture, self.patches) for view in likely]
-        matches, taken = [], Counter[str]()
-        for position in most_telling_first(patches, described)[: None if picture.moment.still else self.candidates]:
-            view = likely[position]
-            if any(taken[site] < self.attempts for site in view.sites):
+        matches, taken, promising = [], Counter[str](), set[str]()
+        ranked = most_telling_first(patches, described)[: None if picture.moment.still else self.candidates]
+        for rank, position in enumerate(ranked):
+            view, thorough = likely[position], picture.moment.still or rank < self.attempts
+            if any(taken[site] < (self.attempts if thorough or site in promising else 1) for site in view.sites):
+                match = PatchMatch(described[position], patches)
+                matches.append((view, match))
                 taken.update(view.sites.keys())
-                matches.append((view, PatchMatch(described[position], patches)))
+                promising.update(view.sites if match.agreeing >= self.aligning.promising else ())
         return sorted(matches, key=lambda pair: -pair[1].agreeing)
 
 

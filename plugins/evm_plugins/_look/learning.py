@@ -6,7 +6,7 @@ import numpy as np
 
 from evm_platform.sdk import Kernel, Picture, View, spread
 from evm_plugins._look.appearance import Appearance, Example
-from evm_plugins._look.detector import fit_detector
+from evm_plugins._look.detector import effort, fit_detector
 from evm_plugins._look.scenes import Scenes, scenes_of
 from evm_plugins._look.spots import contrast, spot, under_an_instrument
 from evm_plugins._tuning import Looking
@@ -35,10 +35,13 @@ def learn(
         return None
 
     turned = [teacher.turned(quarters) for teacher in teachers for quarters in range(4)]
+    detector = fit_detector(turned, tuning)
+    if effort(detector) > tuning.most_effort:
+        return None
     return Appearance(
         scenes=scenes.knowing(scenes_of(shown + [each.picture for each in turned], scene)),
         bar=np.array(_bar(elsewhere, tuning)),
-        detector=fit_detector(turned, tuning),
+        detector=detector,
         spots=np.stack([spot(*each, tuning.width) for each in turned]),
         samples=np.array([position for position, view in enumerate(own) if _is_uncovered(Example.of(view, site))]),
     )

@@ -23,6 +23,7 @@ class Flow(Tracker):
         default=4, gt=0, le=60, description="Seconds for which a sure site is followed unconfirmed."
     )
     sure_leisure: float = number(2, 1, 100, "The interval is this much longer while every marker is sure.")
+    lone_leisure: float = number(2, 1, 100, "And this much longer again, if the last look had no hunch of another site.")
     spoilt_leisure: float = number(3, 1, 100, "The interval is this much longer in frames that the judge doubts.")
     agreeing_looks: int = number(3, 1, 100, "A site known by its look is shown once seen so often where flow has led.")
     convincing: float = number(0.8, 0, 1, "One look of such a site must reach this confidence: video has many chances.")
@@ -58,7 +59,7 @@ class _Following:
         self._tracks: dict[str, _Track] = {}
         self._before: Picture | None = None
         self._last_look = self._eager_until = -math.inf
-        self._was_spoilt = False
+        self._was_spoilt = self._others_near = False
 
     def __call__(self, picture: Picture, informative: bool, look: Look) -> list[Sighting]:
         if picture.moment.still:
@@ -82,8 +83,9 @@ class _Following:
             return settings.interval * settings.spoilt_leisure
         if not all(track.shown for track in tracks) or (self._last_look < self._eager_until and not tracks):
             return settings.interval / 2
-        all_sure = tracks and all(track.sighting.confidence >= SURE for track in tracks)
-        return settings.interval * (settings.sure_leisure if all_sure else 1)
+        if not tracks or any(track.sighting.confidence < SURE for track in tracks):
+            return settings.interval
+        return settings.interval * settings.sure_leisure * (1 if self._others_near else settings.lone_leisure)
 
     def _follow(self, before: Picture, picture: Picture, informative: bool) -> None:
         points = [track.sighting.point for track in self._tracks.values()]
@@ -113,6 +115,7 @@ class _Following:
     def _confirm(self, sightings: list[Sighting], picture: Picture, informative: bool) -> None:
         for sighting in sightings:
             self._weigh(sighting, picture, informative)
+        self._others_near = any(each.site not in self._tracks for each in sightings)
         # Flow can be sure of itself and wrong, so a look that finds no trace of a site speaks against its marker.
         found = {each.site for each in sightings if each.confidence >= self._settings.faintest}
         for site in self._tracks.keys() - found:
