@@ -38,7 +38,7 @@ COVERED = 0.95
 
 
 def samples(patient: Phantom) -> Iterator[tuple[float, ...]]:
-    """Each point's support, its error in the detail image, and whether it is right."""
+    """Each point's support, its error in the detail image, and whether it is right. A site out of view has no error."""
     baseline = evm_platform.index(patient.diagnostic, patient.diagnostic.marks)
     locator, views, film = baseline.method.locator, site_views(baseline), patient.surveillance
     truth = {(row.frame, row.site): row for row in film.truth}
@@ -54,7 +54,11 @@ def samples(patient: Phantom) -> Iterator[tuple[float, ...]]:
                 continue
             for site, point in view.sites.items():
                 there, support = placing.carried(alignment, view, point, picture, locator.aligning)
-                if (row := truth.get((number, site))) and picture.contains(there):
+                if not picture.contains(there):
+                    continue
+                if (row := truth.get((number, site))) is None:
+                    yield *support, math.nan, False
+                else:
                     error = math.dist(picture.placement.to_frame(there), (row.x, row.y))
                     yield *support, error / picture.placement.scale_x / pixels_of(picture, 1), error <= row.radius
 
@@ -67,7 +71,9 @@ def main() -> None:
     support, errors, right = table[:, :-2], table[:, -2], table[:, -1]
     print(f"{len(table)} points, of which {right.mean():.3f} are right")
     odds = LogisticRegression(C=1).fit(support, right)
-    radius = QuantileRegressor(quantile=COVERED, alpha=0.001).fit(support, np.log(np.maximum(errors, 0.1)))
+    in_view = ~np.isnan(errors)
+    log_errors = np.log(np.maximum(errors[in_view], 0.1))
+    radius = QuantileRegressor(quantile=COVERED, alpha=0.001).fit(support[in_view], log_errors)
     for name, model in (("odds", odds), ("radius", radius)):
         values = zip(("constant", *placing.Support._fields), np.append(model.intercept_, model.coef_), strict=True)
         print(f"{name}: Weights({', '.join(f'{field}={value:.2f}' for field, value in values)})")

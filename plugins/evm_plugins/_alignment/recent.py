@@ -45,7 +45,8 @@ class RecentViews:
         settled = {site for site, each in direct.items() if is_aligned(each) and is_settled(each, 1)}
         views = [view for view in self._latest(picture, self._tuning.lasting) if view.sites.keys() - settled]
         found = self._aligner.sightings(picture, views).values()
-        return [self._second_hand(each) for each in found if each.basis == "pattern" and each.site not in settled]
+        confirmed = [each for each in found if each.basis == "pattern" and each.site not in settled]
+        return [_corrected(self._second_hand(each), direct.get(each.site)) for each in confirmed]
 
     def _is_exact(self, sighting: Sighting, picture: Picture) -> bool:
         if not (sighting.point and sighting.radius and picture.contains(sighting.point)):
@@ -65,3 +66,10 @@ class RecentViews:
             radius=math.hypot(sighting.radius or 0, sighting.zoom * (first.radius or 0)),
             zoom=sighting.zoom * first.zoom,
         )
+
+
+def _corrected(second_hand: Sighting, direct: Sighting | None) -> Sighting:
+    """It repeats whatever error its view had, so a direct point that is as exact takes its place."""
+    if direct and direct.radius and direct.radius <= (second_hand.radius or 0):
+        return replace(second_hand, point=direct.point, radius=direct.radius)
+    return second_hand

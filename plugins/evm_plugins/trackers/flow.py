@@ -25,6 +25,7 @@ class Flow(Tracker):
     sure_leisure: float = number(2, 1, 100, "The interval is this much longer while every marker is sure.")
     lone_leisure: float = number(2, 1, 100, "And this much longer again, if the last look had no hunch of another site.")
     spoilt_leisure: float = number(3, 1, 100, "The interval is this much longer in frames that the judge doubts.")
+    likely: float = number(0.75, 0, 1, "An aligned site is shown once two looks agree, if one has this confidence.")
     agreeing_looks: int = number(3, 1, 100, "A site known by its look is shown once seen so often where flow has led.")
     convincing: float = number(0.8, 0, 1, "One look of such a site must reach this confidence: video has many chances.")
     same_point: float = number(0.05, 0, 1, "Two points agree within this share of the side, or within their radius.")
@@ -109,7 +110,10 @@ class _Following:
         there, support = warp.carry(here), (warp.nearness(here[None]) @ warp.weights)[0]
         if support < self._settings.least_support or lighting_at(picture, there) < self._settings.dimmest:
             return None
-        radius = sighting.radius and math.hypot(sighting.radius, pixels_of(picture, self._settings.drift) * age**0.5)
+        # As the scope comes closer, an error grows with the tissue.
+        stretch = max(1.0, float(np.linalg.norm(warp.overall[:, :2], 2)))
+        drift = pixels_of(picture, self._settings.drift) * age**0.5
+        radius = sighting.radius and math.hypot(stretch * sighting.radius, drift)
         return replace(sighting, point=from_detail(picture, there), radius=radius)
 
     def _confirm(self, sightings: list[Sighting], picture: Picture, informative: bool) -> None:
@@ -155,7 +159,7 @@ class _Following:
 
     def _established(self, track: _Track) -> bool:
         if track.sighting.basis != "look":
-            return track.looks > 1 and track.peak >= 0.5
+            return track.looks > 1 and track.peak >= self._settings.likely
         return track.looks >= self._settings.agreeing_looks and track.peak >= self._settings.convincing
 
     def _agree(self, followed: Sighting, seen: Sighting, picture: Picture) -> bool:

@@ -4,7 +4,7 @@ from safetensors import safe_open
 
 from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel, Picture, stack
-from evm_plugins.kernels._dino import WEIGHTS, Layers, layers_of, tokens
+from evm_plugins.kernels._dino import WEIGHTS, Layers, in_field, layers_of, tokens
 from tests.pictures import moved, tissue
 
 Y, X = np.indices((224, 224))
@@ -61,11 +61,14 @@ def test_the_two_halves_give_the_whole_networks_tokens():
 
 
 @pytest.mark.parametrize("gains", [(0.6, 0.6, 0.6), (0.6, 1, 1), (1, 0.9, 0.6)])
-def test_another_lamp_changes_the_scene_less_than_another_patient(host, gains):
-    kernel = create(host, Kernel, "dino-scene")
-    relit = Picture.from_array((tissue(1).rgb * gains).astype(np.uint8), tissue(1).mask)
-    scene, same, other = (each.describe(kernel) for each in (tissue(1), relit, tissue(2)))
-    assert 1 - scene @ same < (1 - scene @ other) / 2
+def test_even_light_takes_out_most_of_what_another_lamp_changes(gains):
+    shading = np.linspace(0.6, 1, 448)[:, None, None]
+    relit = Picture.from_array((tissue().rgb * shading * gains).astype(np.uint8), tissue().mask)
+
+    def difference(tokens_of):
+        return np.linalg.norm((tokens_of(tissue()).early - tokens_of(relit).early)[in_field(relit)].mean(axis=0))
+
+    assert difference(layers_of) < 0.6 * difference(lambda picture: Layers(picture.rgb))
 
 
 def test_what_lies_outside_the_field_changes_no_token():

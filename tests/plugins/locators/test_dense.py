@@ -10,7 +10,9 @@ import evm_platform
 from evm_adapters.phantom import Phantom
 from evm_platform.registry.plugin import create
 from evm_platform.sdk import Locator, Moment, Picture, View
+from evm_plugins._look.arrangement import arrangement
 from evm_plugins._look.spots import under_an_instrument
+from evm_plugins._tuning import Looking
 from tests.pictures import field_of, moved, tissue
 
 POLYP = Phantom(seed=51, frames=80, sites=1, polyps=True, soft=0.9, varied=True, spoilt=0)
@@ -98,6 +100,26 @@ def test_a_look_is_quiet_when_its_scene_is_in_view_and_the_lesion_is_not(host):
     hole = cv2.circle(np.zeros((448, 448), np.uint8), np.int32(point), round(2 * radius), 1, cv2.FILLED) > 0
     assert locate(picture)
     assert not locate(Picture.from_array(picture.rgb * ~hole[..., None], picture.mask & ~hole, picture.moment))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_matches_are_in_place_round_the_true_point_and_not_round_another(seed):
+    random = np.random.default_rng(seed)
+    from_site = random.uniform(-80, 80, (40, 2))
+    linear = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), random.uniform(0.6, 1.6))[:, :2]
+    assert arrangement(from_site, from_site @ linear.T, Looking()) == pytest.approx(math.log(41))
+    assert arrangement(from_site, from_site @ linear.T + 70, Looking()) < math.log(41) - 0.8
+    assert arrangement(from_site[:0], from_site[:0], Looking()) == 0
+
+
+@pytest.mark.parametrize(("examination", "found"), [(0, False), (1, True)])
+def test_only_an_examination_that_gave_a_site_views_says_what_other_places_look_like(host, examination, found):
+    views, locator = marked_views(POLYP.diagnostic), create(host, Locator, NO_ALIGNMENT)
+    picture, _ = still(POLYP.surveillance, POLYP.surveillance.marks[0].frame)
+    later = [Moment(100 + step, 100.0 + step, examination=examination) for step in range(12)]
+    places = [Picture.from_array(picture.rgb, picture.mask, moment) for moment in later]
+    locate = locator.start(locator.fit(views, places), views)
+    assert any(not each.hunch for each in locate(picture, views)) == found
 
 
 def test_plain_mucosa_has_no_look(host):
