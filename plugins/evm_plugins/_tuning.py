@@ -8,7 +8,7 @@ from typing import Any
 from evm_platform.sdk import Configurable, Field
 
 SURE = 0.9
-"""A sighting with this confidence is shown at once. One that rests on the site's look alone never reaches it."""
+"""A sighting with this confidence needs no second view. One that rests on the site's look alone never reaches it."""
 
 
 def number(default: float, low: float, high: float, description: str) -> Any:

@@ -20,7 +20,7 @@ from evm_platform.stages.sightings import Sighting, checked
 HOPELESS = 0.2
 """A frame with less clarity is not looked at, even if the tracker asks."""
 POOR, PASSING = 0.4, 2.0
-"""Nor is one with less than this, unless the video has shown nothing better for so many seconds."""
+"""Nor is one with less than this, unless nothing better has come for so many seconds, or a mark is as unclear."""
 
 
 class Retargeter:
@@ -40,6 +40,8 @@ class Retargeter:
         self._segment: int | None = None
         self._turn: float | None = None
         self._last_fair = -math.inf
+        marks = [spot for site in baseline.sites for spot in site.marks]
+        self._marked_unclear = not all(baseline.frames.informative[spot.frame - 1] for spot in marks)
         self.trace: Trace | None = None
         """Of the latest step; None if it did not look."""
 
@@ -66,15 +68,13 @@ class Retargeter:
         clarity = self._recogniser.clarity(picture)
         informative_from = self.baseline.method.quality.judge.informative_from
         informative = clarity >= informative_from
-        if clarity >= POOR:
-            self._last_fair = picture.moment.time
-        passing = picture.moment.time - self._last_fair < PASSING
+        worth_a_look = self._is_worth_a_look(picture, clarity)
         looked: list[Sighting] = []
         has_looked, self.trace = False, None
 
         def look() -> list[Sighting]:
             nonlocal has_looked
-            if clarity < (POOR if passing else HOPELESS):
+            if not worth_a_look:
                 return []
             has_looked = True
             self._segment = self._recogniser.segment(picture)
@@ -100,6 +100,13 @@ class Retargeter:
             hunches=tuple(_in_frame(each, picture.placement) for each in looked if each.site not in shown),
             guidance=guidance,
         )
+
+    def _is_worth_a_look(self, picture: Picture, clarity: float) -> bool:
+        if clarity >= POOR:
+            self._last_fair = picture.moment.time
+            return True
+        passing = picture.moment.time - self._last_fair < PASSING
+        return clarity >= HOPELESS and (self._marked_unclear or not passing)
 
 
 def _doubted(sighting: Sighting, share: float) -> Sighting:

@@ -23,15 +23,16 @@ class Flow(Tracker):
         default=4, gt=0, le=60, description="Seconds for which a sure site is followed unconfirmed."
     )
     sure_leisure: float = number(2, 1, 100, "The interval is this much longer while every marker is sure.")
-    lone_leisure: float = number(2, 1, 100, "And this much longer again, if the last look had no hunch of another site.")
+    lone_leisure: float = number(1.5, 1, 100, "And this much longer again, if the last look had no hunch of another site.")
     spoilt_leisure: float = number(3, 1, 100, "The interval is this much longer in frames that the judge doubts.")
+    at_once: float = number(0.95, 0, 1, "From this confidence on, one look is enough for a marker.")
     likely: float = number(0.75, 0, 1, "An aligned site is shown once two looks agree, if one has this confidence.")
     agreeing_looks: int = number(3, 1, 100, "A site known by its look is shown once seen so often where flow has led.")
     convincing: float = number(0.8, 0, 1, "One look of such a site must reach this confidence: video has many chances.")
     same_point: float = number(0.05, 0, 1, "Two points agree within this share of the side, or within their radius.")
     edge: float = number(0.03, 0, 0.5, "No marker lies within this share of the side from the field's edge.")
     least_support: float = number(1.5, 0, 100, "Flow matches round a site, weighted by nearness, or it is lost.")
-    dimmest: float = number(0.35, 0, 1, "A site with less of the median light has gone down the lumen, and is lost.")
+    dimmest: float = number(0.3, 0, 1, "A site with less of the median light has gone down the lumen, and is lost.")
     spoilt_ageing: float = number(12, 1, 1000, "Flow drifts in spoilt frames, so tracks age this much faster there.")
     waiting_ageing: float = number(4, 1, 1000, "Tracks age this much faster while they wait for agreeing looks.")
     unconfirmed: float = number(0.8, 0, 1, "The share of its confidence that a site keeps if a look does not find it.")
@@ -149,7 +150,7 @@ class _Following:
             return
         track.peak = max(track.peak, sighting.confidence)
         track.despite_the_judge = not (informative or sighting.hunch)
-        track.shown |= sure or self._established(track)
+        track.shown |= sighting.confidence >= settings.at_once or self._established(track)
         track.sighting = replace(track.sighting, hunch=False)
         self._sustain(track)
 

@@ -4,7 +4,8 @@ from safetensors import safe_open
 
 from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel, Picture, stack
-from evm_plugins.kernels._dino import WEIGHTS, Layers, in_field, layers_of, tokens
+from evm_plugins.kernels._dino import WEIGHTS, Layers, layers_of, tokens
+from evm_plugins.kernels._even_light import evenly_lit
 from tests.pictures import moved, tissue
 
 Y, X = np.indices((224, 224))
@@ -62,13 +63,14 @@ def test_the_two_halves_give_the_whole_networks_tokens():
 
 @pytest.mark.parametrize("gains", [(0.6, 0.6, 0.6), (0.6, 1, 1), (1, 0.9, 0.6)])
 def test_even_light_takes_out_most_of_what_another_lamp_changes(gains):
-    shading = np.linspace(0.6, 1, 448)[:, None, None]
-    relit = Picture.from_array((tissue().rgb * shading * gains).astype(np.uint8), tissue().mask)
+    matt = tissue().rgb.clip(0, 190)
+    lamp = np.linspace(0.6, 1, 448)[:, None, None] * gains
+    first, second = (Picture.from_array(each.astype(np.uint8), tissue().mask) for each in (matt, matt * lamp))
 
-    def difference(tokens_of):
-        return np.linalg.norm((tokens_of(tissue()).early - tokens_of(relit).early)[in_field(relit)].mean(axis=0))
+    def difference(image_of):
+        return np.abs(np.log((image_of(first) + 10.0) / (image_of(second) + 10.0)))[56:168, 56:168].mean()
 
-    assert difference(layers_of) < 0.6 * difference(lambda picture: Layers(picture.rgb))
+    assert difference(evenly_lit) < 0.5 * difference(lambda picture: picture.rgb[::2, ::2])
 
 
 def test_what_lies_outside_the_field_changes_no_token():
