@@ -51,7 +51,7 @@ class Placing(Configurable):
 
     odds: Weights = Weights(constant=13.10, place=1.86, evidence=0.30, gap=-4.95, lighting=1.87, zoom=-1.52)
     radius: Weights = Weights(constant=-1.05, place=-0.40, evidence=-0.25, gap=1.59, lighting=-0.09, zoom=0.54)
-    view_error: float = number(4, 0, 224, "Added to every radius, in squares: a mark is not exact either.")
+    view_error: float = number(4.5, 0, 224, "Added to every radius, in squares: a mark is not exact either.")
     dimmest: float = number(0.35, 0, 1, "With less of the median light, tissue is too far down the lumen for a marker.")
 
 

@@ -2,7 +2,7 @@
 
 import heapq
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -19,6 +19,8 @@ SMALLEST_SIZE = 0.3
 """A pixel's error in a far view grows to many in the near views that are found from it."""
 FAILURES_IN_A_ROW = 12
 """The key frames that are left are then too unlike the views to be worth trying."""
+PICTURES_KEPT = 48
+"""Neighbouring sites try the same key frames, and need not prepare them again."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class ViewSearch:
     def __init__(self, baseline: Baseline) -> None:
         self.baseline, self.method = baseline, baseline.method
         self._numbers = informative_frames(baseline)
+        self._picture = lru_cache(PICTURES_KEPT)(lambda number: baseline.key_frames[number].picture())
 
     def grow(self, site: Site) -> Growth:
         settings = self.method.views
@@ -77,7 +80,7 @@ class ViewSearch:
         return Growth(site, kept, spare, tries)
 
     def _try(self, site: Site, number: int, sources: list[Known]) -> list[Known]:
-        picture, locator = self.baseline.key_frames[number].picture(), self.method.locator
+        picture, locator = self._picture(number), self.method.locator
         sightings = locator.locate(picture, [each.view for each in sources])
         for sighting in checked(sightings, [site.name], picture, locator):
             size = sighting.zoom * next((each.size for each in sources if each.view is sighting.view), 1)
