@@ -3,7 +3,7 @@
 import ctypes
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def release_freed_memory() -> None:
@@ -17,3 +17,4 @@ def reuse_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 96 << 20)
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 30 << 20)
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # Other threads' heaps are handed back whatever the threshold.

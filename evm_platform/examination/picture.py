@@ -103,6 +103,10 @@ class Picture:
         highlights = cv2.dilate(cv2.inRange(self.rgb, (HIGHLIGHT_LEVEL,) * 3, (255,) * 3), np.ones((5, 5), np.uint8))
         return self.mask & (highlights == 0)
 
+    def resized(self, side: int) -> np.ndarray:
+        """`rgb` as side x side, computed once."""
+        return self.cached(f"resized {side}", lambda: resize(self.rgb, (side, side)))
+
     def thumbnail(self, side: int) -> np.ndarray:
         """Side x side grey levels from 0 to 1 (float32), with the tissue's mean wherever there is no tissue."""
 

@@ -1,5 +1,7 @@
 """Builds the `evm` command, and turns a user's mistake into a line or two."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -49,6 +51,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A site's name need not fit the terminal's encoding.
     unwind_on_termination()
+    atexit.register(gc.freeze)  # Else Python spends a tenth of a second collecting what the system frees anyway.
     try:
         build_app()(prog_name="evm")
     except (EvmError, OSError, MemoryError, sqlite3.OperationalError) as error:

@@ -53,7 +53,7 @@ def lighting(picture: Picture) -> np.ndarray:
 
     def compute() -> np.ndarray:
         size = (SIDE // 4, SIDE // 4)
-        light = cv2.blur(reduce(cv2.max, cv2.split(resize(_small(picture), size))).astype(np.float32), (3, 3))
+        light = cv2.blur(reduce(cv2.max, cv2.split(resize(picture.resized(SIDE), size))).astype(np.float32), (3, 3))
         field = resize(picture.mask.view(np.uint8) * np.uint8(255), size)
         light = light / (cv2.blur(field, (3, 3)) / np.float32(255) + 1e-3)
         inside = np.sort(light[::2, ::2][field[::2, ::2] > 0])
@@ -113,17 +113,13 @@ def small_and_tissue(picture: Picture) -> tuple[np.ndarray, np.ndarray]:
     """SIDE x SIDE: the colours, and 1 on the tissue or else 0."""
 
     def compute() -> tuple[np.ndarray, np.ndarray]:
-        small = _small(picture)
+        small = picture.resized(SIDE)
         field = cv2.resize(picture.mask.view(np.uint8), (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
         highlights = cv2.inRange(small, (HIGHLIGHT_LEVEL,) * 3, (255,) * 3)
         tissue = cv2.erode(cv2.subtract(field, highlights), np.ones((3, 3), np.uint8)).astype(np.float32)
         return small, tissue
 
     return picture.cached("alignment small and tissue", compute)
-
-
-def _small(picture: Picture) -> np.ndarray:
-    return picture.cached("alignment small", lambda: resize(picture.rgb, (SIDE, SIDE)))
 
 
 def green_and_tissue(picture: Picture) -> tuple[np.ndarray, np.ndarray]:

@@ -45,8 +45,8 @@ def patches_of(picture: Picture, kernel: Kernel) -> Patches:
 
 def most_telling_first(patches: Patches, views: Sequence[Patches]) -> list[int]:
     """Ranks views by the patches that match them unusually well. Lumen and plain wall match every view."""
-    chequered = np.indices((patches.cells,) * 2).sum(axis=0).ravel() % 2 == 0
-    columns = np.ascontiguousarray(patches.rows[chequered & patches.inside & ~patches.rim].T)
+    sampled = np.indices((patches.cells,) * 2).sum(axis=0).ravel() % 3 == 0
+    columns = np.ascontiguousarray(patches.rows[sampled & patches.inside & ~patches.rim].T)
     likeness = np.stack([(view.rows @ columns).max(axis=0) for view in views])
     excess = np.maximum(likeness - np.median(likeness, axis=0), 0)
     return np.argsort(-(excess**2).sum(axis=1), kind="stable").tolist()

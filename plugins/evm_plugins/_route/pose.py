@@ -65,7 +65,7 @@ def find_pose(picture: Picture, tuning: Unrolling) -> Pose | None:
     field = resize(picture.mask.view(np.uint8) * np.uint8(255), (CELLS, CELLS)) > 250
     if not field.any():
         return None
-    light = resize(picture.rgb, (CELLS, CELLS)).max(axis=2).astype(np.float32)
+    light = resize(picture.resized(SIDE), (CELLS, CELLS)).max(axis=2).astype(np.float32)
     if (lumen := _darkest_place(light, field, tuning)) is None:
         return None
     centred = Pose(lumen, np.zeros(2), tuning.field_of_view)

@@ -104,7 +104,7 @@ def _foam(grey: np.ndarray, lit: np.ndarray) -> float:
 
 def _smear(picture: Picture, lit: np.ndarray) -> float:
     """Some scopes take red, green and blue in turn. When they move fast, each colour shows the detail elsewhere."""
-    logs = cv2.log(resize(picture.rgb, (SIDE // 2, SIDE // 2)) + np.float32(DARK))
+    logs = cv2.log(resize(picture.resized(SIDE), (SIDE // 2, SIDE // 2)) + np.float32(DARK))
     detail = (cv2.blur(logs, (3, 3)) - cv2.blur(logs, (9, 9))).clip(-0.1, 0.1)
     inner = cv2.erode(lit[::2, ::2], np.ones((5, 5), np.uint8))
     colours = detail[::2, ::2][inner[::2, ::2] > 0]
