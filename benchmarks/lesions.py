@@ -17,7 +17,7 @@ from accuracy import rows
 import evm_platform
 from evm_platform.examination import open_examination
 from evm_platform.reading import read_pictures
-from evm_platform.sdk import Picture
+from evm_platform.sdk import Picture, Point
 
 Row = dict[str, str]
 SIDES = {"diagnostic": "diagnostic-truth.csv", "surveillance": "truth.csv"}
@@ -51,6 +51,18 @@ def without_the_lesion(picture: Picture, row: Row) -> Iterator[Picture]:
             yield Picture.from_array(rgb, mask, picture.moment)
 
 
+def through_another_scope(picture: Picture, row: Row) -> tuple[Picture, Point]:
+    """Turned, with another colour balance and gamma; and where its lesion then lies."""
+    chance = np.random.default_rng([1, picture.moment.number])
+    affine = cv2.getRotationMatrix2D((np.array(picture.mask.shape) - 1) / 2, chance.uniform(-180, 180), 1)
+    mask = cv2.warpAffine(picture.mask.view(np.uint8) * np.uint8(255), affine, picture.mask.shape) == 255
+    levels = cv2.warpAffine(picture.rgb, affine, mask.shape) / 255
+    rgb = 255 * (levels ** chance.uniform(0.8, 1.25) * np.exp(chance.normal(0, 0.12, 3))).clip(0, 1)
+    x, y = affine @ (*picture.placement.from_frame((float(row["x"]), float(row["y"]))), 1)
+    other = Picture.from_array(rgb.astype(np.uint8) * mask[..., None], mask, picture.moment, picture.placement)
+    return other, picture.placement.to_frame((x, y))
+
+
 def tally(baseline: evm_platform.Baseline, own: list[tuple[Picture, Row]], others: list[Picture]) -> Counter[str]:
     retargeter, counts = evm_platform.Retargeter(baseline), Counter[str]()
     for picture, row in own:
@@ -58,6 +70,9 @@ def tally(baseline: evm_platform.Baseline, own: list[tuple[Picture, Row]], other
         for sighting in retargeter.step(picture).sightings:
             error = math.dist(sighting.point, (float(row["x"]), float(row["y"])))
             counts["right" if error <= float(row["radius"]) else "misplaced"] += 1
+        other, point = through_another_scope(picture, row)
+        errors = [math.dist(each.point, point) for each in retargeter.step(other).sightings]
+        counts["another scope"] += sum(error <= float(row["radius"]) for error in errors)
         if part := next(without_the_lesion(picture, row), None):
             counts.update({"parts": 1, "in parts": len(retargeter.step(part).sightings)})
     alarms = [len(retargeter.step(picture).sightings) for picture in others]
@@ -68,11 +83,12 @@ def tally(baseline: evm_platform.Baseline, own: list[tuple[Picture, Row]], other
 def report(name: str, counts: Counter[str]) -> None:
     right, given = counts["right"], counts["right"] + counts["misplaced"]
     precisions = (f"{right} of {given + counts[others]}" for others in ("in a few others", "in all others"))
-    cells = name, f"{right} of {counts['stills']}", *precisions, f"{counts['in parts']} of {counts['parts']}"
+    found = (f"{each} of {counts['stills']}" for each in (right, counts["another scope"]))
+    cells = name, *found, *precisions, f"{counts['in parts']} of {counts['parts']}"
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def measure(case: Path) -> None:
+def measure(case: Path, seed: int) -> None:
     host = evm_platform.Host.installed()
     truths = {side: rows(case / name) for side, name in SIDES.items()}
     pictures = {side: list(read_pictures(open_examination(case / side, host))) for side in SIDES}
@@ -82,7 +98,7 @@ def measure(case: Path) -> None:
             own = {side: [row for row in truths[side] if row["site"] == site] for side in SIDES}
             taught, marks = own[earlier], [row for row in rows(case / "sites.csv") if row["site"] == site]
             if earlier == "surveillance":
-                taught = random.Random(1).sample(taught, min(REVERSED_STILLS, len(taught)))
+                taught = random.Random(seed).sample(taught, min(REVERSED_STILLS, len(taught)))
                 marks = taught[:REVERSED_MARKS]
             showing = {int(row["frame"]) for row in own["surveillance"]}
             others = [each for each in pictures["surveillance"] if each.moment.number not in showing]
@@ -95,11 +111,12 @@ def measure(case: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="The folder that holds cases/.")
-    data = parser.parse_args().data
-    print("| Lesion | Found | Right among 15 other stills | Among all | Markers with the lesion cut out |")
-    print("|---|---|---|---|---|")
-    for name in ("real-stills", "real-soft") if data else ():
-        measure(data / "cases" / name)
+    parser.add_argument("--seed", type=int, default=1, help="Chooses the stills and marks of the reversed trials.")
+    options = parser.parse_args()
+    print("| Lesion | Found | Through another scope | Right among 15 others | Among all | With the lesion cut out |")
+    print("|---|---|---|---|---|---|")
+    for name in ("real-stills", "real-soft") if options.data else ():
+        measure(options.data / "cases" / name, options.seed)
 
 
 if __name__ == "__main__":

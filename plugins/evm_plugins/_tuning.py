@@ -77,7 +77,7 @@ class Looking(Configurable):
     scene_weight: float = number(3, 0, 100, "Log odds for each unit of closeness of scene.")
     least_scene: float = number(3, 0, 10, "With less closeness of scene, the site is not looked for.")
     surroundings: float = number(50, 2, 224, "Width round a site in which patches are compared with the picture's.")
-    patch_even: float = number(0.41, 0, 1, "Mean cosine of their best matches at which the site is as likely as not.")
+    patch_even: float = number(0.4, 0, 1, "Mean cosine of their best matches at which the site is as likely as not.")
     patch_weight: float = number(60, 0, 1000, "Log odds for each unit of that cosine.")
     spot_even: float = number(1.8, 0, 10, "The usual closeness of the spot itself to the site.")
     spot_weight: float = number(1.5, 0, 100, "Log odds for each unit of closeness of the spot.")

@@ -23,7 +23,9 @@ class Flow(Tracker):
         default=4, gt=0, le=60, description="Seconds for which a sure site is followed unconfirmed."
     )
     sure_leisure: float = number(2, 1, 100, "The interval is this much longer while every marker is sure.")
-    lone_leisure: float = number(1.5, 1, 100, "And this much longer again, if the last look had no hunch of another site.")
+    lone_leisure: float = number(
+        1.5, 1, 100, "And this much longer again, if the last look had no hunch of another site."
+    )
     spoilt_leisure: float = number(3, 1, 100, "The interval is this much longer in frames that the judge doubts.")
     at_once: float = number(0.95, 0, 1, "From this confidence on, one look is enough for a marker.")
     likely: float = number(0.75, 0, 1, "An aligned site is shown once two looks agree, if one has this confidence.")
