@@ -65,7 +65,7 @@ def in_video(path: Path, random: np.random.Generator) -> Iterator[tuple[str, str
 
 def in_other_stills(folder: Path, random: np.random.Generator) -> Iterator[str]:
     """The basis of each marker in any other still. A few stills show one place twice."""
-    files = sorted(folder.glob("*.jpg"))
+    files = sorted(folder.rglob("*.jpg"))
     host = evm_platform.Host.installed()
     pictures = [next(read_pictures(open_examination(file, host))) for file in files]
     for index in random.choice(len(files), STILLS_MARKED, replace=False):

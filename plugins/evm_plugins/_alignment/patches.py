@@ -9,22 +9,18 @@ import numpy as np
 from evm_platform.sdk import Kernel, Picture
 from evm_plugins._alignment.detail import grid
 from evm_plugins._alignment.warp import Warp
+from evm_plugins._vectors import unit_rows
 
 TOLERANCE, OUTLIER, REACH = 1.2, 1.6, 3
 """In patches: a match's error in the first fit and in the smooth one, and the width over which that is smooth."""
 CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float32, copy=False)
-    return vectors / (np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + np.float32(1e-9))
-
-
 class Patches:
     """A picture's patch features, as rows of unit length; zero outside the field."""
 
     def __init__(self, rows: np.ndarray) -> None:
-        self.rows, self.cells = unit_rows(rows), round(len(rows) ** 0.5)
+        self.rows, self.cells = unit_rows(rows.astype(np.float32)), round(len(rows) ** 0.5)
         self.inside = rows.any(axis=1)
         inside = self.inside.reshape(self.cells, self.cells).view(np.uint8)
         self.rim = (inside > cv2.erode(inside, CROSS, borderType=cv2.BORDER_CONSTANT, borderValue=0)).ravel()

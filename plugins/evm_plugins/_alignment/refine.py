@@ -81,9 +81,10 @@ def _by_blocks(view: Picture, picture: Picture, rough: Warp, tuning: Aligning) -
 
     first, blocks = view.cached(f"alignment softened {tuning.edge_discount}", softened)
     second, warp = detail(picture), rough
-    radii = [NARROW_SEARCH, WIDE_SEARCH, WIDE_SEARCH]
-    while radii:
-        radius = radii.pop()
+    nearly_there = False
+    for radius in (WIDE_SEARCH, WIDE_SEARCH, NARROW_SEARCH):
+        if nearly_there and radius == WIDE_SEARCH:
+            continue
         mapping = warp.everywhere()
         shifts, peaks = best_shifts(blocks, spectra(cv2.remap(second, mapping, None, cv2.INTER_LINEAR)), radius)
         found = peaks > tuning.least_correlation
@@ -94,8 +95,7 @@ def _by_blocks(view: Picture, picture: Picture, rough: Warp, tuning: Aligning) -
         moved = Warp(centres, centres + shifts, 8 * peaks**2, tuning.reach, IDENTITY)
         weights = moved.robust((votes / votes.max()) ** 2, tolerance=4).weights
         far = np.abs(shifts).max(axis=1) > tuning.nearly_there
-        if weights[far].sum() < 0.1 * weights.sum():
-            del radii[1:]
+        nearly_there = weights[far].sum() < 0.1 * weights.sum()
         targets = cv2.remap(mapping, moved.target[None].astype(np.float32), None, cv2.INTER_LINEAR)[0]
         # The rough matches keep a little weight, for the parts that have no pattern.
         warp = replace(

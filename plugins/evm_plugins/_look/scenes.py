@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evm_platform.sdk import Kernel, Picture
-from evm_plugins._alignment.patches import unit_rows
+from evm_plugins._vectors import unit_rows
 from evm_plugins.kernels._dino import in_field, layers_of
 
 AXES = 48

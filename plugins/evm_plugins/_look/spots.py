@@ -5,7 +5,7 @@ import numpy as np
 
 from evm_platform.sdk import Picture
 from evm_plugins._alignment.detail import HIGHLIGHT_LEVEL, SIDE, from_detail, grid
-from evm_plugins._alignment.patches import unit_rows
+from evm_plugins._vectors import unit_rows
 from evm_plugins.kernels._dino import GRID, in_field, layers_of
 
 CENTRES = grid(GRID)

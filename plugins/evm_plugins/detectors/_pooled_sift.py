@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from evm_platform.sdk import Picture, resize
+from evm_plugins._vectors import unit_rows
 
 CELL = 4
 """The picture is scaled so that each of SIFT's 4 x 4 cells is this many pixels wide."""
@@ -57,7 +58,7 @@ class PooledSift:
         apart = (np.arange(DIRECTIONS)[:, None] * 8 / DIRECTIONS - np.arange(8)).astype(np.float32) - turn
         shares = np.maximum(1 - np.abs(apart - 8 * np.rint(apart / 8)), 0)
         histograms = (self._cells(points, angles) @ shares) * DESCRIPTOR_WINDOW[:, None]
-        return _unit(np.minimum(_unit(histograms.reshape(-1, 128)), LOWE_CLIP))
+        return unit_rows(np.minimum(unit_rows(histograms.reshape(-1, 128)), LOWE_CLIP))
 
     def _cells(self, points: np.ndarray, angles: np.ndarray) -> np.ndarray:
         """Points x cells x directions."""
@@ -77,7 +78,3 @@ def clearance(picture: Picture, points: np.ndarray) -> np.ndarray:
     coarse = np.pad(picture.mask[::step, ::step], 1).view(np.uint8)
     columns, rows = np.rint(points / step).astype(int).T + 1
     return step * (cv2.distanceTransform(coarse, cv2.DIST_L2, 5)[rows, columns] - 0.5)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / (np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + np.float32(1e-6))

@@ -3,12 +3,9 @@
 import numpy as np
 
 from evm_platform.sdk import Matches, Regions
+from evm_plugins._vectors import unit_rows
 
 NO_MATCHES = Matches(np.zeros((0, 2), int), np.zeros(0))
-
-
-def unit(descriptors: np.ndarray) -> np.ndarray:
-    return descriptors / np.maximum(np.linalg.norm(descriptors, axis=-1, keepdims=True), 1e-9)
 
 
 def angle(cosines: np.ndarray) -> np.ndarray:
@@ -17,7 +14,7 @@ def angle(cosines: np.ndarray) -> np.ndarray:
 
 
 def angles_between(first: Regions, second: Regions) -> np.ndarray:
-    return angle(unit(first.descriptors) @ unit(second.descriptors).T)
+    return angle(unit_rows(first.descriptors) @ unit_rows(second.descriptors).T)
 
 
 def nearest(angles: np.ndarray, count: int) -> np.ndarray:

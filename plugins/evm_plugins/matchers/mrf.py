@@ -7,8 +7,9 @@ from functools import lru_cache, reduce
 import numpy as np
 
 from evm_platform.sdk import EvmError, Field, Matcher, Matches, Regions, euclidean
+from evm_plugins._vectors import unit_rows
 from evm_plugins.matchers._agreement import agreement
-from evm_plugins.matchers._angles import NO_MATCHES, angle, angles_between, nearest, unit
+from evm_plugins.matchers._angles import NO_MATCHES, angle, angles_between, nearest
 from evm_plugins.matchers._labelling import NULL, Problem, solve
 
 TURNS = 24
@@ -72,7 +73,7 @@ class MarkovRandomField(Matcher):
         return Problem(labels, candidates.costs - null_costs, edges, allowed, pairwise)
 
     def _candidates(self, first: Regions, second: Regions) -> Candidates:
-        turned, descriptors = _described_all_round(first.describe_at, len(first)), unit(second.descriptors)
+        turned, descriptors = _described_all_round(first.describe_at, len(first)), unit_rows(second.descriptors)
         if self.reorient:
             # Every second turn is close enough to draw up a short list.
             angles = angle(reduce(np.maximum, (turned[:, turn] @ descriptors.T for turn in range(0, TURNS, 2))))
@@ -98,4 +99,4 @@ def _neighbours(regions: Regions, reach: float) -> np.ndarray:
 def _described_all_round(describe_at: Callable[[np.ndarray, np.ndarray], np.ndarray], count: int) -> np.ndarray:
     """Regions x TURNS x entries. It is kept, since a view is matched with one frame after another."""
     angles = np.tile(np.arange(TURNS) / TURNS_A_RADIAN, count)
-    return unit(describe_at(np.repeat(np.arange(count), TURNS), angles)).reshape(count, TURNS, -1)
+    return unit_rows(describe_at(np.repeat(np.arange(count), TURNS), angles)).reshape(count, TURNS, -1)

@@ -1,0 +1,8 @@
+"""Arithmetic that several kinds of plugin share."""
+
+import numpy as np
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """Each of length 1 along the last axis. A zero stays zero."""
+    return vectors / (np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + np.float32(1e-9))
