@@ -13,10 +13,11 @@ IN_MEMORY = 24
 
 
 def describe_close_ups(views: Sequence[View], zoom: float, patches: Kernel) -> State:
-    chosen = enumerate(_chosen(views, zoom))
-    return {
-        f"close-up.{number}": _close_up(view, site, zoom).picture.describe(patches) for number, (view, site) in chosen
-    }
+    def described(view: View, site: str) -> np.ndarray:
+        key = f"close-up {view.sites[site]} {zoom} {patches.key}"
+        return view.picture.cached(key, lambda: _close_up(view, site, zoom).picture.describe(patches))
+
+    return {f"close-up.{number}": described(*each) for number, each in enumerate(_chosen(views, zoom))}
 
 
 class CloseUps:
