@@ -1,10 +1,12 @@
 """Draws markers and the sites' names into pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import matplotlib
 import numpy as np
 from matplotlib import font_manager
 
@@ -15,7 +17,7 @@ OUTLINE = (0, 0, 0)
 TEXT_SIZE = 0.7
 MOST_NAMED = 3
 LEGEND_SCALE = 0.6
-BUNDLED_FONT = "DejaVu Sans"
+BUNDLED_FONT = "fonts/ttf/DejaVuSans.ttf"
 
 
 class Marker(NamedTuple):
@@ -154,11 +156,8 @@ def _width(text: str, height: int) -> int:
 @cache
 def _font_for(text: str) -> cv2.FontFace:
     """The installed font that has most of the text's characters. OpenCV's own lacks Greek, Chinese and many more."""
-    upright = [entry for entry in font_manager.fontManager.ttflist if entry.style == "normal"]
-    upright.sort(key=lambda entry: (entry.name != BUNDLED_FONT, entry.weight != 400, entry.name, entry.fname))
-    best, fewest = upright[0].fname, len(text)
-    # The Last Resort font claims every character, and draws a box for each.
-    for path in (entry.fname for entry in upright if not entry.name.startswith("Last Resort")):
+    best, fewest = _bundled_font(), len(text)
+    for path in _font_files():
         glyphs = font_manager.get_font(path)
         missing = sum(not glyphs.get_char_index(ord(character)) for character in text)
         if missing < fewest:
@@ -166,6 +165,24 @@ def _font_for(text: str) -> cv2.FontFace:
         if not missing:
             break
     return _load_font(best)
+
+
+def _font_files() -> Iterator[str]:
+    yield _bundled_font()
+    yield from _installed_fonts()
+
+
+def _bundled_font() -> str:
+    return str(Path(matplotlib.get_data_path()) / BUNDLED_FONT)
+
+
+@cache
+def _installed_fonts() -> list[str]:
+    """Searched anew: the list that matplotlib keeps on disk lacks every font installed since its first use."""
+    upright = [entry for entry in font_manager.FontManager().ttflist if entry.style == "normal"]
+    upright.sort(key=lambda entry: (entry.weight != 400, entry.name, entry.fname))
+    # The Last Resort font claims every character, and draws a box for each.
+    return [entry.fname for entry in upright if not entry.name.startswith("Last Resort")]
 
 
 _load_font = cache(cv2.FontFace)
