@@ -1,4 +1,4 @@
-"""Accuracy of a method on simulated patients that it was not tuned on, and on a folder of research cases."""
+"""Accuracy of a method on simulated patients, and on a folder of research cases."""
 
 import argparse
 import csv
