@@ -3,7 +3,8 @@
 import numpy as np
 
 from evm_platform.sdk import Descriptions, Kernel, Picture
-from evm_plugins.kernels._dino import WEIGHTS, in_field, layers_of
+from evm_plugins._vectors import unit_rows
+from evm_plugins.kernels._dino import WEIGHTS, layers_of
 
 
 class DinoScene(Kernel):
@@ -11,8 +12,7 @@ class DinoScene(Kernel):
     revision = 2
 
     def describe(self, picture: Picture) -> np.ndarray:
-        total = in_field(picture).astype(np.float32) @ layers_of(picture).early
-        return total / (np.linalg.norm(total) + np.float32(1e-9))
+        return unit_rows(layers_of(picture).early.sum(axis=0))
 
     def compare(self, first: Descriptions, second: Descriptions) -> np.ndarray:
         return first @ second.T

@@ -3,6 +3,7 @@
 import numpy as np
 
 from evm_platform.sdk import FeatureKernel, Field, Picture
+from evm_plugins._vectors import unit_rows
 from evm_plugins.kernels._dino import WEIGHTS, Layers, in_field
 
 
@@ -21,8 +22,7 @@ class DinoTexture(FeatureKernel):
         seen = [(view, Layers(view.rgb)) for view in views]
         early = np.mean([_statistics(view, np.hsplit(layers.early, 2)) for view, layers in seen], axis=0)
         late = _statistics(picture, seen[0][1].late)
-        parts = np.concatenate([early, late])
-        parts /= np.linalg.norm(parts, axis=1, keepdims=True) + np.float32(1e-9)
+        parts = unit_rows(np.concatenate([early, late]))
         return parts.ravel() / np.float32(np.sqrt(len(parts)))
 
 
