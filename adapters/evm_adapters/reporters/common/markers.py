@@ -17,7 +17,7 @@ OUTLINE = (0, 0, 0)
 TEXT_SIZE = 0.7
 MOST_NAMED = 3
 LEGEND_SCALE = 0.6
-BUNDLED_FONT = "fonts/ttf/DejaVuSans.ttf"
+BUNDLED_FONT = str(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf")
 
 
 class Marker(NamedTuple):
@@ -156,7 +156,7 @@ def _width(text: str, height: int) -> int:
 @cache
 def _font_for(text: str) -> cv2.FontFace:
     """The installed font that has most of the text's characters. OpenCV's own lacks Greek, Chinese and many more."""
-    best, fewest = _bundled_font(), len(text)
+    best, fewest = BUNDLED_FONT, len(text)
     for path in _font_files():
         glyphs = font_manager.get_font(path)
         missing = sum(not glyphs.get_char_index(ord(character)) for character in text)
@@ -168,12 +168,8 @@ def _font_for(text: str) -> cv2.FontFace:
 
 
 def _font_files() -> Iterator[str]:
-    yield _bundled_font()
+    yield BUNDLED_FONT
     yield from _installed_fonts()
-
-
-def _bundled_font() -> str:
-    return str(Path(matplotlib.get_data_path()) / BUNDLED_FONT)
 
 
 @cache
