@@ -141,7 +141,7 @@ def _study_of(extent: DatedExtent, then: Evidence, now: Evidence) -> str | None:
 
 def _certainty(visit: Visit, result: Result, in_words: bool) -> list[Dataset]:
     """A frame that a reviewer chose has none: it rests on their word."""
-    if not visit.sightings:
+    if visit.chosen:
         return []
     if in_words:
         return [content.certainty_in_words(visit.confidence)]
@@ -149,7 +149,7 @@ def _certainty(visit: Visit, result: Result, in_words: bool) -> list[Dataset]:
 
 
 def _marker(visit: Visit) -> list[Dataset]:
-    if not visit.sightings:
+    if visit.chosen:
         return [content.code(codes.BASIS, codes.CHOSEN)]
     if visit.x is None:
         return []

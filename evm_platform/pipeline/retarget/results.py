@@ -60,6 +60,11 @@ class Visit(Record):
     reviewer: str = Field(default="", description="Who gave the verdict, if they were signed in.")
 
     @property
+    def chosen(self) -> bool:
+        """A reviewer made it from one of the likeliest frames, so it rests on no sighting."""
+        return not self.sightings
+
+    @property
     def merit(self) -> tuple[bool, bool, bool, float]:
         """Orders a site's visits. The best is the one that a report shows as "now"."""
         return self.x is not None, self.accepted is True, self.basis == "pattern", self.confidence

@@ -37,7 +37,7 @@ OF_BASIS: dict[Basis, Verdict] = {"pattern": SEEN, "look": BY_LOOK, "surrounding
 
 
 def of_visit(visit: Visit) -> Verdict:
-    if not visit.sightings:
+    if visit.chosen:
         return CHOSEN
     return SCENE_ONLY if visit.x is None else OF_BASIS[visit.basis]
 
@@ -73,12 +73,12 @@ def headline(run: Run) -> str:
 
 def confidence(visit: Visit) -> str:
     """Empty for a frame that a reviewer chose: it rests on their word, not on the software's doubt."""
-    return percent(visit.confidence) if visit.sightings else ""
+    return "" if visit.chosen else percent(visit.confidence)
 
 
 def sureness(visit: Visit) -> str:
     """Such as "confidence 93 %; within 12 pixels; accepted on review"."""
-    parts = [f"confidence {confidence(visit)}"] if visit.sightings else []
+    parts = [] if visit.chosen else [f"confidence {confidence(visit)}"]
     if visit.radius:
         parts.append(f"within {visit.radius:g} pixels")
     if visit.accepted:

@@ -79,7 +79,7 @@ class Verdicts(Part):
             if not given and accepted is not None:
                 self._add(examination, uid, frame, {"accepted": accepted, "reviewer": reviewer}, by)
             for verdict in own or given:
-                if accepted is None or not (accepted or verdict.visit.sightings):
+                if accepted is None or (verdict.visit.chosen and not accepted):
                     self._database.rows("DELETE FROM verdicts WHERE id = ?", verdict.id)
                 elif accepted != verdict.visit.accepted:
                     self._database.rows(
@@ -115,7 +115,7 @@ class Verdicts(Part):
         visit = next((each for each in proposed if each.best_frame == frame), None)
         if run is None or visit is None:
             raise EvmError(f"Examination {examination} has no such visit any more. Reload it.")
-        if not (decision["accepted"] or visit.sightings):
+        if visit.chosen and not decision["accepted"]:
             return
         site = self._workspace.sites.get(self._workspace.examinations.get(examination).patient, uid)
         picture = self._workspace.runs.best_frames(run)[visit.best_frame]
