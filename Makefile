@@ -13,13 +13,8 @@ demo: .venv/installed
 test: .venv/installed-dev $(OHIF)/node_modules $(PROVIDER)/node_modules
 	$(BIN)/pytest -ra --numprocesses 2 --dist loadfile
 
-# The core and the algorithms, without the tests that run whole examinations, servers or a browser.
-SLOW := platform/atlas platform/checks/test_built_ins.py platform/pipeline/test_pipeline.py \
-        platform/study/test_compare.py plugins/methods plugins/locators/test_dense.py plugins/guides \
-        platform/examination/test_text.py platform/pipeline/test_not_seen.py
 quick: .venv/installed-dev
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile tests/platform tests/plugins tests/test_generated_files.py \
-	    $(addprefix --ignore tests/,$(SLOW))
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
