@@ -125,7 +125,7 @@ def relabel(
 
 @blaming_plugins()
 def upgrade(atlas: PathLike, *, host: Host | None = None, progress: Progress = silent) -> Atlas:
-    """Rewrite an atlas file in today's format, so that it opens quickly."""
+    """Rewrite an atlas file in today's format and by today's method, so that it opens quickly."""
     return _rewrite(atlas, lambda old: old, host, progress)
 
 

@@ -2,8 +2,8 @@
 
 import logging
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -16,28 +16,26 @@ from evm_platform.atlas.method import AtlasMethod
 from evm_platform.atlas.references import Fields
 from evm_platform.atlas.search import FITTED_PARTS, Search
 from evm_platform.atlas.signatures import Describer, Signature
-from evm_platform.atlas.upgrade import method_of_format_1
 from evm_platform.base.archive import Archive, read_archive, write_archive
 from evm_platform.base.arrays import stack
 from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress, silent
-from evm_platform.base.records import Record
-from evm_platform.registry.host import Host
-from evm_platform.registry.plugin import configure
-from evm_platform.stages.method import PluginUse, plugins_of, replaced_models, require_plugins
+from evm_platform.registry.host import OWN_PACKAGE, Host
+from evm_platform.stages.method import plugins_of
 from evm_platform.stages.space import State
+from evm_platform.stages.stored_method import StoredMethod, report_gone
 
 KIND = "atlas"
-FORMAT = 2
+FORMAT = 3
+IMAGE_FORM = [("images", "field_of_view"), ("images", "colour")]
+"""The stored images were scaled and coloured by these."""
 
 log = logging.getLogger("evm")
 
 
-class AtlasManifest(Record):
+class AtlasManifest(StoredMethod):
     """The content of an atlas's manifest.json."""
 
-    method: dict[str, Any] = Field(description="The whole recipe, with defaults.")
-    plugins: list[PluginUse]
     entries: list[Entry] = Field(min_length=2, max_length=MAX_IMAGES)
     colour: bool = Field(default=False, description="Whether the images are compared in colour.")
     last_number: int | None = Field(default=None, description="The highest ever given. Format 1 has none.")
@@ -58,7 +56,9 @@ def save_atlas(atlas: Atlas, path: Path) -> None:
     blobs |= {f"masks/{example.entry.number}.png": example.image.mask_png for example in atlas.examples}
     manifest = AtlasManifest(
         method=atlas.method.recipe(),
+        origin=atlas.method.origin,
         plugins=plugins_of(atlas.method),
+        revisions=atlas.method.revisions,
         entries=atlas.entries,
         colour=atlas.colour,
         last_number=atlas.last_number,
@@ -67,19 +67,24 @@ def save_atlas(atlas: Atlas, path: Path) -> None:
 
 
 def read_atlas(path: Path, host: Host, progress: Progress = silent) -> Atlas:
-    """One of format 1 is described again from its images."""
+    """It is described again from its images if its method has changed since it was stored."""
     with read_archive(path, KIND, FORMAT) as archive:
         manifest = AtlasManifest.model_validate(archive.manifest)
-        require_plugins(host, manifest.plugins, KIND)
+        manifest.require_plugins(host, KIND)
         examples = _examples(manifest, archive)
-        if manifest.last_number is not None:
-            method = configure(host, AtlasMethod, manifest.method)
-            if replaced := replaced_models(manifest.plugins, method):
-                raise EvmError(f"{path} was built with another {replaced[0]}. Restore that, or build the atlas again.")
+        if manifest.last_number is None:
+            # Format 1 has no such setting, and kept grey images.
+            manifest.method["images"]["colour"] = False
+        method, gone = manifest.followed(host, AtlasMethod, IMAGE_FORM, old_format=2 if manifest.last_number else 1)
+        report_gone(path, frozenset(gone))
+        for model, use in manifest.replaced_models(method).items():
+            if use.package != OWN_PACKAGE:
+                raise EvmError(f"{path} was built with another {model}. Restore that, or build the atlas again.")
+        if manifest.last_number and manifest.still_fits(method, method.revisions):
             return _described(method, manifest, examples, archive.arrays)
-        method = method_of_format_1(host, manifest.method)
-    log.warning("%s has an older format, so it is described again. `evm atlas upgrade` does that once for all.", path)
-    return Atlas.build(method, examples, progress)
+    log.warning("The method of %s has changed, so it is described again. `evm atlas upgrade` does that for good.", path)
+    atlas = Atlas.build(method, examples, progress)
+    return replace(atlas, last_number=max(atlas.last_number, manifest.last_number or 0))
 
 
 def _examples(manifest: AtlasManifest, archive: Archive) -> list[Example]:

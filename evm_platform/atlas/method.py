@@ -9,12 +9,12 @@ from evm_platform.atlas.protocols import FIELD_OF_VIEW, FeatureKernel, Mosaicker
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.picture import SIDE
 from evm_platform.registry.host import Host
-from evm_platform.registry.plugin import Configurable, configure
-from evm_platform.stages.method import Settings, read_recipe
+from evm_platform.registry.plugin import Configurable
+from evm_platform.stages.method import Settings, read_draft
+from evm_platform.stages.origin import Recipe
 from evm_platform.stages.protocols import Classifier, FittedKernel, Kernel
 
 DEFAULT_ATLAS_METHOD = "atlas"
-MOST_REACH = 1000
 
 
 class Images(Configurable):
@@ -43,7 +43,7 @@ class Retrieval(Configurable):
     reach: float = Field(
         default=1.25,
         gt=0,
-        le=MOST_REACH,
+        le=1000,
         description="Images are similar up to this multiple of the distance within which 95 % of the atlas's own "
         "images find another patient's. The kernel may cap that distance.",
     )
@@ -61,9 +61,7 @@ class Verification(Configurable):
     mosaic_threshold: float = Field(default=0.5, gt=0, le=100, description="For a queried mosaic against stills.")
 
 
-class AtlasMethod(Configurable):
-    name: str = Field(default="", description="Taken from the file's name.")
-    summary: str = Field(default="", description="One line for `evm plugins list`.")
+class AtlasMethod(Recipe):
     images: Images
     retrieval: Retrieval
     verification: Verification
@@ -74,13 +72,18 @@ class AtlasMethod(Configurable):
         kernels = {"retrieval": self.retrieval.kernel, "verification": self.verification.words}
         return {role: kernel for role, kernel in kernels.items() if isinstance(kernel, FittedKernel)}
 
+    @property
+    def revisions(self) -> dict[str, int]:
+        """Of each kernel, by its place in the recipe."""
+        return {path: part.revision for path, part in self.parts() if isinstance(part, Kernel)}
+
 
 def load_atlas_method(
     host: Host, method: str | Path | AtlasMethod = DEFAULT_ATLAS_METHOD, settings: Settings = ()
 ) -> AtlasMethod:
-    recipe = read_recipe(host, method, settings)
-    if "recognition" in recipe and "images" not in recipe:
+    draft = read_draft(host, method, settings)
+    if "recognition" in draft.tables and "images" not in draft.tables:
         raise EvmError(
-            f"'{recipe['name']}' is no method for an atlas. In `evm plugins list`, those begin with 'atlas'."
+            f"'{draft.tables['name']}' is no method for an atlas. In `evm plugins list`, those begin with 'atlas'."
         )
-    return configure(host, AtlasMethod, recipe)
+    return draft.build(host, AtlasMethod)

@@ -2,7 +2,6 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -11,26 +10,28 @@ from evm_platform.base.archive import Archive, read_archive, write_archive
 from evm_platform.base.arrays import stack
 from evm_platform.base.files import sha256_of
 from evm_platform.base.records import Record
-from evm_platform.baseline.fitting import KERNEL
+from evm_platform.baseline.contents import B, Contents, FrameTable, QualityCluster
+from evm_platform.baseline.fitting import KERNEL, fit_references
 from evm_platform.baseline.key_frames import KeyFrame
-from evm_platform.baseline.model import Baseline, FrameTable, QualityCluster
 from evm_platform.baseline.past import PastExamination
 from evm_platform.baseline.sites import Site
-from evm_platform.baseline.upgrade import recipe_of_format_1, up_to_date
 from evm_platform.details.model import DatedExtent
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import Placement
 from evm_platform.registry.host import Host
-from evm_platform.registry.plugin import configure
-from evm_platform.stages.method import Method, PluginUse, plugins_of, require_plugins
+from evm_platform.registry.plugin import blaming_plugins
+from evm_platform.stages.method import Clustering, Method, plugins_of
 from evm_platform.stages.protocols import FittedKernel
 from evm_platform.stages.space import State
+from evm_platform.stages.stored_method import StoredMethod, report_gone
 
 KIND = "baseline"
-FORMAT = 2
+FORMAT = 3
 ORIGINAL = "original/"
+QUALITY_CLUSTERING = [("quality", setting) for setting in Clustering.model_fields]
+"""Overrulings name clusters by number, so indexing the examination again must give the clusters that are stored."""
 
 
 class KeyFrameEntry(Record):
@@ -39,12 +40,9 @@ class KeyFrameEntry(Record):
     mask: int = Field(description="Which of the masks is its field.")
 
 
-class BaselineManifest(Record):
+class BaselineManifest(StoredMethod):
     """The content of a baseline's manifest.json."""
 
-    method: dict[str, Any] = Field(description="The whole recipe, with defaults.")
-    plugins: list[PluginUse]
-    revisions: dict[str, int] = Field(default={}, description="Of the plugins whose results it keeps; 1 if absent.")
     examination: ExaminationInfo
     identity: Identity
     quality_clusters: list[QualityCluster]
@@ -54,24 +52,33 @@ class BaselineManifest(Record):
     history: list[PastExamination] = Field(default=[], description="If it holds several examinations, each of them.")
     extents: list[DatedExtent] = Field(default=[], description="The Barrett's segment, by examination.")
 
+    def fits(self, method: Method) -> bool:
+        return self.still_fits(method, method.revisions, run_only=["tracker"])
 
-def save_baseline(baseline: Baseline, path: Path) -> None:
+
+def save_baseline(baseline: Contents, path: Path) -> None:
     arrays: dict[str, np.ndarray] = {}
     blobs: dict[str, bytes] = {}
     write_archive(path, KIND, FORMAT, _pack(baseline, "", arrays, blobs), arrays, blobs)
 
 
-def load_baseline(path: Path, host: Host) -> Baseline:
+def load_baseline(cls: type[B], path: Path, host: Host) -> B:
     with read_archive(path, KIND, FORMAT) as archive:
         manifest = BaselineManifest.model_validate(archive.manifest)
-        baseline = _unpack(manifest, "", archive, host)
+        baseline, gone = _unpack(cls, manifest, "", archive, host)
+    report_gone(path, frozenset(gone))
+    return replace(_fitted(baseline, manifest), sha256=sha256_of(path))
+
+
+@blaming_plugins()
+def _fitted(baseline: B, manifest: BaselineManifest) -> B:
+    """Described and fitted again from its key frames, if need be. Its sites, their views and their UIDs stay."""
     if baseline.original and manifest.original:
-        original = up_to_date(baseline.original, manifest.original.revisions, manifest.original.plugins)
-        baseline = replace(baseline, original=original)
-    return replace(up_to_date(baseline, manifest.revisions, manifest.plugins), sha256=sha256_of(path))
+        baseline = replace(baseline, original=_fitted(baseline.original, manifest.original))
+    return baseline if manifest.fits(baseline.method) else fit_references(baseline)
 
 
-def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs: dict[str, bytes]) -> BaselineManifest:
+def _pack(baseline: Contents, prefix: str, arrays: dict[str, np.ndarray], blobs: dict[str, bytes]) -> BaselineManifest:
     for column in fields(FrameTable):
         arrays[f"{prefix}frames/{column.name}"] = getattr(baseline.frames, column.name)
     for owner, state in baseline.states.items():
@@ -95,6 +102,7 @@ def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs:
         entries.append(KeyFrameEntry(moment=frame.moment, placement=frame.placement, mask=mask))
     return BaselineManifest(
         method=baseline.method.recipe(),
+        origin=baseline.method.origin,
         plugins=plugins_of(baseline.method),
         revisions=baseline.method.revisions,
         examination=baseline.examination,
@@ -108,11 +116,12 @@ def _pack(baseline: Baseline, prefix: str, arrays: dict[str, np.ndarray], blobs:
     )
 
 
-def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Host) -> Baseline:
-    require_plugins(host, manifest.plugins, KIND)
-    arrays, states = archive.arrays, _states(archive.arrays, prefix)
-    method = configure(host, Method, manifest.method if manifest.revisions else recipe_of_format_1(manifest.method))
-    if isinstance(method.recognition.kernel, FittedKernel):
+def _unpack(cls: type[B], manifest: BaselineManifest, prefix: str, archive: Archive, host: Host) -> tuple[B, list[str]]:
+    """With the settings that are gone. It has no descriptions if they do not fit its method."""
+    manifest.require_plugins(host, KIND)
+    method, gone = manifest.followed(host, Method, QUALITY_CLUSTERING, old_format=2 if manifest.revisions else 1)
+    arrays, states, fits = archive.arrays, _states(archive.arrays, prefix), manifest.fits(method)
+    if fits and isinstance(method.recognition.kernel, FittedKernel):
         method = method.with_kernel_state(states.get(KERNEL, {}))
     key_frames = {
         entry.moment.number: KeyFrame(
@@ -124,12 +133,16 @@ def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Hos
         for entry in manifest.key_frames
     }
     for role, kernel in method.stored_kernels.items():
-        if (keys := arrays.get(f"{prefix}descriptions/{role}/keys")) is not None:
+        if fits and (keys := arrays.get(f"{prefix}descriptions/{role}/keys")) is not None:
             for (number, turn), values in zip(
                 keys.tolist(), arrays[f"{prefix}descriptions/{role}/values"], strict=True
             ):
                 key_frames[number].descriptions.setdefault(turn, {})[kernel.key] = values
-    baseline = Baseline(
+    original = None
+    if manifest.original:
+        original, gone_there = _unpack(cls, manifest.original, prefix + ORIGINAL, archive, host)
+        gone += gone_there
+    baseline = cls(
         method=method,
         examination=manifest.examination,
         identity=manifest.identity,
@@ -140,10 +153,10 @@ def _unpack(manifest: BaselineManifest, prefix: str, archive: Archive, host: Hos
         history=manifest.history,
         extents=manifest.extents,
         states=states,
-        original=_unpack(manifest.original, prefix + ORIGINAL, archive, host) if manifest.original else None,
+        original=original,
     )
     _check_consistent(baseline)
-    return baseline
+    return baseline, gone
 
 
 def _states(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, State]:
@@ -155,7 +168,7 @@ def _states(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, State]:
     return states
 
 
-def _check_consistent(baseline: Baseline) -> None:
+def _check_consistent(baseline: Contents) -> None:
     count = baseline.examination.frames
     used = {spot.frame for site in baseline.sites for spot in site.views}
     used |= {number for cluster in baseline.quality_clusters for number in cluster.examples}

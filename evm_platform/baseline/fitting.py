@@ -5,7 +5,7 @@ from dataclasses import replace
 from evm_platform.base.arrays import spread
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
-from evm_platform.baseline.model import Baseline
+from evm_platform.baseline.contents import B, Contents
 from evm_platform.baseline.references import References, place_keys, view_keys
 from evm_platform.baseline.route import ROUTE, route_as_state
 from evm_platform.baseline.views import FleetingPlaces, informative_frames, places, site_views
@@ -18,7 +18,7 @@ KERNEL, LOCATOR, GUIDE = "kernel", "locator", "guide"
 FRAMES_FOR_A_KERNEL = 200
 
 
-def fit_references(baseline: Baseline, progress: Progress = silent) -> Baseline:
+def fit_references(baseline: B, progress: Progress = silent) -> B:
     """The baseline with everything fitted anew, from its key frames and its sites' views as they are now."""
     baseline = _fit_kernel(replace(baseline, states={}))
     states = baseline.states | References.fit(baseline, place_keys(baseline), "places", progress)
@@ -29,7 +29,7 @@ def fit_references(baseline: Baseline, progress: Progress = silent) -> Baseline:
     return fit_sites(replace(baseline, states=states), progress)
 
 
-def fit_sites(baseline: Baseline, progress: Progress = silent) -> Baseline:
+def fit_sites(baseline: B, progress: Progress = silent) -> B:
     """The same for only those states that depend on the sites."""
     states = {name: state for name, state in baseline.states.items() if not name.startswith(("views", LOCATOR, ROUTE))}
     states |= References.fit(baseline, view_keys(baseline), "views", progress)
@@ -42,7 +42,7 @@ def fit_sites(baseline: Baseline, progress: Progress = silent) -> Baseline:
 
 
 @one_blas_thread()
-def _fit_route(baseline: Baseline) -> dict[str, State]:
+def _fit_route(baseline: Contents) -> dict[str, State]:
     if not (guide := baseline.method.guide):
         return {}
     names = [site.name for site in baseline.sites]
@@ -51,7 +51,7 @@ def _fit_route(baseline: Baseline) -> dict[str, State]:
     return {ROUTE: route_as_state(route, baseline.sites)} if route else {}
 
 
-def _fit_kernel(baseline: Baseline) -> Baseline:
+def _fit_kernel(baseline: B) -> B:
     kernel = baseline.method.recognition.kernel
     if not isinstance(kernel, FittedKernel):
         return baseline

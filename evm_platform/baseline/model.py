@@ -1,73 +1,19 @@
-"""What indexing learns from the earlier examination."""
+"""The baseline, as users and the pipeline hold it."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from evm_platform.base.arrays import spread
-from evm_platform.base.records import Record
-from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.contents import NO_SEGMENT, Contents, FrameTable, QualityCluster
+from evm_platform.baseline.file import load_baseline, save_baseline
 from evm_platform.baseline.notebook import as_html, as_text, baseline_summary
-from evm_platform.baseline.past import PastExamination
-from evm_platform.baseline.route import ROUTE, route_from_state
-from evm_platform.baseline.sites import Site
-from evm_platform.details.model import DatedDetails, DatedExtent
-from evm_platform.examination.clips import ExaminationInfo
-from evm_platform.examination.identity import Identity, same_patient
 from evm_platform.registry.host import Host
-from evm_platform.stages.guidance import Route
-from evm_platform.stages.method import Method
-from evm_platform.stages.space import State
 
-NO_SEGMENT = 0
+__all__ = ["NO_SEGMENT", "Baseline", "FrameTable", "QualityCluster"]
 
 
-class QualityCluster(Record):
-    number: int
-    frames: int
-    clarity: float
-    """The judge's mean score."""
-    proposed: bool
-    """Whether it was proposed as informative."""
-    informative: bool
-    examples: list[int]
-    """Key frames that show what it holds."""
+class Baseline(Contents):
+    """What indexing learns from the earlier examination."""
 
-
-@dataclass(frozen=True)
-class FrameTable:
-    """Row i is frame i + 1. Clusters and segments count from 1, in order of first appearance."""
-
-    time: np.ndarray
-    informative: np.ndarray
-    quality_cluster: np.ndarray
-    segment: np.ndarray
-    """NO_SEGMENT for an uninformative frame."""
-    position: np.ndarray
-    """n x 2: where each frame lies in the plot of the manifold; NaN for an uninformative frame."""
-
-
-@dataclass(frozen=True, repr=False)
-class Baseline:
-    method: Method
-    examination: ExaminationInfo
-    identity: Identity
-    frames: FrameTable
-    quality_clusters: list[QualityCluster]
-    key_frames: dict[int, KeyFrame]
-    """By frame number; the marked frames are among them."""
-    sites: list[Site] = field(default_factory=list)
-    states: dict[str, State] = field(default_factory=dict)
-    """What the stages have fitted."""
-    original: "Baseline | None" = None
-    """For a linked first run: the earlier examination, which reports show and reference."""
-    sha256: str = ""
-    """Of the file that it was read from."""
-    history: list[PastExamination] = field(default_factory=list)
-    """For a baseline of several examinations: each of them, oldest first."""
-    extents: list[DatedExtent] = field(default_factory=list)
-    """The Barrett's segment in each examination that measured it, oldest first."""
+    original: "Baseline | None"
 
     def __repr__(self) -> str:
         return as_text(*baseline_summary(self))
@@ -76,59 +22,13 @@ class Baseline:
         return as_html(*baseline_summary(self))
 
     @property
-    def examinations(self) -> list[PastExamination]:
-        """Those whose frames it numbers through, oldest first."""
-        return self.history or [PastExamination(examination=self.examination, identity=self.identity)]
-
-    @property
-    def route(self) -> Route | None:
-        """None if its method has no guide, or there is no order to follow. Frames are this baseline's key frames."""
-        return route_from_state(self.states[ROUTE], self.sites) if ROUTE in self.states else None
-
-    def past_of(self, frame: int) -> PastExamination:
-        """The examination that one of its frames comes from."""
-        return next(past for past in reversed(self.examinations) if past.frames_before < frame)
-
-    @property
     def reported(self) -> "Baseline":
         """The baseline whose frames and marks a report shows as "then"."""
         return self.original or self
 
-    def details_of(self, site: Site) -> list[DatedDetails]:
-        """Oldest first. A linked first run's own follow those of the earlier examination."""
-        earlier = self.original.sites if self.original else []
-        before = [each for other in earlier if other.tracking_uid == site.tracking_uid for each in other.details]
-        return before + site.details
-
-    def admit(self, current: Identity, patient_id: str | None = None) -> Identity:
-        """A later examination's identity, once it is sure to be the patient's of every examination in here."""
-        if self.original and self.original.identity.patient:
-            self.original.admit(current, patient_id)
-        for past in self.history:
-            if past.identity.patient:
-                same_patient(past.identity, current, patient_id)
-        return same_patient(self.identity, current, patient_id)
-
-    def segment_of(self, frame: int) -> int:
-        """A frame's segment. An uninformative one takes that of the nearest informative frame of its clip."""
-        clip, within = self.examination.find(frame)
-        first = frame - within
-        segments = self.frames.segment[first : first + self.examination.clips[clip].frames]
-        known = np.flatnonzero(segments != NO_SEGMENT)
-        return int(segments[known[np.abs(known + 1 - within).argmin()]]) if len(known) else NO_SEGMENT
-
-    def segment_key_frames(self, segment: int, most: int) -> list[KeyFrame]:
-        """Key frames spread over one segment."""
-        members = [frame for number, frame in self.key_frames.items() if self.frames.segment[number - 1] == segment]
-        return [members[position] for position in spread(len(members), most)]
-
     def save(self, path: str | Path) -> None:
-        from evm_platform.baseline.file import save_baseline
-
         save_baseline(self, Path(path))
 
     @staticmethod
     def load(path: str | Path, host: Host | None = None) -> "Baseline":
-        from evm_platform.baseline.file import load_baseline
-
-        return load_baseline(Path(path), host or Host.installed())
+        return load_baseline(Baseline, Path(path), host or Host.installed())

@@ -3,17 +3,15 @@
 import base64
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import cv2
 
 from evm_platform.baseline.blanking import blanked
+from evm_platform.baseline.contents import Contents
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.examination.frames import resize
 from evm_platform.examination.picture import SIDE, Point
-
-if TYPE_CHECKING:
-    from evm_platform.baseline.model import Baseline
 
 MOST_SITES = 12
 SHOWN_SIDE, RING_RADIUS = SIDE // 2, 11
@@ -32,7 +30,7 @@ class SiteSummary(NamedTuple):
     thumbnails: list[Thumbnail]
 
 
-def baseline_summary(baseline: "Baseline") -> tuple[str, list[SiteSummary]]:
+def baseline_summary(baseline: Contents) -> tuple[str, list[SiteSummary]]:
     counts = f"frames: {baseline.examination.frames}, key frames: {len(baseline.key_frames)}"
     sites = [
         SiteSummary(site.name, f"marks: {len(site.marks)}, views: {len(site.views)}", marked(baseline, site.name))
@@ -41,7 +39,7 @@ def baseline_summary(baseline: "Baseline") -> tuple[str, list[SiteSummary]]:
     return f"Baseline by the method {baseline.method.name} ({counts}, sites: {len(sites)})", sites
 
 
-def marked(baseline: "Baseline", name: str) -> list[Thumbnail]:
+def marked(baseline: Contents, name: str) -> list[Thumbnail]:
     """A site's first mark, if it has one."""
     spots = [spot for site in baseline.sites if site.name == name for spot in site.marks[:1]]
     return [Thumbnail(f"marked in frame {spot.frame}", baseline.key_frames[spot.frame], spot.point) for spot in spots]

@@ -7,7 +7,7 @@ import numpy as np
 from evm_platform.base.arrays import stack
 from evm_platform.base.progress import Progress, silent
 from evm_platform.base.threads import one_blas_thread
-from evm_platform.baseline.model import Baseline
+from evm_platform.baseline.contents import Contents
 from evm_platform.baseline.views import informative_frames, spots_by_frame
 from evm_platform.examination.picture import Picture
 from evm_platform.stages.sightings import Candidate
@@ -29,14 +29,14 @@ class Reference(NamedTuple):
     score: float
 
 
-def place_keys(baseline: Baseline) -> list[Key]:
+def place_keys(baseline: Contents) -> list[Key]:
     """The references that tell which segment a frame shows, or which uninformative cluster it resembles."""
     with_uninformative = baseline.method.quality.decide == "cluster"
     chosen = list(baseline.key_frames) if with_uninformative else informative_frames(baseline)
     return [Key(number, 0) for number in chosen]
 
 
-def view_keys(baseline: Baseline) -> list[Key]:
+def view_keys(baseline: Contents) -> list[Key]:
     """The references that hold sites."""
     turns = baseline.method.recognition.turns
     return [Key(number, round(360 * step / turns)) for number in spots_by_frame(baseline) for step in range(turns)]
@@ -45,7 +45,7 @@ def view_keys(baseline: Baseline) -> list[Key]:
 class References:
     """One set of references, whose fitted state the baseline keeps under `name`."""
 
-    def __init__(self, baseline: Baseline, name: str) -> None:
+    def __init__(self, baseline: Contents, name: str) -> None:
         stage = baseline.method.recognition
         self._classifier, self._kernel = stage.classifier, baseline.method.recognition_kernel
         self.keys: list[Key] = []
@@ -59,7 +59,7 @@ class References:
             self.space = EmbeddedSpace(self.space, stage.learner, *fitted)
 
     @staticmethod
-    def fit(baseline: Baseline, keys: list[Key], name: str, progress: Progress = silent) -> dict[str, State]:
+    def fit(baseline: Contents, keys: list[Key], name: str, progress: Progress = silent) -> dict[str, State]:
         """The states from which the constructor builds these references."""
         if not keys:
             return {}
@@ -90,6 +90,6 @@ class References:
         return next(iter(self.candidates(picture)), None)
 
 
-def _space(baseline: Baseline, keys: list[Key]) -> Space:
+def _space(baseline: Contents, keys: list[Key]) -> Space:
     kernel = baseline.method.recognition_kernel
     return Space(kernel, stack([baseline.key_frames[number].describe([kernel], turn)[0] for number, turn in keys]))

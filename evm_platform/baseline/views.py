@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from evm_platform.baseline.contents import Contents
 from evm_platform.baseline.key_frames import KeyFrame
-from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.sites import Spot
 from evm_platform.examination.picture import Picture
 from evm_platform.stages.sightings import View
@@ -15,7 +15,7 @@ def view_of(frame: KeyFrame, spots: Mapping[str, Spot], turn: float = 0, marked:
     return View(frame.picture(turn), points, turn, marked)
 
 
-def spots_by_frame(baseline: Baseline) -> dict[int, dict[str, Spot]]:
+def spots_by_frame(baseline: Contents) -> dict[int, dict[str, Spot]]:
     """For each key frame that holds sites, in order, the spot of each by name."""
     spots: dict[int, dict[str, Spot]] = {}
     for site in baseline.sites:
@@ -24,7 +24,7 @@ def spots_by_frame(baseline: Baseline) -> dict[int, dict[str, Spot]]:
     return dict(sorted(spots.items()))
 
 
-def site_views(baseline: Baseline) -> list[View]:
+def site_views(baseline: Contents) -> list[View]:
     """Every key frame that holds sites, unturned. No picture is decoded until it is needed."""
     marks = {(spot.frame, site.name) for site in baseline.sites for spot in site.marks}
     return [
@@ -33,7 +33,7 @@ def site_views(baseline: Baseline) -> list[View]:
     ]
 
 
-def informative_frames(baseline: Baseline) -> list[int]:
+def informative_frames(baseline: Contents) -> list[int]:
     """The numbers of the key frames that show tissue clearly."""
     return [number for number in baseline.key_frames if baseline.frames.informative[number - 1]]
 
@@ -41,7 +41,7 @@ def informative_frames(baseline: Baseline) -> list[int]:
 class FleetingPlaces(Sequence[Picture]):
     """The places, each decoded anew whenever it is taken: a long examination's would not all fit in memory."""
 
-    def __init__(self, baseline: Baseline) -> None:
+    def __init__(self, baseline: Contents) -> None:
         self._frames = [baseline.key_frames[number] for number in informative_frames(baseline)]
 
     def __len__(self) -> int:
@@ -53,5 +53,5 @@ class FleetingPlaces(Sequence[Picture]):
         return self._frames[index].picture()
 
 
-def places(baseline: Baseline) -> list[Picture]:
+def places(baseline: Contents) -> list[Picture]:
     return [baseline.key_frames[number].picture() for number in informative_frames(baseline)]

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from evm_platform.base.arrays import spread, stack
+from evm_platform.base.arrays import stack
 from evm_platform.baseline.fitting import LOCATOR
 from evm_platform.baseline.model import NO_SEGMENT, Baseline
 from evm_platform.baseline.references import Key, References
@@ -89,7 +89,7 @@ class Recogniser:
     def _locate(self, picture: Picture, keys: list[Key]) -> list[Sighting]:
         if not keys:
             return []
-        views = [self._view(key) for key in self._shortlist(keys)] + self._rivals
+        views = [self._view(key) for key in self._shortlist(keys)]
         self.shortlisted = {site for view in views for site in view.sites}
         return checked(self._locating(picture, views), self._sites, picture, self.method.locator)
 
@@ -104,15 +104,6 @@ class Recogniser:
                 chosen.append(key)
                 taken.update(self._spots[key.frame].keys())
         return chosen
-
-    @cached_property
-    def _rivals(self) -> list[View]:
-        """Key frames from all over the examination, from which a locator learns what any place looks like."""
-        keys = self._places.keys
-        return [
-            view_of(self.baseline.key_frames[keys[row].frame], {})
-            for row in spread(len(keys), self.method.recognition.rivals)
-        ]
 
     @cached_property
     def _quality_space(self) -> Space:

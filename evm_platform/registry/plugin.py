@@ -22,6 +22,15 @@ Spec = str | Mapping[str, Any]
 """A component in a recipe: its name, or a table of `name` and parameters."""
 
 
+class SettingError(EvmError):
+    """A setting is unknown, or its value cannot be used."""
+
+    def __init__(self, message: str, *place: str) -> None:
+        """The parts of `place`, which may be dotted or empty, lead to the setting."""
+        super().__init__(message)
+        self.key = tuple(name for part in place for name in part.split(".") if name)
+
+
 class Configurable(BaseModel):
     """Immutable, typed parameters. A field whose type is a kind of plugin is filled by name from the registry."""
 
@@ -161,8 +170,11 @@ def create(host: Host, base: type[P], spec: Spec, where: str = "") -> P:
     where = where or base.kind
     table = _table(spec)
     if not isinstance(table, Mapping) or not isinstance(table.get("name"), str):
-        raise EvmError(f"{where} needs the name of a {base.kind}. `evm plugins list` shows them.")
-    registration = host.find(base.kind, table["name"])
+        raise SettingError(f"{where} needs the name of a {base.kind}. `evm plugins list` shows them.", where)
+    try:
+        registration = host.find(base.kind, table["name"])
+    except EvmError as error:
+        raise SettingError(str(error), where) from None
     parameters = {key: value for key, value in table.items() if key != "name"}
     return configure(host, load_class(registration, base), parameters, where).registered_as(registration)
 
@@ -170,11 +182,10 @@ def create(host: Host, base: type[P], spec: Spec, where: str = "") -> P:
 def configure(host: Host, model: type[C], table: Mapping[str, Any], where: str = "") -> C:
     """Validate a table against a model, building the components that it names."""
     if not isinstance(table, Mapping):
-        raise EvmError(f"{where} is a table of settings. {suggest('', model.model_fields)}")
+        raise SettingError(f"{where} is a table of settings. {suggest('', model.model_fields)}", where)
     if unknown := [key for key in table if key not in model.model_fields]:
-        raise EvmError(
-            f"{where or 'A method'} has no setting '{unknown[0]}'. {suggest(unknown[0], model.model_fields)}"
-        )
+        hint = suggest(unknown[0], model.model_fields)
+        raise SettingError(f"{where or 'A method'} has no setting '{unknown[0]}'. {hint}", where, unknown[0])
     if missing := [name for name, field in model.model_fields.items() if field.is_required() and name not in table]:
         raise EvmError(f"{f'{where}.' if where else ''}{missing[0]} has no default. Give it a value, as with --set.")
     values = dict(table)
@@ -195,7 +206,8 @@ def configure(host: Host, model: type[C], table: Mapping[str, Any], where: str =
     try:
         return model(**values)
     except ValidationError as error:
-        raise EvmError(explain(error, where)) from None
+        fields = [str(name) for name in error.errors()[0]["loc"][:1]]
+        raise SettingError(explain(error, where), where, *fields) from None
 
 
 def _table(spec: Spec) -> Mapping[str, Any]:

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -11,9 +11,10 @@ from evm_platform.base.errors import EvmError
 from evm_platform.base.records import Record
 from evm_platform.base.tables import read_toml
 from evm_platform.registry.effects import require_effect
-from evm_platform.registry.host import Host, Registration
-from evm_platform.registry.plugin import Configurable, Plugin, configure
+from evm_platform.registry.host import OWN_PACKAGE, Host, Registration
+from evm_platform.registry.plugin import Configurable, Plugin, SettingError, configure
 from evm_platform.stages.matchers import Matcher
+from evm_platform.stages.origin import Key, Origin, Recipe, flat, nested
 from evm_platform.stages.protocols import (
     Classifier,
     Clusterer,
@@ -28,6 +29,8 @@ from evm_platform.stages.protocols import (
 from evm_platform.stages.space import State
 
 DEFAULT_METHOD = "default"
+
+R = TypeVar("R", bound=Recipe)
 
 Settings = Mapping[str, Any] | Iterable[str]
 """Changes to a recipe: {"segments.kernel": "ncc"}, or ["segments.kernel=ncc"] as typed after --set."""
@@ -70,9 +73,6 @@ class Recognition(Configurable):
     turns: int = Field(default=1, ge=1, le=24, description="Describe each view at this many angles round the circle.")
     shortlist: int = Field(default=24, ge=1, le=100, description="Show the locator at most this many views.")
     views_a_site: int = Field(default=100, ge=1, le=100, description="Of those, at most this many for any one site.")
-    rivals: int = Field(
-        default=0, ge=0, le=100, description="Also show the locator this many key frames, without sites."
-    )
 
 
 class Views(Configurable):
@@ -94,9 +94,7 @@ class PluginUse(Record):
     models: list[ModelUse] = Field(default=[], description="The weights that it used.")
 
 
-class Method(Configurable):
-    name: str = Field(default="", description="Taken from the file's name.")
-    summary: str = Field(default="", description="One line for `evm plugins list`.")
+class Method(Recipe):
     quality: Quality
     segments: Clustering
     key_frames: KeyFrames = KeyFrames()
@@ -143,8 +141,6 @@ class Method(Configurable):
         idle = {}
         if self.recognition.by == "segment":
             idle["recognition.classifier.candidates"] = "with recognition.by = segment, only the first counts"
-        if self.recognition.rivals and not self.locator.uses_rivals:
-            idle["recognition.rivals"] = "this locator makes no use of rivals"
         if self.views.tries and not self.views.most:
             idle["views.tries"] = "views.most is 0"
         if self.views.most and not self.views.tries:
@@ -159,9 +155,10 @@ class Method(Configurable):
             ("recognition", self.recognition_kernel, self.recognition.learner),
         ):
             if learner and learner.needs_vectors and not kernel.vectors:
-                raise ValueError(
+                raise SettingError(
                     f"The learner '{learner.recipe()['name']}' needs vectors, which the kernel "
-                    f"'{kernel.recipe()['name']}' does not give. Add --set {stage}.learner=laplacian-eigenmaps."
+                    f"'{kernel.recipe()['name']}' does not give. Add --set {stage}.learner=laplacian-eigenmaps.",
+                    f"{stage}.learner",
                 )
         for path, part in self.parts():
             if isinstance(part, FittedKernel) and path != "recognition.kernel":
@@ -186,48 +183,67 @@ def plugins_of(recipe: Configurable) -> list[PluginUse]:
     ]
 
 
-def replaced_models(stored: list[PluginUse], recipe: Configurable) -> list[str]:
-    """The names of the models with which a stored file was made, and which its plugins no longer have."""
-    now = {(use.kind, use.name, model.sha256) for use in plugins_of(recipe) for model in use.models}
-    return [model.name for use in stored for model in use.models if (use.kind, use.name, model.sha256) not in now]
-
-
-def require_plugins(host: Host, uses: list[PluginUse], what: str) -> None:
-    """Say which package to install for a stored file that was made with a plugin which is not there."""
-    installed = {(each.kind, each.name, each.package) for each in host.registrations()}
-    for use in uses:
-        if (use.kind, use.name, use.package) not in installed:
-            raise EvmError(
-                f"This {what} needs the {use.kind} '{use.name}'. "
-                f"Install the package {use.package} ({use.version}), and allow it if plugins are restricted."
-            )
-
-
 def load_method(host: Host, method: str | Path | Method = DEFAULT_METHOD, settings: Settings = ()) -> Method:
     """Build a method from its name or its TOML file. No frame is read, so mistakes show at once."""
     settings = _parsed(settings)
-    recipe = read_recipe(host, method, settings)
-    if "retrieval" in recipe:
-        raise EvmError(f"'{recipe['name']}' is a method for `evm atlas`. `evm plugins list` shows the others.")
-    built = configure(host, Method, recipe)
+    draft = read_draft(host, method, settings)
+    if "retrieval" in draft.tables:
+        raise EvmError(f"'{draft.tables['name']}' is a method for `evm atlas`. `evm plugins list` shows the others.")
+    built = draft.build(host, Method)
     require_effect(built, settings)
     return built
 
 
 def for_another_examination(host: Host, method: Method) -> Method:
     """Without its overruled quality clusters, whose numbers hold in one examination only."""
-    return load_method(host, method, {"quality.accept": [], "quality.reject": []})
+    return load_method(host, from_origin(host, Method, method.origin), {"quality.accept": [], "quality.reject": []})
+
+
+def from_origin(host: Host, model: type[R], origin: Origin) -> R:
+    """The built-in method as it is now, with the settings."""
+    tables = _overlay(_built_in_tables(host, origin.extends), origin.settings)
+    return configure(host, model, tables).extending(origin.extends, flat(origin.settings))
+
+
+def is_built_in(host: Host, name: str) -> bool:
+    return any((each.name, each.package) == (name, OWN_PACKAGE) for each in host.registrations("method"))
+
+
+class Draft(NamedTuple):
+    """A recipe that has been read, and not yet checked."""
+
+    tables: dict[str, Any]
+    extends: str | None = None
+    """The built-in method at the root of it."""
+    chosen: frozenset[Key] = frozenset()
+    """What a user's files and settings name."""
+
+    def changed(self, tables: Mapping[str, Any]) -> "Draft":
+        return Draft(_overlay(self.tables, tables), self.extends, self.chosen.union(flat(tables)))
+
+    def build(self, host: Host, model: type[R]) -> R:
+        built = configure(host, model, self.tables)
+        values = flat(built.recipe())
+        # Naming another plugin, and then the first again, resets parameters without naming them.
+        built_in = flat(_built_in_tables(host, self.extends))
+        reset = [key for key, value in built_in.items() if values.get(key, value) != value]
+        return built.extending(self.extends, [*self.chosen, *reset])
 
 
 def read_recipe(host: Host, method: str | Path | Configurable, settings: Settings = ()) -> dict[str, Any]:
     """A recipe's tables, laid over the recipe that it `extends` and under the settings."""
-    recipe = method.recipe() if isinstance(method, Configurable) else _read_file(host, method, ())
+    return read_draft(host, method, settings).tables
+
+
+def read_draft(host: Host, method: str | Path | Configurable, settings: Settings = ()) -> Draft:
+    if isinstance(method, Recipe):
+        draft = Draft(method.recipe(), method.origin.extends, frozenset(flat(method.origin.settings)))
+    else:
+        draft = Draft(method.recipe()) if isinstance(method, Configurable) else _read_file(host, method, ())
     # Shorter keys first, so that choosing a plugin does not discard the parameters set for it.
     for key, value in sorted(_parsed(settings).items(), key=lambda pair: pair[0].removesuffix(".name").count(".")):
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        recipe = _overlay(recipe, value)
-    return recipe
+        draft = draft.changed(nested({tuple(key.split(".")): value}))
+    return draft
 
 
 def _parsed(settings: Settings) -> Mapping[str, Any]:
@@ -244,19 +260,26 @@ def parse_setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def _read_file(host: Host, method: str | Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _built_in_tables(host: Host, name: str | None) -> dict[str, Any]:
+    return _read_file(host, name, ()).tables if name else {}
+
+
+def _read_file(host: Host, method: str | Path, children: tuple[Path, ...]) -> Draft:
     if isinstance(method, Path) or method.lower().endswith(".toml"):
         path = (children[-1].parent if children else Path()) / method
-        name = path.stem
+        name, built_in = path.stem, False
     else:
-        path, name = Path(str(host.find("method", method).component.target)), method
+        path = Path(str(host.find("method", method).component.target))
+        name, built_in = method, is_built_in(host, method)
     if path.resolve() in children:
         raise EvmError(f"The method {path} extends itself.")
-    recipe = read_toml(path) | {"name": name}
-    if "extends" not in recipe:
-        return recipe
-    parent = _read_file(host, str(recipe.pop("extends")), (*children, path.resolve()))
-    return _overlay(parent | {"summary": f"A variant of {parent['name']}"}, recipe)
+    tables = read_toml(path) | {"name": name}
+    if "extends" in tables:
+        parent = _read_file(host, str(tables.pop("extends")), (*children, path.resolve()))
+        draft = parent.changed({"summary": f"A variant of {parent.tables['name']}"} | tables)
+    else:
+        draft = Draft(tables, None, frozenset(flat(tables)))
+    return Draft(draft.tables, name) if built_in else draft
 
 
 def _overlay(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:

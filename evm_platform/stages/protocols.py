@@ -167,8 +167,6 @@ class Locator(Plugin):
     """Carries sites from their views into a new picture."""
 
     kind = "locator"
-    uses_rivals: ClassVar[bool] = True
-    """False for a locator that ignores the views without sites."""
     revision: ClassVar[int] = 1
     """Raise it whenever `fit` changes. A baseline with another revision is fitted again when it is opened."""
 

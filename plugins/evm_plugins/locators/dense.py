@@ -16,7 +16,6 @@ CLOSE_UPS_AMONG = 8
 
 
 class Dense(Locator):
-    uses_rivals = False
     revision = 4
 
     patches: Kernel = named("dino-patches", "Gives features for a square grid of patches.")

@@ -57,8 +57,6 @@ class Fit:
 
 
 class Keypoints(Locator):
-    uses_rivals = False
-
     detector: Detector = named("sift", "Finds and describes regions.")
     matcher: Matcher = named("nndr", "Pairs them.")
     views: int = Field(default=3, ge=1, le=100, description="Try this many of the likeliest views.")
@@ -83,7 +81,7 @@ class Keypoints(Locator):
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
         best: dict[str, Sighting] = {}
-        for view in [view for view in views if view.sites][: self.views]:
+        for view in views[: self.views]:
             for sighting in self._sightings(picture, view):
                 if sighting.site not in best or sighting.confidence > best[sighting.site].confidence:
                     best[sighting.site] = sighting

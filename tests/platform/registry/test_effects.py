@@ -15,7 +15,7 @@ from evm_platform.stages.method import load_method
 def test_a_setting_is_refused_until_another_gives_it_an_effect(host, method, setting, remedy):
     with pytest.raises(EvmError, match="would have no effect"):
         load_method(host, method, [setting])
-    assert load_method(host, method, [setting, remedy]) != load_method(host, method, [remedy])
+    assert load_method(host, method, [setting, remedy]).recipe() != load_method(host, method, [remedy]).recipe()
 
 
 def test_views_are_neither_tried_nor_kept_if_either_number_is_zero(host):

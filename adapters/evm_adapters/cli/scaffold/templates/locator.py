@@ -13,7 +13,7 @@ class MyLocator(Locator):
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
         """Leave out a site that cannot be confirmed: a wrong marker is worse than none."""
-        view = next((view for view in views if view.sites), views[0])  # A view with no sites is a rival place.
+        view = views[0]
         side, found = 2 * self.radius + 1, []
         for site, point in view.sites.items():
             middle = point or (view.picture.grey.shape[1] / 2, view.picture.grey.shape[0] / 2)
