@@ -38,5 +38,5 @@ def repeated(source: Path, target: Path, frames: int) -> Path:
 def decode(path: Path) -> int:
     """Bare decoding, on every core."""
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         return sum(1 for _ in container.decode(video=0))

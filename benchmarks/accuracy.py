@@ -69,8 +69,8 @@ def compressed(case: Path, folder: Path) -> Path:
     folder.chmod(0o700)
     for video in case.glob("*.mp4"):
         with av.open(video) as original, av.open(folder / video.name, "w") as copy:
-            size = original.streams.video[0].width, original.streams.video[0].height
-            stream = h264_stream(copy, size, 25, {"crf": "35"})
+            decoder = original.streams.video[0].codec_context
+            stream = h264_stream(copy, (decoder.width, decoder.height), 25, {"crf": "35"})
             write_frames(copy, stream, ((frame.time, frame) for frame in original.decode(video=0)))
     return folder
 

@@ -114,12 +114,12 @@ def _display_places(clip: StreamClip, info: ClipInfo) -> list[int] | None:
     """
     stamps: list[int] = []
     with open_video(clip.open_bytes) as (source, stream):
-        unordered = stream.has_b_frames and source.format.name in WITHOUT_DISPLAY_TIMES
+        unordered = stream.codec_context.has_b_frames and source.format.name in WITHOUT_DISPLAY_TIMES
         if info.losses or info.turned or unordered or _syntax_of(stream) is None:
             return None
         last_dts = -math.inf
         for packet in _packets(source, stream):
-            if packet.pts is None or packet.is_discard or (packet.is_keyframe and not _upright(packet, info)):
+            if packet.pts is None or packet.is_discard or (packet.is_keyframe and not _upright(stream, packet, info)):
                 return None
             if packet.dts is not None:
                 if packet.dts < last_dts:  # The clock starts again where two recordings were joined.
@@ -136,19 +136,19 @@ def _packets(source: InputContainer, stream: av.VideoStream) -> Iterator[av.Pack
 
 
 def _syntax_of(stream: av.VideoStream) -> uid.UID | None:
+    decoder = stream.codec_context
     for codec, profiles, levels, syntax in STREAM_SYNTAXES:
-        if stream.name == codec and stream.profile in profiles and stream.codec_context.level in levels:
-            square = stream.sample_aspect_ratio in (None, 0, 1)
-            if syntax == uid.MPEG2MPHL and (stream.width, stream.height) not in MPEG2_HIGH_SIZES:
+        if decoder.name == codec and decoder.profile in profiles and decoder.level in levels:
+            square = stream.sample_aspect_ratio in (0, 1)
+            if syntax == uid.MPEG2MPHL and (decoder.width, decoder.height) not in MPEG2_HIGH_SIZES:
                 return None
             return syntax if square or syntax == uid.MPEG2MPML else None
     return None
 
 
-def _upright(key_packet: av.Packet, info: ClipInfo) -> bool:
+def _upright(stream: av.VideoStream, key_packet: av.Packet, info: ClipInfo) -> bool:
     """Whether a key frame is stored as it was read: of the same size, and not to be turned."""
-    decoder = key_packet.stream.codec_context
-    assert isinstance(decoder, av.VideoCodecContext)
+    decoder = stream.codec_context
     frames = [*decoder.decode(key_packet), *decoder.decode(None)]
     decoder.flush_buffers()
     return all((frame.width, frame.height, frame.rotation) == (info.width, info.height, 0) for frame in frames)

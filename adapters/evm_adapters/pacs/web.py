@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote, urlencode
 
-import httpx
+import httpx2
 from pydicom import Dataset
 
 from evm_adapters.dicom.kinds import concerns_us
@@ -39,7 +39,7 @@ ALREADY_STORED = {DUPLICATE_INSTANCE, 0xB00E}
 """Failure reasons: the standard's, and Microsoft's."""
 PASSING_FAILURES = {0x0110, 0xB00F, *range(0xA700, 0xA800)}
 """A failure in processing, an object that Microsoft's server is still storing, and a lack of resources."""
-NO_SUCH_SERVICE = (httpx.codes.METHOD_NOT_ALLOWED, httpx.codes.NOT_IMPLEMENTED)
+NO_SUCH_SERVICE = (httpx2.codes.METHOD_NOT_ALLOWED, httpx2.codes.NOT_IMPLEMENTED)
 
 
 class WebClient(Client):
@@ -91,19 +91,19 @@ class WebClient(Client):
         with self._session() as session:
             for file in files:
                 header, response = read_header(file), _upload(session, file)
-                if response.status_code == httpx.codes.CONFLICT:
+                if response.status_code == httpx2.codes.CONFLICT:
                     self._settle_conflict(response, header, file)
                 else:
                     self._check_receipt(response.raise_for_status(), header, file)
 
-    def _check_receipt(self, response: httpx.Response, header: Dataset, file: Path) -> None:
+    def _check_receipt(self, response: httpx2.Response, header: Dataset, file: Path) -> None:
         """A status alone proves nothing: a sign-in page comes with 200 too."""
         receipts = self._parse(response)
         stored = [each for receipt in receipts for each in receipt.get("ReferencedSOPSequence") or []]
         if header.SOPInstanceUID not in [each.get("ReferencedSOPInstanceUID") for each in stored]:
             raise self.unavailable(f"did not confirm that it has stored {file.name}. See its log.")
 
-    def _settle_conflict(self, response: httpx.Response, header: Dataset, file: Path) -> None:
+    def _settle_conflict(self, response: httpx2.Response, header: Dataset, file: Path) -> None:
         """409 answers both a repeat, which is as good as stored, and an object that will never be taken."""
         reasons = set()
         with suppress(EvmError):
@@ -123,16 +123,16 @@ class WebClient(Client):
             return any(each.get("SOPInstanceUID") == header.SOPInstanceUID for each in self.find("IMAGE", **keys))
         return False
 
-    def _download(self, session: httpx.Client, path: str, target: Path) -> None:
+    def _download(self, session: httpx2.Client, path: str, target: Path) -> None:
         headers = {"Accept": f"{MULTIPART}; transfer-syntax=*"}
         with session.stream("GET", path, headers=headers) as response, atomic_file(target) as file:
             self._unpack(response.raise_for_status(), file)
 
     @contextmanager
-    def _session(self) -> Iterator[httpx.Client]:
+    def _session(self) -> Iterator[httpx2.Client]:
         name, secret = self.pacs.username, read_secret(self.pacs)
         try:
-            with httpx.Client(
+            with httpx2.Client(
                 base_url=self.pacs.url,
                 auth=(name, secret) if name else None,
                 headers={"Authorization": f"Bearer {secret}"} if secret and not name else {},
@@ -141,21 +141,21 @@ class WebClient(Client):
                 trust_env=False,
             ) as session:
                 yield session
-        except httpx.HTTPStatusError as error:
+        except httpx2.HTTPStatusError as error:
             status = error.response.status_code
             cure = "Check its username and secret" if status in (401, 403) else "Check its URL, and see its log"
-            raise self.unavailable(f"answered {status} {httpx.codes.get_reason_phrase(status)}. {cure}.") from None
-        except httpx.HTTPError as error:
+            raise self.unavailable(f"answered {status} {httpx2.codes.get_reason_phrase(status)}. {cure}.") from None
+        except httpx2.HTTPError as error:
             raise self.unavailable(f"cannot be reached ({error}). Check its URL, and that it is running.") from None
 
-    def _search(self, session: httpx.Client, path: str, parameters: dict[str, Any]) -> list[Dataset]:
+    def _search(self, session: httpx2.Client, path: str, parameters: dict[str, Any]) -> list[Dataset]:
         # These characters need no escaping in a query, and some builds of Orthanc undo none.
         query = urlencode(parameters, doseq=True, safe="*?/:@,", quote_via=quote)
         response = session.get(f"{path}?{query}", headers={"Accept": JSON})
         if response.status_code in NO_SUCH_SERVICE:
             raise self.not_offered("takes no queries. Enable QIDO-RS there.")
         response.raise_for_status()
-        if response.status_code == httpx.codes.NO_CONTENT:
+        if response.status_code == httpx2.codes.NO_CONTENT:
             return []
         answers = self._parse(response)
         if not all(answers):
@@ -164,14 +164,14 @@ class WebClient(Client):
             answer.SpecificCharacterSet = "ISO_IR 192"  # JSON is Unicode, whatever the object's own set was.
         return answers
 
-    def _parse(self, response: httpx.Response) -> list[Dataset]:
+    def _parse(self, response: httpx2.Response) -> list[Dataset]:
         try:
             body = response.json()
             return [Dataset.from_json(each) for each in (body if isinstance(body, list) else [body])]
         except (ValueError, TypeError, KeyError, AttributeError):
             raise self.unavailable("did not answer in DICOM JSON. Give the root of its DICOMweb service.") from None
 
-    def _unpack(self, response: httpx.Response, file: IO[bytes]) -> None:
+    def _unpack(self, response: httpx2.Response, file: IO[bytes]) -> None:
         """Write the only part of a multipart body."""
         content_type = EmailMessage()
         content_type["Content-Type"] = response.headers.get("Content-Type", "")
@@ -192,7 +192,7 @@ class WebClient(Client):
         file.truncate(tail + end)
 
 
-def _upload(session: httpx.Client, file: Path) -> httpx.Response:
+def _upload(session: httpx2.Client, file: Path) -> httpx2.Response:
     boundary = uuid.uuid4().hex
     start = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n".encode()
     end = f"\r\n--{boundary}--\r\n".encode()

@@ -34,14 +34,7 @@ def open_video(open_bytes: OpenBytes) -> Iterator[tuple[InputContainer, av.Video
     allowed = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
     with (
         open_bytes() as file,
-        av.open(
-            file,
-            "r",
-            container_options=allowed,
-            options=DECODER_LIMITS,
-            buffer_size=BUFFER_BYTES,
-            metadata_errors="replace",
-        ) as container,
+        av.open(file, "r", container_options=allowed, options=DECODER_LIMITS, buffer_size=BUFFER_BYTES) as container,
     ):
         yield container, video_stream(container)
 
@@ -53,6 +46,6 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     if not streams:
         only_sound = container.streams.audio and all(each.disposition & cover for each in container.streams.video)
         raise (SoundOnlyError if only_sound else DamagedVideoError)(NO_PICTURE)
-    stream = max(streams, key=lambda each: each.width * each.height)
+    stream = max(streams, key=lambda each: each.codec_context.width * each.codec_context.height)
     stream.codec_context.options = dict(DECODER_LIMITS)
     return stream

@@ -35,7 +35,7 @@ def h264_stream(
     container: OutputContainer, size: tuple[int, int], fps: float, options: dict[str, str]
 ) -> av.VideoStream:
     stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options, time_base=TICK)
-    stream.width, stream.height = size
+    stream.codec_context.width, stream.codec_context.height = size
     return stream
 
 

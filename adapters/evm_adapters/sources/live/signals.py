@@ -74,7 +74,6 @@ class Input(Signal):
             container_options=QUICK_START | self.options,
             options=DECODER_LIMITS,
             timeout=(OPEN_TIMEOUT, READ_TIMEOUT),
-            metadata_errors="replace",
         ) as container:
             stream = video_stream(container)
             if self.codec not in ("", sent := stream.codec_context.name):
@@ -132,9 +131,9 @@ class _PipeReader:
 
 
 def _samples(stream: av.VideoStream, backlog: Backlog, stop: Event, longest_silence: float) -> Iterator[Sample]:
-    stream.thread_type = "SLICE"  # Frame threads would hold pictures back.
     codec, fps, last_picture = stream.codec_context, nominal_fps(stream), time.monotonic()
-    stated_size, stated_aspect = (stream.width, stream.height), stream.sample_aspect_ratio
+    codec.thread_type = "SLICE"  # Frame threads would hold pictures back.
+    stated_size, stated_aspect = (codec.width, codec.height), stream.sample_aspect_ratio
     last: Sample | None = None
     skipped, after_silence = 0, False
     with backlog as deliveries:

@@ -33,7 +33,7 @@ class VideoClip(StreamClip):
         self._damage, self._repeated = Damage(), set[int]()
         with self._explaining(), open_video(self.open_bytes) as (container, stream), self.open_bytes() as file:
             self._cut_short = is_cut_short(file, container.format.name)
-            check_size(stream.width, stream.height, path)
+            check_size(stream.codec_context.width, stream.codec_context.height, path)
             _, first = next(decode(stream, enumerate(packets_of(container, stream))), (0, None))
             if first is None:
                 raise DamagedVideoError(NO_PICTURE)

@@ -57,7 +57,7 @@ def decode(
 
     `exact` decodes one frame at a time, which is slower but loses no good frame along with a bad one.
     """
-    stream.thread_type = "SLICE" if exact else "AUTO"
+    stream.codec_context.thread_type = "SLICE" if exact else "AUTO"
     ledger = _Ledger(damage or Damage(), stream)
     for number, packet in chain(packets, [(0, None)]):
         if packet is not None:
@@ -83,7 +83,7 @@ class _Ledger:
     def __init__(self, damage: Damage, stream: av.VideoStream) -> None:
         self._damage, self._codec = damage, stream.name
         # AVI stamps packets in stored order, which says nothing where the codec reorders them.
-        self._stamps_give_order = not stream.has_b_frames
+        self._stamps_give_order = not stream.codec_context.has_b_frames
         self._awaited: dict[int, float] = {}
         self._first: int | None = None
         self._fed = self._shown = math.nan
@@ -120,7 +120,7 @@ class _Ledger:
 
 def seconds(packet: av.Packet) -> float:
     """Its timestamp, or NaN."""
-    if packet.pts is None or packet.time_base is None:
+    if packet.pts is None or not packet.time_base:
         return math.nan
     return packet.pts * packet.time_base.numerator / packet.time_base.denominator
 

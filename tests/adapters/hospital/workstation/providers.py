@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-import httpx
+import httpx2
 import pytest
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
@@ -32,7 +32,7 @@ class Provider:
 
     def browser(self):
         """It keeps the provider's cookies, and so the provider's own session."""
-        return httpx.Client(base_url=self.issuer, verify=self._trust, trust_env=False, timeout=120)
+        return httpx2.Client(base_url=self.issuer, verify=self._trust, trust_env=False, timeout=120)
 
     def behave(self, **behaviour):
         """From now on: `down`, with its clock `clock_seconds` off, or giving `id_token`. Gives its last ID token."""

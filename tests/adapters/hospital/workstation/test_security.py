@@ -6,7 +6,7 @@ import ssl
 import subprocess
 import sys
 
-import httpx
+import httpx2
 import pytest
 from starlette.websockets import WebSocketDisconnect
 
@@ -78,7 +78,7 @@ def test_it_serves_over_tls(open_workspace, tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     with served(open_workspace(tls={"certificate": certificate, "key": key})) as address:
         assert address.startswith("https://127.0.0.1:")
-        assert httpx.get(address, verify=ssl.create_default_context(cafile=certificate), trust_env=False).is_success
+        assert httpx2.get(address, verify=ssl.create_default_context(cafile=certificate), trust_env=False).is_success
 
 
 def test_a_port_in_use_names_the_cure(workspace):
@@ -93,7 +93,7 @@ def test_the_command_needs_no_configuration(tmp_path):
         try:
             printed = process.stdout.readline() + process.stdout.readline()
             origin, token = re.search(r"(http://127\.0\.0\.1:\d+)/#token=(\S{32})", printed).groups()
-            with httpx.Client(base_url=origin, trust_env=False, timeout=120) as browser:
+            with httpx2.Client(base_url=origin, trust_env=False, timeout=120) as browser:
                 assert "default-src 'self'" in browser.get("/").headers["Content-Security-Policy"]
                 assert browser.get("/api/examinations").status_code == 401
                 assert browser.get("/api/examinations", headers={"Authorization": f"Bearer {token}"}).is_success

@@ -149,6 +149,16 @@ def test_a_feed_keeps_its_pixel_aspect(format_name, codec, tmp_path, host):
     assert next(clip.read())[1].aspect == pytest.approx(16 / 11)
 
 
+def test_a_feed_whose_metadata_is_not_utf_8_is_read(tmp_path, host):
+    os.mkfifo(tmp_path / "pipe")
+    film = write_film(io.BytesIO(), range(12), format="matroska", metadata={"title": "Sp__serohre"}).getvalue()
+    assert b"Sp__serohre" in film
+    with reading(open_examination(f"{tmp_path}/pipe?wait=60", host), tmp_path) as (clip, _):
+        (tmp_path / "pipe").write_bytes(film.replace(b"Sp__serohre", b"Sp\xff\xfeser\xf6hre"))
+        wait_until(clip.count)
+    assert numbers_in(clip)[0] == 0
+
+
 @pytest.mark.parametrize("attended", [False, True])
 def test_a_write_that_fails_leaves_a_sound_recording_and_ends_only_an_unattended_feed(attended, tmp_path, host):
     (clip,) = open_examination(f"replay:{write_film(tmp_path / 'a.mp4', range(60))}", host).clips

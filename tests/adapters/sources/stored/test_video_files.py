@@ -69,6 +69,15 @@ def test_each_frame_is_the_same_however_it_is_reached(name, tmp_path, host):
     assert_same_however_reached(clip)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_metadata_that_is_not_utf_8_is_no_obstacle(name, tmp_path, host):
+    path = write_film(tmp_path / name, metadata={"title": "Sp__serohre"})
+    film = (tmp_path / name).read_bytes()
+    assert b"Sp__serohre" in film
+    (tmp_path / name).write_bytes(film.replace(b"Sp__serohre", b"Sp\xff\xfeser\xf6hre"))
+    assert numbers_in(clip_at(path, host)) == ALL
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "ten-bits.mkv", "sound-first.ts", "a.mpg", "mpeg4.avi", "hevc.mov"])
 def test_a_late_frame_is_reached_without_decoding_the_rest(name, tmp_path, host, monkeypatch):
     clip = clip_at(write_film(tmp_path / name, range(1, 201), **FILMS[name] | {"stamps": None}), host)
