@@ -18,6 +18,9 @@ def tls_context(tls: Tls, *, server: bool) -> ssl.SSLContext:
     except OSError as error:
         files = ", ".join(str(file) for file in (tls.certificate, tls.key, tls.authority) if file)
         raise EvmError(f"TLS cannot use {files}: {error.strerror}. Give PEM files, with no passphrase.") from None
+    if tls.authority:
+        # From 3.13, Python refuses an authority that states no key usage, as one made by `openssl req -x509` does.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if server and tls.authority:
         context.verify_mode = ssl.CERT_REQUIRED
     return context

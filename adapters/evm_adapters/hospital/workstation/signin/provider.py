@@ -89,7 +89,7 @@ class Provider:
             _check_addresses(await client.load_server_metadata())
             yield client
         except (httpx2.HTTPError, AuthlibBaseError, ValueError) as error:
-            raise _in_words(error, settings.issuer) from error
+            raise _in_words(error, settings) from error
 
 
 def _check_addresses(metadata: Claims) -> None:
@@ -107,7 +107,8 @@ def _check_fresh(claims: Claims, attempt: Attempt) -> None:
         raise HTTPException(401, "The provider did not ask who you are. Sign in again.")
 
 
-def _in_words(error: Exception, issuer: str) -> HTTPException:
+def _in_words(error: Exception, settings: SignIn) -> HTTPException:
+    issuer = settings.issuer
     if isinstance(error, InvalidIDTokenError):
         cure = "Check the clocks of both machines." if error.error == "expired_token" else "Sign in again."
         return HTTPException(401, f"The provider's token is refused ({error}). {cure}")
@@ -118,6 +119,8 @@ def _in_words(error: Exception, issuer: str) -> HTTPException:
         return HTTPException(401, f"The provider refused the sign-in ({error}). {cure}")
     if unverified := _certificate_error(error):
         cure = "If the hospital has an authority of its own, name it as tls.authority under [workstation.sign_in]."
+        if settings.tls.authority:
+            cure = "It must be in date, name the provider's host, and come from an authority in tls.authority."
         return HTTPException(502, f"The provider's certificate is not trusted: {unverified.verify_message}. {cure}")
     if isinstance(error, httpx2.TransportError) or _is_server_error(error):
         return HTTPException(503, f"The provider at {issuer} does not answer. Try again, or tell your IT department.")
