@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import math
 import re
 import tomllib
@@ -25,12 +26,12 @@ ENCODINGS = (
     *("cp932", "gb18030", "cp949", "big5hkscs"),
 )
 """Unicode, and what Windows saves in each part of the world. Rarer ones would often win on a few short names."""
-ODDS = {"Windows-1252": 1.25, **dict.fromkeys(("Windows-1251", "Windows-1253", "Windows-1255", "Windows-1256"), 0.4)}
-"""Weights on chardet's scores. It takes a lone accent, as in "à gauche", for Cyrillic; real Cyrillic wins by far."""
 GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}([ '\u2019]\d{3})+([.,]\d+)?")
 OTHER_SPACES = re.compile(r"[\u00a0\u2000-\u200a\u202f\u205f]")
 INVISIBLE = re.compile(r"[\u200b\u2060\ufeff]")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+log = logging.getLogger("evm")
 
 
 @dataclass(frozen=True)
@@ -81,12 +82,14 @@ class Row:
 def read_text(path: Path) -> str:
     _check_file(path)
     content = path.read_bytes()
-    guesses = chardet.detect_all(content, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=MAX_TABLE_BYTES)
-    encoding = max(guesses, key=lambda guess: guess["confidence"] * ODDS.get(guess["encoding"] or "", 1))["encoding"]
+    encoding = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=MAX_TABLE_BYTES)["encoding"] or "utf-8"
     try:
-        return unicodedata.normalize("NFC", content.decode(encoding or "utf-8"))
+        text = content.decode(encoding)
     except UnicodeDecodeError:
         raise EvmError(f"{path} is not text. Save it as UTF-8.") from None
+    if not encoding.lower().startswith(("ascii", "utf")):
+        log.warning("%s is not Unicode, and is read as %s. If a name looks wrong, save it as UTF-8.", path, encoding)
+    return unicodedata.normalize("NFC", text)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

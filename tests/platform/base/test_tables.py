@@ -18,7 +18,7 @@ from evm_platform.pipeline.mark.marks import Mark, read_marks
         ("έλκος", "cp1253"),
         ("Speiseröhre groß", "cp1252"),
         ("près du cardia", "cp1252"),
-        ("lésion à gauche", "cp1252"),
+        ("lésion à gauche à revoir après résection", "cp1252"),
         ("胃潰瘍", "cp932"),
         ("胃溃疡", "gbk"),
         ("Язва", "utf-16-le"),
@@ -27,6 +27,13 @@ from evm_platform.pipeline.mark.marks import Mark, read_marks
 def test_text_comes_as_typed(tmp_path, name, encoding):
     (tmp_path / "a.csv").write_bytes(f"site,frame,x,y\r\n{name},1,160,120\r\n".encode(encoding))
     assert read_table(tmp_path / "a.csv", ["site"])[0].text("site") == name
+
+
+@pytest.mark.parametrize(("encoding", "warned"), [("cp1252", True), ("utf-8", False), ("utf-16", False)])
+def test_a_code_page_is_never_guessed_in_silence(tmp_path, caplog, encoding, warned):
+    (tmp_path / "a.csv").write_bytes("site,frame\r\nlésion à gauche,1\r\n".encode(encoding))
+    read_table(tmp_path / "a.csv", ["site"])
+    assert ("save it as UTF-8" in caplog.text) == warned
 
 
 def test_the_first_accent_may_come_late(tmp_path):
