@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from evm_platform.base.errors import EvmError, PluginError
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from evm_platform.pipeline.retarget.retargeter import Retargeter
     from evm_platform.registry.host import Host
     from evm_platform.study import compare
+
+__version__ = version("evm-platform")
 
 # Each library reads its switch once, as it is imported, whether by us or by a plugin.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")

@@ -14,7 +14,7 @@ import typer
 
 from evm_adapters.cli import commands
 from evm_adapters.cli.termination import unwind_on_termination
-from evm_platform import EvmError
+from evm_platform import EvmError, __version__
 
 
 def build_app() -> typer.Typer:
@@ -26,19 +26,28 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"max_content_width": 120, "help_option_names": ["-h", "--help"]},
     )
-    app.callback()(_set_runtime)
+    app.callback()(_apply_global_options)
     for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
         import_module(module.name).register(app)
     return app
 
 
-def _set_runtime(
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"evm {__version__}")
+        raise typer.Exit
+
+
+def _apply_global_options(
     threads: Annotated[
         str | None, typer.Option(metavar="N", envvar="EVM_THREADS", help="Threads of each network; up to 4 if not set.")
     ] = None,
     provider: Annotated[
         str | None, typer.Option(metavar="NAME", envvar="EVM_PROVIDER", help="Where networks run, such as cuda.")
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
 ) -> None:
     if threads or provider:
         from evm_platform.base.runtime import PROVIDER_VARIABLE, THREADS_VARIABLE, runtime

@@ -15,9 +15,10 @@ from evm_adapters.dicom import codes
 from evm_adapters.dicom.encoding import encode_still, encode_video, of_one_size
 from evm_adapters.dicom.evidence import Evidence, image_uids
 from evm_adapters.dicom.images import image_header, write_image
-from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset, product_version
+from evm_adapters.dicom.objects import PRODUCT, code_sequence, dataset
 from evm_adapters.dicom.placeholders import with_study_date
 from evm_adapters.dicom.pseudonyms import Pseudonyms
+from evm_platform import __version__
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import staged_folder
 from evm_platform.base.progress import Progress, silent
@@ -63,7 +64,7 @@ def export_deidentified(
 
         for position, clip in enumerate(examination.clips):
             original = source.objects[position].sop_instance_uid
-            uids = image_uids(clip.still, study.uid, pseudonyms.uid(original), product_version())
+            uids = image_uids(clip.still, study.uid, pseudonyms.uid(original), __version__)
             header = image_header(patient, study, uids, position + 1)
             del header.InstanceCreationDate, header.InstanceCreationTime
             header.update(_declarations())

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 from warnings import catch_warnings
@@ -16,6 +15,7 @@ from pydicom.tag import Tag
 from pydicom.uid import UID, ExplicitVRLittleEndian
 
 from evm_adapters.dicom.placeholders import PLACEHOLDER_PATIENT, PLACEHOLDER_STUDY_ID
+from evm_platform import __version__
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import atomic_file
 from evm_platform.examination.clips import DicomObject
@@ -65,7 +65,7 @@ def new_object(patient: Patient, study: Study, uids: DicomObject, **attributes: 
         AccessionNumber=study.accession,
         ReferringPhysicianName=study.referring_physician,
         Manufacturer=PRODUCT,
-        SoftwareVersions=product_version(),
+        SoftwareVersions=__version__,
         InstanceCreationDate=f"{now:%Y%m%d}",
         InstanceCreationTime=f"{now:%H%M%S}",
         **attributes,
@@ -113,11 +113,6 @@ def why_unsendable(instance: Dataset) -> str | None:
     if instance.get("StudyID") == PLACEHOLDER_STUDY_ID and not instance.get("AccessionNumber"):
         return "It belongs to no real study. Write it again with --accession."
     return None
-
-
-@cache
-def product_version() -> str:
-    return version(PRODUCT)
 
 
 def _if_valid(pattern: str, value: str) -> str:

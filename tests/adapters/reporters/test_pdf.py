@@ -13,16 +13,17 @@ from evm_adapters.reporters.common.rings import CONFIRMED
 from evm_platform.details.model import DatedDetails, DatedExtent
 from evm_platform.examination.identity import Identity, Patient, Study
 from evm_platform.pipeline.retarget.results import Signature
+from tests.fonts import need_fonts, without_machine_fonts
 from tests.pdfs import page_size, pages_of, poppler, rendered, text_of
 
 NAMES = {
-    "Prüfling Łukasz Nguyễn": "NotoSans",
-    "Δοκιμή Пробная": "NotoSans",
+    "Prüfling Łukasz Nguyễn": "DejaVuSans",
+    "Δοκιμή Пробная": "DejaVuSans",
     "山田 たろう": "CJKjp",
     "王小东": "CJKsc",
     "김희중": "CJKkr",
-    "قباني": "Arabic",
-    "שרון": "Hebrew",
+    "قباني": "DejaVuSans",
+    "שרון": "DejaVuSans",
     "สมศักดิ์": "Thai",
     "क्षत्रिय": "Devanagari",
 }
@@ -148,6 +149,7 @@ def test_details_stand_under_their_examinations_and_on_the_chart(run, pdf):
 
 @pytest.mark.parametrize(("name", "font"), NAMES.items(), ids=NAMES.values())
 def test_a_name_is_printed_in_a_font_of_its_script(run, pdf, name, font):
+    need_fonts(name)
     document = pdf(of_patient(run, name))
     fonts = poppler("pdffonts", document, "-").decode().splitlines()[2:]
     assert any(font in each for each in fonts)
@@ -157,6 +159,7 @@ def test_a_name_is_printed_in_a_font_of_its_script(run, pdf, name, font):
 
 
 def test_letters_are_joined_and_run_in_their_own_direction(line):
+    need_fonts("क्ष")
     assert len(blots(line("محمد"))) == 1
     assert len(blots(line("م ح م د"))) == 4
     conjunct, apart = (rendered(line(text)).shape[1] for text in ("क्ष", "क्\u200cष"))
@@ -170,6 +173,14 @@ def test_a_character_without_a_font_is_named_and_never_an_empty_box(run, pdf):
     text = text_of(pdf(of_patient(run, "A\U000f0000")))
     assert "A[U+F0000]" in text
     assert "Missing font" in text
+
+
+def test_a_machine_without_fonts_prints_five_scripts_and_names_the_packages_for_others(run, pdf):
+    with without_machine_fonts():
+        assert "U+" not in text_of(pdf(of_patient(run, "Łukasz Nguyễn Δοκιμή Пробная قباني שרון")))
+        text = text_of(pdf(of_patient(run, "王 ส")))
+    assert "[U+738B] [U+0E2A]" in text
+    assert "install fonts-noto-cjk and fonts-noto-core." in text
 
 
 def test_an_accent_on_a_letter_of_another_script_stops_no_document(line):

@@ -4,13 +4,13 @@ import av
 import cv2
 import numpy as np
 import pytest
-from matplotlib.font_manager import FontManager
 
 from evm_adapters.reporters.common import markers as drawing
 from evm_adapters.reporters.common.markers import Marker, draw_label, draw_markers
 from evm_platform.examination.clips import ArrayClip, Examination
 from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.stages.sightings import Sighting
+from tests.fonts import need_fonts
 
 
 def decoded(folder):
@@ -111,8 +111,7 @@ def test_every_label_of_many_close_or_long_named_sites_stays_in_the_picture(coun
 @pytest.mark.parametrize("names", [("άλφα", "βήτα"), ("食道", "胃体"), ("مريء", "معدة")])
 def test_names_in_other_scripts_are_drawn_with_their_own_letters(names):
     """Missing letters would all be drawn as one placeholder, and two names of one length would look alike."""
-    if not any("CJK" in font.name for font in FontManager().ttflist):
-        pytest.skip("needs a CJK font: sudo apt-get install fonts-noto-cjk")
+    need_fonts("".join(names))
     first, second = (np.zeros((600, 400, 3), np.uint8) for _ in names)
     draw_label(first, (200, 0), names[0])
     draw_label(second, (200, 0), names[1])

@@ -15,7 +15,7 @@ from filelock import Timeout
 from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.kinds import concerns_us, kind_of
 from evm_adapters.dicom.marks import holds_marks
-from evm_adapters.dicom.objects import product_version, reading
+from evm_adapters.dicom.objects import reading
 from evm_adapters.dicom.rejection import rejection_in
 from evm_adapters.hospital.node.health import HEARTBEAT_SECONDS, heartbeat, node_lock
 from evm_adapters.hospital.node.housekeeping import keep_house
@@ -24,6 +24,7 @@ from evm_adapters.hospital.workspace.worker import Worker
 from evm_adapters.pacs.files import is_document, read_header
 from evm_adapters.pacs.listener import Listener, StoreHandler, log_refusal
 from evm_adapters.pacs.streaming import Intake
+from evm_platform import __version__
 from evm_platform.base.errors import EvmError
 from evm_platform.stages.method import load_method
 
@@ -68,7 +69,7 @@ def run_node(workspace: Workspace, stop: threading.Event) -> None:
             refused_once,
         )
         with listener, Worker(workspace).running():
-            workspace.audit.record("node", "started", evm_version=product_version(), method=method.name)
+            workspace.audit.record("node", "started", evm_version=__version__, method=method.name)
             log.info("Listening as %s on %s:%d", configuration.ae_title, settings.host, settings.port)
             due = 0.0
             while not stop.is_set():

@@ -48,6 +48,8 @@ class StoredExamination:
     jobs: list[Job]
     """The unfinished ones, with their progress."""
     objects: list[StoredObject]
+    missing_fonts: list[str]
+    """The Debian packages with the fonts that its latest report lacks."""
 
     @property
     def state(self) -> Literal["failed", "working", "waiting", "ready"]:
@@ -58,10 +60,15 @@ class StoredExamination:
 
     @property
     def problems(self) -> list[str]:
-        """Why jobs failed or wait for another attempt, and why objects and marks are not in use."""
+        """Why jobs failed or wait for another attempt, why objects and marks are not in use, and missing fonts."""
         of_jobs = [f"{job.kind}: {job.problem}" for job in self.jobs if job.problem]
         of_objects = [f"object {each.id} is set aside: {each.problem}" for each in self.objects if each.troubled]
-        return of_jobs + of_objects + self.not_applied
+        return of_jobs + of_objects + self.not_applied + self.font_problems
+
+    @property
+    def font_problems(self) -> list[str]:
+        cause = "Its PDF shows some characters as numbers, since a font is missing."
+        return [f"{cause} Install {package} (Debian's name), and restart evm." for package in self.missing_fonts]
 
     @property
     def study(self) -> Study:
@@ -146,6 +153,7 @@ class Examinations(Part):
             stored = self.get(examination)
             self._audit.record(by, "dismissed", examination, problems=stored.problems)
             self._workspace.objects.dismiss(examination)
+            self._workspace.reports.dismiss_missing_fonts(examination)
             for job in stored.jobs:
                 if job.problem and job.kind != "withdraw" and not (job.kind == "mark" and stored.indexed):
                     self._jobs.finish(job)
@@ -204,12 +212,14 @@ class Examinations(Part):
             jobs[row["examination"]].append(Job(**row))
         for row in self._database.rows(f"SELECT * FROM objects WHERE {theirs} ORDER BY sort_key", *values):
             objects[row["examination"]].append(StoredObject.of(row))
+        missing_fonts = self._workspace.reports.missing_fonts(condition, *values)
         stored = []
         for row in self._database.rows(f"SELECT {_COLUMNS} FROM examinations WHERE {condition}", *values):
             parsed = {
                 "stated": row["stated"] and Identity.model_validate_json(row["stated"]),
                 "identity": Identity.model_validate_json(row["identity"]),
                 "not_applied": json.loads(row["not_applied"]),
+                "missing_fonts": missing_fonts.get(row["id"], []),
             }
             stored.append(StoredExamination(**{**row, **parsed}, jobs=jobs[row["id"]], objects=objects[row["id"]]))
         return sorted(stored, key=lambda each: each.order)

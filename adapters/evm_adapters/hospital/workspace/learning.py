@@ -4,13 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from evm_adapters.dicom.marks import marked_instances, read_marks_report
-from evm_adapters.dicom.objects import product_version
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.jobs import WORKER, Job
 from evm_adapters.hospital.workspace.journal import recover_live_run
 from evm_adapters.pacs.files import read_header
-from evm_platform import api
+from evm_platform import __version__, api
 from evm_platform.base.errors import EvmError
 from evm_platform.base.progress import Progress
 from evm_platform.baseline.model import Baseline
@@ -73,7 +72,7 @@ def _index(workspace: Workspace, stored: StoredExamination, progress: Progress) 
         baseline = indexed(baseline.method, verdicts)
     if baseline is not old:
         used = {"method": baseline.method.name, "plugins": [each.model_dump() for each in plugins_of(baseline.method)]}
-        workspace.audit.record(WORKER, "indexed", stored.id, evm_version=product_version(), **used)
+        workspace.audit.record(WORKER, "indexed", stored.id, evm_version=__version__, **used)
         workspace.baselines.save(stored, baseline)
 
 

@@ -39,7 +39,9 @@ def find_patients(workspace: Workspace, search: str = "") -> list[int]:
 def needing_attention(workspace: Workspace) -> set[int]:
     """Patients with a problem, an open question, no ID, an examination without a date, or sites not looked for."""
     asked = {each.id for question in workspace.patients.questions() for each in (question.first, question.second)}
-    return asked | {patient for (patient,) in workspace.database.rows(_NEED_A_PERSON, MORE_PICTURES, MORE_SITES)}
+    without_font = {workspace.examinations.get(each).patient for each in workspace.reports.missing_fonts()}
+    troubled = {patient for (patient,) in workspace.database.rows(_NEED_A_PERSON, MORE_PICTURES, MORE_SITES)}
+    return asked | without_font | troubled
 
 
 def _plain(text: str) -> str:

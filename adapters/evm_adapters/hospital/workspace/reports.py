@@ -8,6 +8,7 @@ from evm_adapters.hospital.workspace.entered.clips import DatedClip
 from evm_adapters.hospital.workspace.history import digest
 from evm_adapters.hospital.workspace.part import Part
 from evm_adapters.hospital.workspace.runs import StoredRun
+from evm_adapters.reporters.common.missing_fonts import dismiss_note, has_new_font, packages_to_install
 from evm_platform.pipeline.retarget.results import Signature
 
 
@@ -47,12 +48,32 @@ class Reports(Part):
         return reports
 
     def current(self, examination: int) -> StoredReport | None:
-        """The one that holds the latest run, verdicts and identity, and that names the right predecessor."""
+        """The one that holds the latest run, verdicts and identity, and that names the right predecessor.
+
+        A draft that lacks a font is not current once that font has been installed.
+        """
         run, reports = self._workspace.runs.get(examination), self.all(examination)
         if not (run and reports and reports[-1].inputs == self.inputs(run)):
             return None
         last, predecessor = reports[-1], self.last_standing(examination)
-        return last if last.stands or last.predecessor_uid == (predecessor and predecessor.uid) else None
+        if last.stands:
+            return last
+        follows = last.predecessor_uid == (predecessor and predecessor.uid)
+        return last if follows and not has_new_font(last.folder) else None
+
+    def missing_fonts(self, condition: str = "TRUE", *values: object) -> dict[int, list[str]]:
+        """The packages to install, for each examination that meets the SQL condition and whose last PDF lacks fonts."""
+        latest = self._database.rows(
+            f"""SELECT examination, folder, max(id) FROM reports
+            WHERE examination IN (SELECT id FROM examinations WHERE {condition}) GROUP BY examination""",
+            *values,
+        )
+        folders = {number: self._workspace.examinations.folder(number) / folder for number, folder, _ in latest}
+        return {number: packages for number, folder in folders.items() if (packages := packages_to_install(folder))}
+
+    def dismiss_missing_fonts(self, examination: int) -> None:
+        for report in self.all(examination):
+            dismiss_note(report.folder)
 
     def refresh(self, patient: int) -> None:
         """A report holds the details of all examinations up to its own. One that would say the same is left alone."""

@@ -33,6 +33,7 @@ def question(workspace: Workspace, asked: Question) -> dict[str, Any]:
 def summary(workspace: Workspace, stored: StoredExamination) -> dict[str, Any]:
     info, run = workspace.examinations.info(stored.id), workspace.runs.get(stored.id)
     reports = workspace.reports.all(stored.id)
+    of_jobs = [f"{job.kind}: {job.problem}" for job in stored.jobs if job.problem]
     return {
         "id": stored.id,
         "record": stored.patient,
@@ -44,7 +45,7 @@ def summary(workspace: Workspace, stored: StoredExamination) -> dict[str, Any]:
         "indexed": stored.indexed,
         "frames": info and info.frames,
         "jobs": [asdict(job) for job in stored.jobs],
-        "problems": [f"{job.kind}: {job.problem}" for job in stored.jobs if job.problem] + stored.not_applied,
+        "problems": of_jobs + stored.not_applied + stored.font_problems,
         "set_aside": [
             {"id": each.id, "name": ", ".join(each.names[:3]), "problem": each.problem}
             for each in stored.objects

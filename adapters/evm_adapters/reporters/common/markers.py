@@ -1,15 +1,13 @@
 """Draws markers and the sites' names into pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import matplotlib
 import numpy as np
-from matplotlib import font_manager
 
+from evm_adapters.reporters.common.fonts import single_font_file
 from evm_adapters.reporters.common.rings import CONFIRMED, Ring
 from evm_platform.examination.picture import Point
 
@@ -17,7 +15,6 @@ OUTLINE = (0, 0, 0)
 TEXT_SIZE = 0.7
 MOST_NAMED = 3
 LEGEND_SCALE = 0.6
-BUNDLED_FONT = str(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf")
 
 
 class Marker(NamedTuple):
@@ -155,30 +152,8 @@ def _width(text: str, height: int) -> int:
 
 @cache
 def _font_for(text: str) -> cv2.FontFace:
-    """The installed font that has most of the text's characters. OpenCV's own lacks Greek, Chinese and many more."""
-    best, fewest = BUNDLED_FONT, len(text)
-    for path in _font_files():
-        glyphs = font_manager.get_font(path)
-        missing = sum(not glyphs.get_char_index(ord(character)) for character in text)
-        if missing < fewest:
-            best, fewest = path, missing
-        if not missing:
-            break
-    return _load_font(best)
-
-
-def _font_files() -> Iterator[str]:
-    yield BUNDLED_FONT
-    yield from _installed_fonts()
-
-
-@cache
-def _installed_fonts() -> list[str]:
-    """Searched anew: the list that matplotlib keeps on disk lacks every font installed since its first use."""
-    upright = [entry for entry in font_manager.FontManager().ttflist if entry.style == "normal"]
-    upright.sort(key=lambda entry: (entry.weight != 400, entry.name, entry.fname))
-    # The Last Resort font claims every character, and draws a box for each.
-    return [entry.fname for entry in upright if not entry.name.startswith("Last Resort")]
+    """OpenCV's own font lacks Greek, Chinese and many more."""
+    return _load_font(single_font_file(text))
 
 
 _load_font = cache(cv2.FontFace)

@@ -1,7 +1,6 @@
 """Self-contained pages: one frame and style, pictures inside the file, and users' text always escaped."""
 
 import base64
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from evm_adapters.reporters.common.wording import DISCLAIMER, clock, counted, date, minute, percent, person, when
+from evm_platform import __version__
 from evm_platform.details.wording import caption, extent_in_words, side_by_side
 from evm_platform.examination.frames import resize
 
@@ -31,9 +31,7 @@ def render_page(template: Path, **values: Any) -> str:
     filters = clock, colour, counted, date, image_uri, jpeg_uri, minute, percent, person, when
     of_details = caption, extent_in_words, side_by_side
     environment.filters.update({function.__name__: function for function in (*filters, *of_details)})
-    return environment.get_template(template.name).render(
-        evm_version=version("evm-platform"), disclaimer=DISCLAIMER, **values
-    )
+    return environment.get_template(template.name).render(evm_version=__version__, disclaimer=DISCLAIMER, **values)
 
 
 def colour(index: int) -> str:

@@ -6,13 +6,14 @@ from typing import Any
 
 from pydicom import dcmread
 
-from evm_adapters.dicom.objects import product_version, reading
-from evm_adapters.reporters.common import verdicts
+from evm_adapters.dicom.objects import reading
+from evm_adapters.reporters.common import missing_fonts, verdicts
 from evm_adapters.reporters.common.chart import chart_of_result
 from evm_adapters.reporters.common.findings import findings
 from evm_adapters.reporters.common.typesetting import isolated, typeset
 from evm_adapters.reporters.common.wording import DISCLAIMER, UNVERIFIED, counted, date, minute, person
 from evm_adapters.reporters.run.document_sites import Album, new_site_values, occasion, site_values
+from evm_platform import __version__
 from evm_platform.details.wording import extent_in_words
 from evm_platform.examination.identity import Patient, Study
 from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Run
@@ -51,9 +52,10 @@ def write_document(run: Run, path: Path, paper: str, institution: str, predecess
         "extents": [(occasion(each.date, each.current), extent_in_words(each)) for each in result.extents],
         "sites": [*sought, *new],
         "key": KEY,
-        "colophon": f"Made by evm {product_version()} with the method {isolated(result.method)}. {DISCLAIMER}",
+        "colophon": f"Made by evm {__version__} with the method {isolated(result.method)}. {DISCLAIMER}",
     }
-    typeset(TEMPLATE, values, album.files, path)
+    lacking = typeset(TEMPLATE, values, album.files, path)
+    missing_fonts.write_note(path.parent, lacking)
 
 
 def _chart(run: Run, album: Album) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@
 #let (ink, muted, rule, wash) = (rgb("#1c2630"), rgb("#5a6672"), rgb("#cfd6dd"), rgb("#f3f5f7"))
 #let (accent, good, warn) = (rgb("#17486b"), rgb("#0b6b43"), rgb("#8a4b00"))
 #let hairline = 0.5pt + rule
-#let strong(body) = text(weight: 600, body)
+#let strong(body) = text(weight: 700, body)
 #let small(body) = text(size: 7.5pt, fill: muted, body)
 
 #set document(title: report.title)
@@ -205,7 +205,10 @@
 
 #for (title, words) in report.notices { notice(title, words) }
 #if report.unprintable {
-  notice("Missing font.")[A character that no font here has is printed as its Unicode number, such as \[U+13E3\].]
+  notice("Missing font.")[
+    A character that no font here has is printed as its Unicode number, such as \[U+13E3\].
+    #if report.font_packages != () [On Debian, install #report.font_packages.join(" and ").]
+  ]
 }
 
 = #report.headline
