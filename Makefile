@@ -16,11 +16,12 @@ test: .venv/installed-dev $(OHIF)/node_modules $(PROVIDER)/node_modules
 quick: .venv/installed-dev
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m "not slow"
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev scripts/javascript/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	bash scripts/javascript/lint
 
 schemas: .venv/installed
 	$(BIN)/python scripts/schemas.py
@@ -29,7 +30,7 @@ schemas: .venv/installed
 benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/run.py $(if $(DATA),--data "$(DATA)")
 
-# Without npm, the tests of OHIF's loader and of sign-in skip.
+# Without npm, the tests of OHIF's loader and of sign-in skip, and `make lint` fails.
 %/node_modules: %/package-lock.json
 	if command -v npm > /dev/null; then cd $* && npm ci --silent --no-audit; fi
 
