@@ -77,7 +77,9 @@ class Display:
     So a marker is only ever on the frame that it was computed for, and does not flicker when analysis skips a frame.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        """`clock` is the one by which arrivals are timed."""
+        self._clock = clock
         self.shown: Shown | None = None
         self.sites = ShownSites()
         self.listeners: set[Callable[[], object]] = set()
@@ -105,7 +107,7 @@ class Display:
     ) -> None:
         number, has_markers = result.moment.number, bool(result.sightings or new_sites)
         with self._lock:
-            now, timing = time.monotonic(), self._timings.get(number)
+            now, timing = self._clock(), self._timings.get(number)
             self._departures.update(result, picture)
             if timing and not timing.is_live:
                 return
@@ -123,7 +125,7 @@ class Display:
     def seconds_late(self) -> float:
         """0 unless a picture has just come too late for markers."""
         delay, until = self._late
-        return delay if time.monotonic() < until else 0.0
+        return delay if self._clock() < until else 0.0
 
     @property
     def too_slow(self) -> bool:
@@ -133,7 +135,7 @@ class Display:
     def drawn(self, shown: Shown) -> None:
         """A browser has put this frame on its screen."""
         with self._lock:
-            now = time.monotonic()
+            now = self._clock()
             self.sites.add(shown.sightings)
             if timing := self._timings.get(shown.number):
                 self._drawn.append((now, shown.number, now - timing.arrived + timing.delay))
@@ -141,7 +143,7 @@ class Display:
     def figures(self) -> dict[str, int | None]:
         """Frames drawn in a second, and the 95th percentile of the time from reaching this computer to drawing."""
         with self._lock:
-            recent = {number: late for at, number, late in self._drawn if at > time.monotonic() - MEASURED_SECONDS}
+            recent = {number: late for at, number, late in self._drawn if at > self._clock() - MEASURED_SECONDS}
         latency = round(1000 * np.percentile(list(recent.values()), 95)) if recent else None
         return {"rate": round(len(recent) / MEASURED_SECONDS), "latency_ms": latency}
 

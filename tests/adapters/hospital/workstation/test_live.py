@@ -1,8 +1,8 @@
 import random
 import shutil
 import sqlite3
-import time
 from contextlib import suppress
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -26,6 +26,25 @@ from tests.adapters.hospital.studies import looked_for, settle
 from tests.orthanc import wait_for
 
 PICTURE = Picture.from_array(np.zeros((SIDE, SIDE, 3), np.uint8))
+NOW = 100.0
+
+
+class StoppedDisplay(Display):
+    """Its clock stands still, so a frame is late only if a test says so."""
+
+    def __init__(self):
+        super().__init__(clock=lambda: NOW)
+
+
+class PunctualDisplay(StoppedDisplay):
+    def arrived(self, arrival):
+        super().arrived(replace(arrival, arrived=NOW, delay=0))
+
+
+@pytest.fixture(autouse=True)
+def punctual_feed(monkeypatch):
+    """However slow the machine is, a session's markers come in time."""
+    monkeypatch.setattr("evm_adapters.hospital.workstation.session.Display", PunctualDisplay)
 
 
 def result(number, point=None, follows=True):
@@ -33,18 +52,18 @@ def result(number, point=None, follows=True):
     return FrameResult(Moment(number, number / 25, follows=follows), True, None, sightings)
 
 
-def arrive(display, number, at=None):
+def arrive(display, number, at=NOW):
     """The frame's number stands for its pixels."""
-    display.arrived(Arrival(number, number / 25, at or time.monotonic(), number, 0))
+    display.arrived(Arrival(number, number / 25, at, number, 0))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_marker_is_only_on_its_own_frame_however_late_analysis_is(seed):
-    chance, display, shown = random.Random(seed), Display(), []
+    chance, display, shown = random.Random(seed), StoppedDisplay(), []
     display.listeners.add(lambda: shown.append(display.shown))
     analysing = 1
     for number in range(1, 300):
-        arrive(display, number, time.monotonic() + chance.choice([0, 0, 0, PATIENCE]))
+        arrive(display, number, NOW + chance.choice([0, 0, 0, PATIENCE]))
         if chance.random() < 0.6:
             display.analysed(analysing, result(analysing, chance.choice([None, (analysing, 1)])), PICTURE)
             analysing = number + 1
@@ -54,27 +73,27 @@ def test_a_marker_is_only_on_its_own_frame_however_late_analysis_is(seed):
 
 
 def test_the_picture_waits_for_its_markers_but_not_for_long():
-    display = Display()
+    display = StoppedDisplay()
     arrive(display, 1)
     assert display.shown.number == 1
     display.analysed(1, result(1, (5, 5)), PICTURE)
     arrive(display, 2)
     assert display.shown.number == 1 and display.shown.sightings
-    arrive(display, 3, time.monotonic() + PATIENCE)
+    arrive(display, 3, NOW + PATIENCE)
     assert display.shown.number == 3 and not display.shown.sightings
 
 
 def test_a_frame_that_is_analysed_after_the_alarm_is_not_shown():
-    display = Display()
+    display = StoppedDisplay()
     arrive(display, 1)
     display.analysed(1, result(1, (5, 5)), PICTURE)
-    arrive(display, 2, time.monotonic() - 1)
+    arrive(display, 2, NOW - 1)
     display.analysed(2, result(2, (5, 5)), PICTURE)
     assert display.shown.number == 1
 
 
 def test_only_a_marker_that_was_drawn_counts_as_seen():
-    display = Display()
+    display = StoppedDisplay()
     assert display.figures()["latency_ms"] is None
     arrive(display, 1)
     display.analysed(1, result(1, (5, 5)), PICTURE)
@@ -84,10 +103,10 @@ def test_only_a_marker_that_was_drawn_counts_as_seen():
 
 
 def test_markers_that_keep_coming_too_late_are_owned_up_to():
-    display = Display()
+    display = StoppedDisplay()
     for number, too_slow in ((1, False), (20, True)):
         arrive(display, number)
-        arrive(display, number + 15, time.monotonic() + PATIENCE)
+        arrive(display, number + 15, NOW + PATIENCE)
         display.analysed(number, result(number, (5, 5)), PICTURE)
         assert display.too_slow == too_slow and not display.shown.sightings
     arrive(display, 36)
