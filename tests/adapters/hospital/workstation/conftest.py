@@ -13,10 +13,25 @@ from evm_adapters.hospital.workstation.signin import sessions
 from evm_adapters.phantom import Phantom
 from tests.adapters.hospital.studies import CLIP_FRAMES, Studies
 from tests.adapters.hospital.workstation.providers import SECRET, running_provider
-from tests.adapters.hospital.workstation.rig import TOKEN, Endoscope
+from tests.adapters.hospital.workstation.rig import BROWSER, TOKEN, Endoscope
 from tests.orthanc import loopback_only, orthanc
 
 __all__ = ["loopback_only", "orthanc"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_browser_a_module():
+    """While Playwright runs, no other event loop can start in this thread."""
+    with closing(BROWSER):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_browser_on_another_network(request):
+    """A browser stays on the network on which it started."""
+    if "loopback_only" in request.fixturenames:
+        BROWSER.close()
+        request.addfinalizer(BROWSER.close)
 
 
 @pytest.fixture(scope="session")

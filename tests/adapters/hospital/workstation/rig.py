@@ -1,6 +1,7 @@
 """A served workstation, a browser, and an endoscope that a test holds."""
 
 import asyncio
+import atexit
 import json
 import math
 import os
@@ -8,7 +9,7 @@ import re
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from subprocess import PIPE, Popen
 from unittest.mock import patch
 
@@ -100,20 +101,40 @@ def served_apart(workspace):
             server.kill()
 
 
+class SharedBrowser:
+    """Chromium starts when it is first asked for a context, and serves test after test until it is closed."""
+
+    def __init__(self):
+        self._running, self._browser = ExitStack(), None
+
+    def new_context(self, **options):
+        if self._browser is None:
+            program = need("chromium", package="chromium")
+            playwright = self._running.enter_context(sync_playwright())
+            self._browser = self._running.enter_context(playwright.chromium.launch(executable_path=program))
+        return self._browser.new_context(**options)
+
+    def close(self):
+        self._browser = None
+        self._running.close()
+
+
+BROWSER = SharedBrowser()
+atexit.register(BROWSER.close)
+
+
 @contextmanager
 def browsing(address, *others):
     """A page that must raise no error, and ask nothing of any server but this and `others`."""
     faults, origins = [], (address.partition("#")[0], *others, "blob:", "data:", *PDF_VIEWER)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium", package="chromium"))
-        page = browser.new_context(viewport={"width": 1280, "height": 720}).new_page()
+    with BROWSER.new_context(viewport={"width": 1280, "height": 720}) as context:
+        page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS)
         page.on("pageerror", lambda error: error.name == "Refusal" or faults.append(error))
         page.on("request", lambda sent: sent.url.startswith(origins) or faults.append(sent.url))
         page.goto(address)
         yield page
-        browser.close()
     assert not faults, faults
 
 
