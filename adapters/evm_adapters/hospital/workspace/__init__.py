@@ -22,7 +22,8 @@ from evm_adapters.hospital.workspace.entered.verdicts import Verdicts
 from evm_adapters.hospital.workspace.examinations import Examinations
 from evm_adapters.hospital.workspace.history import History
 from evm_adapters.hospital.workspace.jobs import Jobs
-from evm_adapters.hospital.workspace.migration import migrate
+from evm_adapters.hospital.workspace.migrated import finish_migration
+from evm_adapters.hospital.workspace.migrations import MIGRATIONS
 from evm_adapters.hospital.workspace.objects import Objects
 from evm_adapters.hospital.workspace.outbox import Outbox
 from evm_adapters.hospital.workspace.patients import Patients
@@ -71,7 +72,7 @@ class Workspace:
         # What puts mistakes right
         self.corrections = Corrections(self)
         self.rejections = Rejections(self)
-        self.database.prepare(partial(migrate, self))
+        self.database.prepare(MIGRATIONS, partial(finish_migration, self))
 
     @staticmethod
     def exists(configuration: Configuration) -> bool:

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,10 +12,14 @@ from evm_adapters.audit import BUSY_SECONDS
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import flush
 
-SCHEMA_VERSION = 2
 OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
 SETTINGS = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+
+Migration = Callable[["Database", Path], None]
+"""Brings the database, and the files in the workspace's folder, from one format to the next."""
+UP_TO_DATE = "up to date"
+"""What a migration writes for the hash of a run's or a report's inputs, which only today's code can compute."""
 
 
 class Database:
@@ -28,21 +32,21 @@ class Database:
         self._path = path
         self._local = threading.local()
 
-    def prepare(self, migrate: Callable[[], None]) -> None:
-        """Create the tables, or have those of format 1 migrated: wholly or not at all."""
+    def prepare(self, migrations: Mapping[int, Migration], finish: Callable[[int], None]) -> None:
+        """Create the tables, or migrate them and then call `finish` with the new format: wholly or not at all."""
         with FileLock(self._path.with_suffix(".lock"), mode=0o600):
             # SQLite gives its side files this one's permissions. Opening it when it exists would drop SQLite's locks.
             if not self._path.exists():
                 self._path.touch(mode=0o600)
             try:
-                self._prepare(migrate)
+                self._prepare(migrations, finish)
             except sqlite3.DatabaseError as error:
                 raise EvmError(f"{self._path} cannot be opened: {error}. Check the disk, or restore it.") from error
 
-    def create_tables(self) -> None:
+    def run_script(self, script: Path) -> None:
         statement = ""
         # One at a time, since running a script would end the transaction.
-        for line in Path(__file__).with_name("schema.sql").read_text().splitlines(keepends=True):
+        for line in script.read_text().splitlines(keepends=True):
             if sqlite3.complete_statement(statement := statement + line):
                 self.rows(statement)
                 statement = ""
@@ -95,13 +99,19 @@ class Database:
             self._local.connection = connection
         return self._local.connection
 
-    def _prepare(self, migrate: Callable[[], None]) -> None:
-        version = self.rows("PRAGMA user_version")[0][0]
-        if version > SCHEMA_VERSION:
+    def _prepare(self, migrations: Mapping[int, Migration], finish: Callable[[int], None]) -> None:
+        version, newest = self.rows("PRAGMA user_version")[0][0], max(migrations)
+        if version > newest:
             raise EvmError(f"{self._path.parent} was written by a newer evm. Upgrade evm to open it.")
-        if version < SCHEMA_VERSION:
-            self.rows("PRAGMA journal_mode = WAL")
-            with self.transaction():
-                (migrate if version else self.create_tables)()
-                self.rows(f"PRAGMA user_version = {SCHEMA_VERSION}")
-            flush(self._path.parent)
+        if version == newest:
+            return
+        self.rows("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            if version:
+                for step in range(version + 1, newest + 1):
+                    migrations[step](self, self._path.parent)
+                finish(newest)
+            else:
+                self.run_script(Path(__file__).with_name("schema.sql"))
+            self.rows(f"PRAGMA user_version = {newest}")
+        flush(self._path.parent)
