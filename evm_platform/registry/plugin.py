@@ -13,7 +13,6 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from evm_platform.base.errors import EvmError, PluginError, explain, suggest
 from evm_platform.base.runtime import runtime_cache
-from evm_platform.registry import reads
 from evm_platform.registry.host import OWN_PACKAGE, Host, Registration
 from evm_platform.registry.models import Model
 
@@ -62,11 +61,11 @@ class Plugin(Configurable):
     kind: ClassVar[str]
     models: ClassVar[tuple[Model, ...]] = ()
     """The weights that it needs, beside those that are its parameters. Load them with `loaded`."""
+    self_contained: ClassVar[bool] = False
+    """True lets a study reuse its results. It promises that they depend only on its parameters, the files that those
+    name, its models, and its package with the libraries that this requires. A subclass must promise it anew.
+    """
     _registration: Registration | None = PrivateAttr(default=None)
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        reads.watch(cls.__module__)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_"):
@@ -128,8 +127,7 @@ class Plugin(Configurable):
 def _loaded(model: Model, sha256: str, load: Callable[[Path], Any]) -> Any:
     if model.sha256 != sha256:
         raise EvmError(f"The model {model.name} was replaced while it was in use. Start again.")
-    with reads.declared(path := model.path()):
-        return load(path)
+    return load(model.path())
 
 
 def named(default: Spec, description: str) -> Any:
@@ -144,7 +142,6 @@ C = TypeVar("C", bound=Configurable)
 def load_class(registration: Registration, base: type[P]) -> type[P]:
     """Import a component's class."""
     who = f"The {registration}"
-    reads.watch(registration.component.module)
     try:
         found = registration.component.resolve()
     except EvmError:

@@ -1,5 +1,6 @@
 """`evm compare` as a function."""
 
+import logging
 import os
 import shutil
 from collections.abc import Mapping
@@ -34,6 +35,8 @@ from evm_platform.study.workers import run_tasks, workers
 REPORTERS = ("study-tables", "study-html", "study-latex")
 OWNER = Owner(command="compare")
 
+log = logging.getLogger("evm")
+
 
 @blaming_plugins()
 def compare(
@@ -58,12 +61,14 @@ def compare(
     design, reporters = read_design(source), [create(host, StudyReporter, name) for name in REPORTERS]
     store = Cache(Path(cache).absolute() if cache else _beside(folder, "cache"))
     with models_relative_to(base):
-        arms = load_arms(design, base, host, store.ledger)
+        arms = load_arms(design, base, host)
         plan = Plan.of(design, arms, host, store)
     cases = load_cases(design, base, host, progress)
     _check(plan, cases, arms, folder)
     if gallery:
         check_results_folder(gallery_folder(folder), OWNER)
+    for reason in plan.not_reused:
+        log.warning("%s So the work that uses it is computed again, and not taken from the cache.", reason)
 
     with workers(1 if jobs is None and len(cases) == 1 else jobs, dask):
         if cache is None:
@@ -71,7 +76,8 @@ def compare(
         plan.cache.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         failures = _work(plan, cases, progress)
     progress("Scoring", 0, None)
-    comparison = Analysis(plan, cases, failures).comparison(arms, provenance(design, cases, arms))
+    record = provenance(design, cases, arms) | {"not_reused": plan.not_reused}
+    comparison = Analysis(plan, cases, failures).comparison(arms, record)
     write_reports(comparison, folder, reporters, progress, owner=OWNER)
     if gallery:
         examples = gather_gallery(design.title, comparison.attempts, host, progress)

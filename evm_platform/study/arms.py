@@ -14,7 +14,6 @@ from evm_platform.study.design import Design, MethodEntry
 from evm_platform.study.fingerprints import fingerprint
 from evm_platform.study.measures import MEASURES
 from evm_platform.study.paths import without_paths
-from evm_platform.study.undeclared import Ledger
 
 MAX_VARIANTS = 100
 
@@ -47,7 +46,7 @@ Arms = dict[str, list[Variant]]
 """By the name that the output shows."""
 
 
-def load_arms(design: Design, base: Path, host: Host, ledger: Ledger) -> Arms:
+def load_arms(design: Design, base: Path, host: Host) -> Arms:
     entries = [MethodEntry(method=each) if isinstance(each, str) else each for each in design.methods]
     if sum(math.prod(map(len, entry.sweep.values())) for entry in entries) > MAX_VARIANTS:
         raise EvmError(f"A study takes at most {MAX_VARIANTS} methods, counting each combination of a sweep.")
@@ -62,7 +61,7 @@ def load_arms(design: Design, base: Path, host: Host, ledger: Ledger) -> Arms:
         for values in product(*entry.sweep.values()):
             swept = dict(zip(entry.sweep, values, strict=True))
             method = load_method(host, source, entry.set | swept)
-            variants.append(Variant(swept, method, fingerprint(method, ledger), _describe(entry, method)))
+            variants.append(Variant(swept, method, fingerprint(method), _describe(entry, method)))
         name = entry.name or variants[0].method.name
         if arms.setdefault(name, variants) is not variants:
             raise EvmError(f"Two methods are named '{name}'. Give one a `name` of its own.")

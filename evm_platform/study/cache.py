@@ -16,7 +16,6 @@ from evm_platform.base.archive import DAMAGE
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import atomic_file
 from evm_platform.study.sharing import Computed, Shared
-from evm_platform.study.undeclared import Ledger
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -24,10 +23,6 @@ R = TypeVar("R", bound=BaseModel)
 @dataclass(frozen=True)
 class Cache:
     folder: Path
-
-    @property
-    def ledger(self) -> Ledger:
-        return Ledger(self.folder / "opened")
 
     def baseline(self, key: str) -> Path:
         return self.folder / "baselines" / f"{key}.evm"
@@ -40,7 +35,6 @@ class Cache:
             return model.model_validate_json(self._record(key).read_bytes())
 
     def save(self, key: str, record: BaseModel) -> None:
-        self.ledger.update()
         with atomic_file(self._record(key)) as file:
             file.write(record.model_dump_json().encode())
 
@@ -56,7 +50,6 @@ class Cache:
                 old = [files.enter_context(zipfile.ZipFile(path)) for path in sorted(folder.glob("*.zip"))]
             file = files.enter_context(atomic_file(folder / f"{uuid.uuid4().hex}.zip"))
             yield Descriptions(describers, old, files.enter_context(zipfile.ZipFile(file, "w")))
-            self.ledger.update()
 
     def _record(self, key: str) -> Path:
         return self.folder / "results" / f"{key}.json"

@@ -1,4 +1,4 @@
-"""Hashes of all that a study's work depends on: parameters, code, models, and the files that plugins use."""
+"""Hashes of all that a study's work depends on: parameters, code, models, and the files that parameters name."""
 
 import hashlib
 import json
@@ -15,13 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from evm_platform.base.contents import content_hash
+from evm_platform.base.errors import EvmError
 from evm_platform.base.runtime import runtime
+from evm_platform.examination.source import Source
 from evm_platform.registry.hooks import IMPORTED_AT
 from evm_platform.registry.host import OWN_PACKAGE, Host
-from evm_platform.registry.models import LocalModel
-from evm_platform.registry.plugin import Configurable, Plugin
-from evm_platform.registry.reads import is_third_party
-from evm_platform.study.undeclared import Ledger, mentioned_by
+from evm_platform.registry.plugin import Configurable, Plugin, create
 
 LIBRARIES = (
     OWN_PACKAGE,
@@ -34,30 +33,40 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def fingerprint(subject: Configurable, ledger: Ledger) -> str:
-    """Changes with any parameter, any model, any file that a plugin names or opens, and its package or its libraries.
+def fingerprint(subject: Configurable) -> str:
+    """Changes with any parameter, any model, any file that a parameter names, and a plugin's package or its libraries.
 
-    Where the code that runs cannot be told from files, it is new each time, so that nothing is reused.
+    Where a plugin may depend on more than that, it is new each time, so that nothing is reused.
     """
-    plugins = [part for _, part in subject.parts() if isinstance(part, Plugin)]
-    classes = {base for each in plugins for base in type(each).__mro__ if issubclass(base, Plugin)}
-    modules = {each.__module__ for each in classes}
-    packages = _packages(modules)
-    if any(map(_is_improvised, classes)) or any(map(_edited_while_running, packages)):
+    if reasons_not_to_reuse(subject):
         return uuid.uuid4().hex
-    recipe = subject.recipe() | {"name": "", "summary": ""}
-    named = list(_named_paths(recipe))
+    plugins, recipe = _plugins_in(subject), subject.recipe() | {"name": "", "summary": ""}
     used = [(each.key, [*each.model_hashes.values()], _installed_with(each)) for each in plugins]
-    models = [model.location for each in plugins for model in each.model_hashes if isinstance(model, LocalModel)]
-    modules |= {each.registration.component.module for each in plugins if each.registration}
-    hashed = [*named, *models, *(path for package in packages for path in _location(package))]
-    return digest(recipe, used, [*map(content_hash, named)], _code(packages), _undeclared(modules, hashed, ledger))
+    packages = _packages(each.__module__ for plugin in plugins for each in _classes_of(plugin))
+    return digest(recipe, used, [*map(content_hash, _named_paths(recipe))], _code(packages))
 
 
 def platform_fingerprint(host: Host) -> str:
     """Changes with whatever decodes a video and runs a method: the core, each package with a source, the libraries."""
-    sources = [each.component.module for each in host.registrations("source")]
-    return digest(versions(LIBRARIES), runtime().provider, _code(_packages([__name__, *sources])))
+    modules = [each.component.module for each in host.registrations("source")]
+    outside = [fingerprint(source) for source in outside_sources(host)]
+    return digest(versions(LIBRARIES), runtime().provider, _code(_packages([__name__, *modules])), outside)
+
+
+def outside_sources(host: Host) -> list[Source]:
+    """Any of them may claim a video, or a file within a folder."""
+    sources = []
+    for registration in host.registrations("source"):
+        if registration.package != OWN_PACKAGE:
+            with suppress(EvmError):  # One that cannot be loaded opens nothing.
+                sources.append(create(host, Source, registration.name))
+    return sources
+
+
+def reasons_not_to_reuse(subject: Configurable) -> list[str]:
+    """A sentence for each of its plugins of which it is not known what it depends on."""
+    reasons = {f"The {each.kind} '{each.recipe()['name']}'": _why_unknown(each) for each in _plugins_in(subject)}
+    return [f"{plugin} {reason}." for plugin, reason in reasons.items() if reason]
 
 
 def versions(distributions: Iterable[str]) -> dict[str, str]:
@@ -69,23 +78,24 @@ def versions(distributions: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def _undeclared(modules: set[str], hashed: list[Path], ledger: Ledger) -> object:
-    """What else a third party's modules read, apart from the files and folders that are `hashed` already."""
-    modules = set(filter(is_third_party, modules))
-    mentioned, variables = mentioned_by(modules)
-    paths = {Path(os.path.realpath(each)) for each in mentioned.union(*map(ledger.opened_by, modules))}
-    known = [each.resolve() for each in hashed]
-    return variables, {str(path): _state_of(path) for path in paths if not any(map(path.is_relative_to, known))}
-
-
-def _state_of(path: Path) -> object:
-    with suppress(OSError):
-        if path.is_dir():
-            return sorted(os.listdir(path))
-        if path.is_file():
-            # If it changed in this process, the plugin may still hold what was there before.
-            return uuid.uuid4().hex if path.stat().st_ctime > IMPORTED_AT else content_hash(path)
+def _why_unknown(plugin: Plugin) -> str | None:
+    classes = _classes_of(plugin)
+    built_in = plugin.registration and plugin.registration.package == OWN_PACKAGE
+    if any(map(_is_improvised, classes)):
+        return "is defined outside any package, and may read any variable"
+    if not (built_in or vars(type(plugin)).get("self_contained")):
+        return "does not declare `self_contained = True`"
+    if any(map(_edited_while_running, _packages(each.__module__ for each in classes))):
+        return "has been edited since Python started"
     return None
+
+
+def _plugins_in(subject: Configurable) -> list[Plugin]:
+    return [part for _, part in subject.parts() if isinstance(part, Plugin)]
+
+
+def _classes_of(plugin: Plugin) -> list[type]:
+    return [base for base in type(plugin).__mro__ if issubclass(base, Plugin)]
 
 
 def _installed_with(plugin: Plugin) -> dict[str, str]:

@@ -17,7 +17,7 @@ from evm_platform.study.arms import Arms, Variant
 from evm_platform.study.cache import Cache
 from evm_platform.study.cases import Case, Video
 from evm_platform.study.design import Design
-from evm_platform.study.fingerprints import digest, fingerprint
+from evm_platform.study.fingerprints import digest, fingerprint, outside_sources, reasons_not_to_reuse
 from evm_platform.study.paths import mentions_path
 from evm_platform.study.sharing import Shared
 
@@ -40,6 +40,8 @@ class Plan:
     """The fingerprint of each kernel and judge, by its key."""
     matchers: dict[str, Curve]
     """By the matcher's name."""
+    not_reused: list[str]
+    """Why some of the work is computed again in every run."""
 
     @classmethod
     def of(cls, design: Design, arms: Arms, host: Host, cache: Cache) -> "Plan":
@@ -47,13 +49,15 @@ class Plan:
         variants = list({variant.fingerprint: variant for each in arms.values() for variant in each}.values())
         parts = [part for variant in variants for _, part in variant.method.parts()]
         by_key = {part.key: part for part in parts if isinstance(part, Kernel | Judge)}
-        matchers = {}
+        matchers, used = {}, [*outside_sources(host), *(variant.method for variant in variants)]
         for name, spec in design.named_matchers.items():
             detector, matcher = create(host, Detector, design.detector), create(host, Matcher, spec, "matchers")
-            both = digest(fingerprint(detector, cache.ledger), fingerprint(matcher, cache.ledger))
+            both = digest(fingerprint(detector), fingerprint(matcher))
             matchers[name] = Curve(detector.recipe(), matcher.recipe(), both)
-        describers = {key: fingerprint(part, cache.ledger) for key, part in by_key.items()}
-        return cls(design, variants, host, cache, describers, matchers)
+            used += [detector, matcher]
+        describers = {key: fingerprint(part) for key, part in by_key.items()}
+        not_reused = dict.fromkeys(reason for each in used for reason in reasons_not_to_reuse(each))
+        return cls(design, variants, host, cache, describers, matchers, list(not_reused))
 
     def pictures(self, video: Video, examination: Examination) -> Iterator[tuple[Picture, Shared]]:
         """Each picture, with what is known of it so far. What the caller adds is cached."""

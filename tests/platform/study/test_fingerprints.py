@@ -1,23 +1,18 @@
+import json
 import os
 import sys
-from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from evm_adapters.cli.scaffold.templates.source import MySource
 from evm_platform import compare
 from evm_platform.base import contents
 from evm_platform.checks import samples
 from evm_platform.registry.plugin import create
 from evm_platform.sdk import Kernel
-from evm_platform.study import fingerprints
-from evm_platform.study.fingerprints import platform_fingerprint
-from evm_platform.study.undeclared import Ledger
-from tests.platform.study.third_party import Remembering, Weighted
-
-
-def fingerprint(plugin):
-    return fingerprints.fingerprint(plugin, Ledger(Path("no ledger")))
+from evm_platform.study.fingerprints import fingerprint, platform_fingerprint
+from tests.platform.study.third_party import Remembering, Undeclared, Weighted
 
 
 def test_kernels_of_one_package_with_equal_parameters_share_no_cached_work(host):
@@ -27,7 +22,7 @@ def test_kernels_of_one_package_with_equal_parameters_share_no_cached_work(host)
 def test_cached_work_is_not_reused_once_a_plugins_helper_changes(tmp_path, monkeypatch):
     (package := tmp_path / "edited_plugin").mkdir()
     (package / "__init__.py").write_text(
-        "from evm_adapters.cli.scaffold.templates.kernel import MyKernel\nclass Mine(MyKernel): pass"
+        "from evm_adapters.cli.scaffold.templates.kernel import MyKernel\nclass Mine(MyKernel): self_contained = True"
     )
     os.utime(package / "__init__.py", (0, 0))
     monkeypatch.syspath_prepend(tmp_path)
@@ -67,23 +62,48 @@ def test_cached_work_is_not_reused_once_the_reading_of_video_changes(host, monke
     assert platform_fingerprint(host) != before
 
 
-def test_a_study_is_computed_again_just_when_its_weights_are_overwritten(host, tmp_path):
-    host.register(Remembering, "remembering")
+def test_an_outside_source_that_declares_nothing_keeps_videos_from_being_reused(host, monkeypatch):
+    host.register(MySource, "mine")
+    assert platform_fingerprint(host) != platform_fingerprint(host)
+    monkeypatch.setattr(MySource, "self_contained", True)
+    assert platform_fingerprint(host) == platform_fingerprint(host)
+
+
+@pytest.fixture
+def run_study(host, tmp_path):
+    """Writes a point into a file, runs a study, and gives its score and whether the locator was called."""
     for name in "diagnostic", "surveillance":
         (tmp_path / name).mkdir()
         Image.fromarray(samples.frame()).save(tmp_path / name / "1.bmp")
     (tmp_path / "sites.csv").write_text("site,frame,x,y\na,1,200,200")
     (tmp_path / "truth.csv").write_text("frame,site,x,y,radius\n1,a,200,200,10")
-    settings = '{ locator = { name = "remembering", weights = "point.txt" } }'  # It lies beside the study's file.
+    (tmp_path / "point.txt").touch()
+    settings = '{ locator = { name = "mine", weights = "point.txt" } }'  # It lies beside the study's file.
     study = tmp_path / "study.toml"
     study.write_text(
         f'cases = ["."]\nmatchers = []\ncluster_counts = []\nmethods = [{{ method = "pca", set = {settings} }}]'
     )
-    seen = []
-    for point in "200 200", "200 200", "300 200":
-        (tmp_path / "point.txt").write_text(point)
+
+    def run(file, point):
+        (tmp_path / file).write_text(point)
         Remembering.calls.clear()
-        seen.append(
-            (compare(study, tmp_path / "out", host=host).summary["pca", "marker_f"].mean, bool(Remembering.calls))
-        )
+        score = compare(study, tmp_path / "out", host=host).summary["pca", "marker_f"].mean
+        return score, bool(Remembering.calls)
+
+    return run
+
+
+def test_a_study_is_computed_again_just_when_its_weights_are_overwritten(host, run_study, caplog):
+    host.register(Remembering, "mine")
+    seen = [run_study("point.txt", point) for point in ("200 200", "200 200", "300 200")]
     assert seen == [(1, True), (1, False), (0, True)]
+    assert "computed again" not in caplog.text
+
+
+def test_a_plugin_that_declares_nothing_is_computed_again_and_the_output_says_so(host, run_study, tmp_path, caplog):
+    host.register(Undeclared, "mine")
+    seen = [run_study("hidden.txt", point) for point in ("200 200", "200 200", "300 200")]
+    assert seen == [(1, True), (1, True), (0, True)]
+    reason = "The locator 'mine' does not declare `self_contained = True`."
+    assert caplog.text.count(f"{reason} So the work that uses it is computed again") == 3
+    assert json.loads((tmp_path / "out/provenance.json").read_text())["not_reused"] == [reason]

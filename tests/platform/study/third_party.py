@@ -1,4 +1,4 @@
-"""Plugins of a third party. In a test's own module, whatever that test reads would count as theirs."""
+"""Plugins of a third party."""
 
 from collections import Counter
 from pathlib import Path
@@ -12,10 +12,12 @@ from evm_platform.sdk import Field, Kernel, LocalModel, Locator, Sighting, eucli
 
 
 class Weighted(MyKernel):
+    self_contained = True
     weights: Path
 
 
 class Remembering(Locator):
+    self_contained = True
     weights: LocalModel = Field(description="A point.")
     calls: ClassVar[list] = []
 
@@ -24,10 +26,20 @@ class Remembering(Locator):
         return [Sighting("a", picture.placement.from_frame(self.loaded(self.weights, np.loadtxt)), 1.0)]
 
 
+class Undeclared(Remembering):
+    """Reads a file that no parameter names."""
+
+    def locate(self, picture, views):
+        self.calls.append(picture.moment.number)
+        point = np.loadtxt(self.weights.location.with_name("hidden.txt"))
+        return [Sighting("a", picture.placement.from_frame(point), 1.0)]
+
+
 class Counting(Kernel):
     """A third party's kernel, which can also be made to stop."""
 
     larger_is_closer = False
+    self_contained = True
     weights: str = Field(default="", description="A file.")
     calls: ClassVar[Counter] = Counter()
     stop: ClassVar[dict] = {}
