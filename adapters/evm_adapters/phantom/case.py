@@ -9,11 +9,13 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from evm_adapters.phantom.camera import EDGE, plan_path
+from evm_adapters.phantom.barrett import APPEARANCES, Barrett
+from evm_adapters.phantom.camera import EDGE, Camera, plan_path
 from evm_adapters.phantom.film import FPS, Film, Truth
 from evm_adapters.phantom.layout import CLUSTER_RADIUS, SPACING, Layout, plan_places, plan_stops
+from evm_adapters.phantom.oesophagus import GRID, Oesophagus
 from evm_adapters.phantom.polyps import LARGEST, Polyp
-from evm_adapters.phantom.render import Renderer
+from evm_adapters.phantom.render import USUAL_OPTICS, Optics, Renderer
 from evm_adapters.phantom.scope import Scope
 from evm_adapters.phantom.screen import Screen, Shape
 from evm_adapters.phantom.spoiling import plan_labels
@@ -28,6 +30,7 @@ RESECTED_RADIUS = 0.5
 HEALED_RADIUS = 0.33
 SOFTEST_FOCUS = 0.004
 WALL_BEYOND_SITES = 6.0
+JUNCTION_BEYOND_SITES = 2.6
 # Each part draws from its own stream of random numbers, so that one option changes one thing.
 PLACES, TISSUE, CHANGE, DIAGNOSTIC, FIRST_RUN, SURVEILLANCE, MUCOSA, POLYPS, DECOYS = range(9)
 
@@ -41,6 +44,8 @@ class Phantom(Record):
     panel: bool = Field(default=True, description="Device text on the left, with the field off centre.")
     spoilt: float = Field(default=0.2, ge=0, le=1, description="The share of frames that are spoilt.")
     probes: int = Field(default=0, ge=0, description="A probe covers the marked points of this many sites.")
+    barrett: bool = Field(default=False, description="Sites lie by the borders of tongues, on a wall that deforms.")
+    acetic: bool = Field(default=False, description="Acetic acid has whitened the tongues in the later examination.")
     light: Light = "white"
     later_light: Light | None = Field(default=None, description="The light of the later examination, if another.")
     balance: tuple[float, float, float] = Field(default=(1, 1, 1), description="Later gains of red, green and blue.")
@@ -63,6 +68,12 @@ class Phantom(Record):
     def _has_one_kind_of_scar(self) -> Self:
         if self.resected and self.healed:
             raise ValueError("A case is either resected or healed. Choose one.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_tongues_to_whiten(self) -> Self:
+        if self.acetic and not self.barrett:
+            raise ValueError("Acetic acid acts on Barrett's mucosa. Set barrett=True as well.")
         return self
 
     @cached_property
@@ -129,7 +140,10 @@ class Phantom(Record):
     def _tissue(self) -> Tissue:
         mucosa = Mucosa.of_any_patient(self._random(MUCOSA)) if self.varied else USUAL
         length = self._places[:, 1].max() + WALL_BEYOND_SITES
-        return Tissue.grow(self._random(TISSUE), length, replace(mucosa, pattern=1 - 0.9 * self.soft))
+        mucosa = replace(mucosa, pattern=1 - 0.9 * self.soft)
+        if self.barrett:
+            return Barrett.round_sites(self._random(TISSUE), length, mucosa, self._places)
+        return Tissue.grow(self._random(TISSUE), length, mucosa)
 
     @property
     def _scar_radius(self) -> float:
@@ -139,7 +153,20 @@ class Phantom(Record):
     def _later_tissue(self) -> Tissue:
         random = self._random(CHANGE)
         tissue = self._tissue.changed(random, self.change)
+        if isinstance(tissue, Barrett):
+            tissue = replace(tissue, acetic=self.acetic)
         return tissue.scarred(random, self._places, self._scar_radius) if self._scar_radius else tissue
+
+    def _tube(self, time: float) -> Tube:
+        if self.barrett:
+            return Oesophagus(self.seed % 100, time, junction=float(self._places[:, 1].max()) + JUNCTION_BEYOND_SITES)
+        return Tube(self.seed % 100, time)
+
+    def _optics(self, light: Light, distance: float) -> Optics:
+        """Close to Barrett's mucosa, the scope is in near focus."""
+        if self.barrett:
+            return Optics(GRID, APPEARANCES[light].shadows, focus=2.2 * min(distance, 1) ** 1.5)
+        return USUAL_OPTICS
 
     def _film(self, stream: int, tissue: Tissue) -> Film:
         random = self._random(stream)
@@ -160,14 +187,19 @@ class Phantom(Record):
         labels = plan_labels(random, self.frames, self.spoilt, arrivals)
         skins = [(polyp, polyp.skin.texture(random, light, balance)) for polyp in polyps.values()]
         screen = Screen(self.size, shape, self.panel)
+        tubes = [self._tube(start + index / FPS) for index in range(self.frames)]
+        cameras = [
+            Camera(tube.carry(camera.position), tube.carry(camera.target), camera.roll, EDGE / scope.zoom)
+            for tube, camera in zip(tubes, cameras, strict=True)
+        ]
         return Film(
             seed=seed,
             caption=f"PHANTOM {self.seed}",
             screen=screen,
             scope=scope.model_copy(update={"blur": np.hypot(scope.blur, SOFTEST_FOCUS * self.soft)}),
-            renderer=Renderer(texture, screen.field_size, skins),
-            tubes=[Tube(self.seed % 100, start + index / FPS) for index in range(self.frames)],
-            cameras=[replace(camera, edge=EDGE / scope.zoom) for camera in cameras],
+            renderer=Renderer(texture, screen.field_size, skins, self._optics(light, distance)),
+            tubes=tubes,
+            cameras=cameras,
             labels=labels,
             places=self._sites,
             polyps=polyps,

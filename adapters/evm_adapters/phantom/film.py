@@ -34,7 +34,7 @@ class Truth(NamedTuple):
     radius: float
     """A marker within this many pixels is right. On a polyp, it is the polyp's radius."""
     required: int
-    """0 in a spoilt frame, far away, behind a polyp, or just after the site has appeared."""
+    """0 in a spoilt frame, far away, behind a polyp or a fold, or just after the site has appeared."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,8 @@ class Film(Sequence[np.ndarray]):
         if self.labels[index] != INFORMATIVE or not self._in_view(*self._locate(site, index)):
             return False
         tube, lens, point = self.tubes[index], self.cameras[index].position, self._point(site, index)
+        if tube.hides(lens, point):
+            return False
         return not any(polyp.hides(tube, lens, point) for name, polyp in self.polyps.items() if name != site)
 
     def _radius(self, site: str, index: int, distance: float) -> float:

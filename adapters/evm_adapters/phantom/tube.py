@@ -53,6 +53,14 @@ class Tube:
         slope = 20 * (radius - self._radius(around, along + 0.05)) + 0.11 * rings
         return Hits(angle, depth, distance, np.clip(root / radius + slope * rays[2], 0, 1))
 
+    def hides(self, origin: np.ndarray, point: np.ndarray) -> bool:
+        """Whether a fold stands between a point inside and a point on the wall."""
+        return False
+
+    def carry(self, point: np.ndarray) -> np.ndarray:
+        """Where a point of the scope's path is now. This wall moves too little to push the scope aside."""
+        return point
+
     def _radius(self, around: np.ndarray, along: np.ndarray) -> np.ndarray:
         oval = (0.09 + 0.04 * float(np.sin(1.3 * self.time))) * np.cos(2 * around + 0.35 * along + self.anatomy)
         folds = 0.035 * np.cos(5 * around - 0.6 * along + 3 * self.anatomy)
