@@ -4,13 +4,10 @@ import math
 import operator
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 from evm_platform.examination.picture import Picture, Point
 from evm_platform.registry.plugin import Plugin
-
-Basis = Literal["pattern", "look", "surroundings"]
-"""What a sighting rests on: the fine pattern at the site, the site's look, or only the tissue around it."""
+from evm_platform.stages.basis import Basis
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,8 @@ class Sighting:
     """The size of the tissue at the site, as a multiple of that in the view, in its most shrunken direction."""
     radius: float | None = None
     """Pixels from the point within which the site lies nine times in ten, if the plugin can say."""
-    basis: Basis = "pattern"
+    basis: Basis = Basis.LOOK
+    """A member or its value. A plugin that has matched the fine pattern at the site must say so."""
     hunch: bool = False
     """Too weak to show. It serves a tracker that weighs hunches, and the likeliest frames of a site not seen."""
     view_frame: int | None = None
@@ -68,13 +66,14 @@ class Sighting:
             object.__setattr__(self, "radius", float(self.radius))
             if not 0 < self.radius < math.inf:
                 raise ValueError("a sighting's radius is finite and above 0")
-        if self.basis not in get_args(Basis):
-            raise ValueError(f"a sighting's basis is one of {', '.join(get_args(Basis))}")
+        if self.basis not in list(Basis):
+            raise ValueError(f"a sighting's basis is one of {', '.join(Basis)}")
+        object.__setattr__(self, "basis", Basis(self.basis))
 
     @property
     def unverified(self) -> bool:
         """A scene that only looks like the site's. Tables and studies count it, but it makes no visit in a report."""
-        return self.point is None and self.basis == "look"
+        return self.point is None and self.basis is Basis.LOOK
 
 
 def checked(sightings: list[Sighting], sites: Collection[str], picture: Picture, author: Plugin) -> list[Sighting]:

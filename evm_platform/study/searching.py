@@ -11,7 +11,8 @@ from evm_platform.examination.frames import Moment
 from evm_platform.examination.picture import Picture, Point
 from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.pipeline.retarget.retargeter import Retargeter
-from evm_platform.stages.sightings import Basis, Sighting
+from evm_platform.stages.basis import Basis
+from evm_platform.stages.sightings import Sighting
 from evm_platform.study.cases import Case
 from evm_platform.study.fingerprints import digest
 from evm_platform.study.plan import Failures, Plan

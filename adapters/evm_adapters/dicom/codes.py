@@ -1,6 +1,7 @@
 """The coded concepts that our objects use."""
 
 from evm_platform.examination.identity import Code
+from evm_platform.stages.basis import Basis
 
 PRIVATE_SCHEME = "99EVM"
 
@@ -57,9 +58,9 @@ SOURCE_DAMAGE = private("DAMAGE", "Damage to the source")
 SCENE_CERTAINTY = private("SCENE-CERTAINTY", "Certainty of the scene")
 BASIS = private("BASIS", "Basis of the marker")
 BASES = {
-    "pattern": private("PATTERN", "Confirmed by the fine pattern"),
-    "look": private("LOOK", "By look only, not confirmed"),
-    "surroundings": private("SURROUNDINGS", "By surroundings only, not confirmed"),
+    Basis.PATTERN: private("PATTERN", "Confirmed by the fine pattern"),
+    Basis.LOOK: private("LOOK", "By look only, not confirmed"),
+    Basis.SURROUNDINGS: private("SURROUNDINGS", "By surroundings only, not confirmed"),
 }
 CHOSEN = private("REVIEWER", "Chosen by a reviewer, not recognised by the software")
 RADIUS = private("RADIUS", "Radius that holds the site nine times in ten")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from evm_platform.baseline.sites import Site
 from evm_platform.examination.picture import Picture
 from evm_platform.pipeline.retarget.results import Glimpse, NotSeen, Stretch, stored_values
+from evm_platform.stages.basis import Basis
 from evm_platform.stages.sightings import Sighting
 
 KEPT = 3
@@ -53,7 +54,7 @@ class Glimpses:
         if best and best.confidence >= WORTH_A_WORD:
             if best.unverified:
                 return "Some frames looked like its scene, as other places may, but the tissue did not confirm it."
-            if best.basis == "look":
+            if best.basis is Basis.LOOK:
                 return "Something like it came into view, but the likeness was too weak for a marker."
             return "Its surroundings may have come into view, but the site could not be placed in them."
         if clear_frames < FEW_CLEAR * frames:

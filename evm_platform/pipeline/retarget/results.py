@@ -18,9 +18,10 @@ from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
 from evm_platform.pipeline.retarget.kept_clips import KeptClip
 from evm_platform.pipeline.retarget.notebook import run_summary
+from evm_platform.stages.basis import Basis
 from evm_platform.stages.guidance import Guidance
 from evm_platform.stages.method import PluginUse
-from evm_platform.stages.sightings import Basis, Sighting
+from evm_platform.stages.sightings import Sighting
 
 NOT_SEEN_IS_NOT_GONE = '"Not seen" does not mean that a lesion has gone: the software did not recognise the site.'
 
@@ -54,7 +55,7 @@ class Visit(Record):
     y: float | None
     confidence: float = Field(ge=0, le=1)
     radius: float | None = Field(default=None, description="The site lies within so many pixels nine times in ten.")
-    basis: Basis = Field(default="pattern", description="What the best frame's sighting rests on.")
+    basis: Basis = Field(default=Basis.PATTERN, description="What the best frame's sighting rests on.")
     view_frame: int | None = Field(default=None, description="The baseline's frame that the best frame matched.")
     accepted: bool | None = Field(default=None, description="A reviewer's verdict; null until there is one.")
     reviewer: str = Field(default="", description="Who gave the verdict, if they were signed in.")
@@ -67,7 +68,7 @@ class Visit(Record):
     @property
     def merit(self) -> tuple[bool, bool, bool, float]:
         """Orders a site's visits. The best is the one that a report shows as "now"."""
-        return self.x is not None, self.accepted is True, self.basis == "pattern", self.confidence
+        return self.x is not None, self.accepted is True, self.basis == Basis.PATTERN, self.confidence
 
 
 class Glimpse(Record):

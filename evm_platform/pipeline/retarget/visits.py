@@ -131,7 +131,7 @@ class VisitGatherer:
         merit = sighting.confidence + 0.1 * picture.clarity(self.baseline.method.quality.judge)
         if sighting.point is None:
             return merit - 2
-        if sighting.basis == "pattern":
+        if sighting.basis.confirmed:
             merit += 2
         return merit - 0.1 * math.dist(picture.placement.from_frame(sighting.point), (SIDE / 2, SIDE / 2)) / SIDE
 

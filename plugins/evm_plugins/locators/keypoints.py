@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from evm_platform.sdk import (
+    Basis,
     Detector,
     Field,
     Locating,
@@ -93,7 +94,9 @@ class Keypoints(Locator):
         if fit is None:
             return []
         carried = [
-            Sighting(site, None if point is None else fit.carry(point), fit.confidence(point, side))
+            Sighting(
+                site, None if point is None else fit.carry(point), fit.confidence(point, side), basis=Basis.PATTERN
+            )
             for site, point in view.sites.items()
         ]
         return [sighting for sighting in carried if sighting.point is None or picture.contains(sighting.point)]

@@ -113,7 +113,7 @@ def test_a_rejected_visit_is_not_shown_and_a_doubtful_one_says_why(rejected, vis
         return len(poppler("pdfimages", document, "-list", "-").splitlines()[2:])
 
     doubtful = pdf(visited({"basis": "look"}))
-    assert "By look only. It looks like the site" in text_of(doubtful)
+    assert "By look only. The shape and appearance of the tissue" in text_of(doubtful)
     assert (pictures(doubtful), pictures(pdf(rejected))) == (4, 3)
 
 

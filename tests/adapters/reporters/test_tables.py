@@ -8,7 +8,7 @@ from evm_platform.stages.sightings import Sighting
 
 def test_tables_hold_points_scenes_and_names_that_look_like_formulas(run, written):
     point = Sighting("=1+1", (10.26, 0.0), 0.98765, radius=7.26, basis="look")
-    sightings = point, Sighting("食道, low", None, 0.5)
+    sightings = point, Sighting("食道, low", None, 0.5, basis="pattern")
     frames = [FrameResult(Moment(1), False, None, ()), FrameResult(Moment(2), True, 7, sightings)]
     folder = written("tables", replace(run, frames=frames))
     assert (folder / "frames.csv").read_text().splitlines() == ["frame,informative,segment", "1,0,", "2,1,7"]

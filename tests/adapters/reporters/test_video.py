@@ -32,7 +32,10 @@ def test_markers_are_drawn_in_the_frames_of_unrejected_sightings(rejected, writt
 def test_stills_of_odd_and_unequal_sizes_keep_their_markers_in_place(run, written):
     stills = [np.full(shape, 60, np.uint8) for shape in ((401, 801, 3), (201, 201, 3))]
     examination = Examination([ArrayClip([still], 25) for still in stills])
-    results = [FrameResult(f.moment, True, 1, (Sighting("site-1", (50, 100), 1),)) for f in examination.frames()]
+    results = [
+        FrameResult(f.moment, True, 1, (Sighting("site-1", (50, 100), 1, basis="pattern"),))
+        for f in examination.frames()
+    ]
     result = run.result.model_copy(update={"examination": examination.info})
     frames = decoded(written("video", replace(run, examination=examination, frames=results, result=result)))
     for frame, (x, y) in zip(frames, [(50, 100), (300, 200)], strict=True):
@@ -68,7 +71,7 @@ def test_a_scene_that_nothing_verified_is_not_labelled_as_found(run, written, mo
     labels = []
     monkeypatch.setattr(drawing, "_draw_plate", lambda *given: labels.append(given[4]))
     examination = Examination([ArrayClip([np.zeros((480, 720, 3), np.uint8)], 25)])
-    scenes = Sighting("site-1", None, 1, basis="look"), Sighting("site-2", None, 1)
+    scenes = Sighting("site-1", None, 1, basis="look"), Sighting("site-2", None, 1, basis="pattern")
     results = [FrameResult(frame.moment, True, 1, scenes) for frame in examination.frames()]
     result = run.result.model_copy(update={"examination": examination.info})
     written("video", replace(run, examination=examination, frames=results, result=result))

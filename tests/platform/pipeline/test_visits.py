@@ -20,7 +20,7 @@ def visit_of(run, *sightings):
 
 def test_one_confirmed_frame_stands_for_a_visit_before_surer_ones_by_look(run):
     by_look = {"confidence": 0.99, "basis": "look"}
-    visit = visit_of(run, by_look, {"confidence": 0.5}, by_look)
+    visit = visit_of(run, by_look, {"confidence": 0.5, "basis": "pattern"}, by_look)
     assert (visit.best_frame, visit.basis) == (2, "pattern")
 
 

@@ -13,6 +13,7 @@ from evm_platform.pipeline.mark.findability import light_at
 from evm_platform.pipeline.mark.marks import Mark
 from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.registry.plugin import create
+from evm_platform.stages.basis import Basis
 from evm_platform.stages.protocols import Tracker, Tracking
 from evm_platform.stages.sightings import Sighting
 
@@ -48,7 +49,7 @@ class LiveMarks:
     def follow(self, picture: Picture, result: FrameResult) -> tuple[Sighting, ...]:
         """Give it every analysed picture. Returns where the new sites are, in pixels of the full frame."""
         place = picture.placement
-        confirmed = (each for each in result.sightings if each.basis == "pattern")
+        confirmed = (each for each in result.sightings if each.basis.confirmed)
         rings = {each.site: place.from_frame(each.point) for each in confirmed if each.point}
         with self._changed:
             if self._recent and not (picture.moment.follows and place == self._recent[-1].picture.placement):
@@ -124,7 +125,7 @@ class LiveMarks:
 
     def _start_following(self, site: str, start: _Recent, aim: Point) -> None:
         self._followers[site], start.rings[site] = self._tracker.start(), aim
-        self._followers[site](start.picture, True, lambda: [Sighting(site, aim, 1.0)])
+        self._followers[site](start.picture, True, lambda: [Sighting(site, aim, 1.0, basis=Basis.PATTERN)])
         for recent in self._recent:
             if _number(recent) > _number(start) and site in self._followers:
                 self._step(site, recent)

@@ -15,7 +15,7 @@ from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
 from evm_platform.examination.frames import Moment, Pixels
 from evm_platform.examination.picture import SIDE, Picture, Point
-from evm_platform.stages.sightings import Basis
+from evm_platform.stages.basis import Basis
 
 JPEG_QUALITY = 88
 WIDEST = 1920

@@ -2,17 +2,31 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evm_platform.examination.picture import Placement
-from evm_platform.stages.sightings import Basis
+from evm_platform.stages.basis import Basis
 
 CONFIRMED, UNCONFIRMED = (255, 230, 0), (80, 225, 255)
 USUAL_RADIUS = 4.5
 SMALLEST_RADIUS = 1.6
 TICK_GAP, TICK_LENGTH = 1.0, 2.5
 FEWEST_PIECES = 6
-PIECES: dict[Basis, tuple[float, float]] = {"look": (4.0, 0.5), "surroundings": (2.6, 0.0)}
-"""For a broken ring: the length from one piece to the next, and the share of it that is drawn."""
+
+
+class Style(NamedTuple):
+    colour: tuple[int, int, int]
+    pitch: float | None
+    """The length from one piece of a broken ring to the next."""
+    drawn: float
+    """The share of that length that is drawn."""
+
+
+STYLES = {
+    Basis.PATTERN: Style(CONFIRMED, pitch=None, drawn=1.0),
+    Basis.LOOK: Style(UNCONFIRMED, pitch=4.0, drawn=0.5),
+    Basis.SURROUNDINGS: Style(UNCONFIRMED, pitch=2.6, drawn=0.0),
+}
 
 
 @dataclass(frozen=True)
@@ -21,7 +35,7 @@ class Ring:
 
     stated: float | None = None
     """The radius within which the site lies, if the method can say."""
-    basis: Basis = "pattern"
+    basis: Basis = Basis.PATTERN
 
     @classmethod
     def placed(cls, radius: float | None, basis: Basis, placement: Placement, height: int) -> "Ring":
@@ -39,12 +53,12 @@ class Ring:
 
     @property
     def colour(self) -> tuple[int, int, int]:
-        return UNCONFIRMED if self.basis in PIECES else CONFIRMED
+        return STYLES[self.basis].colour
 
     @property
     def pieces(self) -> tuple[int, float]:
         """How many it is made of, and the share of each that is drawn: 1 for a solid ring, and 0 for dots."""
-        if self.basis not in PIECES:
-            return 1, 1.0
-        pitch, drawn = PIECES[self.basis]
-        return max(FEWEST_PIECES, round(2 * math.pi * self.radius / pitch)), drawn
+        style = STYLES[self.basis]
+        if style.pitch is None:
+            return 1, style.drawn
+        return max(FEWEST_PIECES, round(2 * math.pi * self.radius / style.pitch)), style.drawn

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from evm_adapters.reporters.common.wording import counted, percent
 from evm_platform.pipeline.retarget.results import Run, SiteResult, Visit
-from evm_platform.stages.sightings import Basis, Sighting
+from evm_platform.stages.basis import WORDS, Basis
+from evm_platform.stages.sightings import Sighting
 
 
 class Verdict(NamedTuple):
@@ -20,20 +21,18 @@ class Verdict(NamedTuple):
         return self == SEEN
 
 
-SEEN = Verdict("Seen", "good", "The fine pattern of the tissue matches an earlier view.")
-BY_LOOK = Verdict("By look only", "look", "It looks like the site, but no fine pattern confirms that it is the same.")
-BY_SURROUNDINGS = Verdict(
-    "By surroundings only",
-    "surroundings",
-    "The place was worked out from the tissue around it. The site itself was not recognised, and may have changed.",
-)
+OF_BASIS = {
+    basis: Verdict(words.title, "good" if basis.confirmed else basis.value, words.meaning)
+    for basis, words in WORDS.items()
+}
+SEEN = OF_BASIS[Basis.PATTERN]
+BY_LOOK = OF_BASIS[Basis.LOOK]
+BY_SURROUNDINGS = OF_BASIS[Basis.SURROUNDINGS]
 SCENE_ONLY = Verdict("Scene only", "warn", "The scene was recognised, but no point in it.")
 MARKED = Verdict("Marked by hand", "good", "The software did not find it, and a person marked it.")
 CHOSEN = Verdict("Chosen by a reviewer", "good", "The software was not sure, and a person chose this frame.")
 NOT_SEEN = Verdict("Not seen", "unseen")
 NOT_SOUGHT = Verdict("Not looked for", "warn")
-
-OF_BASIS: dict[Basis, Verdict] = {"pattern": SEEN, "look": BY_LOOK, "surroundings": BY_SURROUNDINGS}
 
 
 def of_visit(visit: Visit) -> Verdict:

@@ -48,7 +48,7 @@ def punctual_feed(monkeypatch):
 
 
 def result(number, point=None, follows=True):
-    sightings = (Sighting("site", point, 0.9),) if point else ()
+    sightings = (Sighting("site", point, 0.9, basis="pattern"),) if point else ()
     return FrameResult(Moment(number, number / 25, follows=follows), True, None, sightings)
 
 
@@ -159,7 +159,7 @@ def test_a_mark_on_a_spoilt_frame_goes_to_the_nearest_clear_one(workspace, earli
     marks, rgb = LiveMarks(workspace, earlier), cv2.resize(easy_phantom.diagnostic[0], (SIDE, SIDE))
     for number in (*range(1, 6), *range(8, 41)):
         moment = Moment(number, number / 25, follows=True)
-        ring = (Sighting("site-1", (300, 300), 0.9),) if number < 10 else ()
+        ring = (Sighting("site-1", (300, 300), 0.9, basis="pattern"),) if number < 10 else ()
         marks.follow(Picture.from_array(rgb, moment=moment), FrameResult(moment, number <= 20, None, ring))
     assert marks.add(6, (250, 150), "test").frame == 6
     assert marks.add(25, (250, 200), "test").frame == 20

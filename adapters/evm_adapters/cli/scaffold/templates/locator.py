@@ -9,10 +9,14 @@ from evm_platform.sdk import Field, Locator, Picture, Sighting, View
 
 class MyLocator(Locator):
     radius: int = Field(default=48, ge=8, le=150, description="Of the patch, in pixels.")
-    least: float = Field(default=0.9, gt=0, le=1, description="The correlation that confirms a site.")
+    least: float = Field(default=0.9, gt=0, le=1, description="The correlation that shows a site.")
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
-        """Leave out a site that cannot be confirmed: a wrong marker is worse than none."""
+        """Leave out a site that is in doubt: a wrong marker is worse than none.
+
+        These sightings are reported as "By look only". Give `basis=Basis.PATTERN`, which reports call "Seen", only
+        where the fine pattern at the site has been verified. One patch that correlates does not prove that.
+        """
         view = views[0]
         side, found = 2 * self.radius + 1, []
         for site, point in view.sites.items():

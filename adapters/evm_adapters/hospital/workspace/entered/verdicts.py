@@ -11,6 +11,7 @@ from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.picture import Placement
 from evm_platform.pipeline.retarget.results import Glimpse, Result, SiteResult, Visit
+from evm_platform.stages.basis import Basis
 
 _SELECT = """
     SELECT verdicts.id, frame, accepted, run, seen, actor, reviewer, sites.uid AS own_uid, kept.uid
@@ -139,7 +140,7 @@ def _as_visit(glimpse: Glimpse) -> Visit:
     """It has no sighting: it rests on the reviewer's eye. No pattern confirms it, and no radius is known to hold it."""
     frames = dict.fromkeys(("first_frame", "last_frame", "best_frame"), glimpse.frame)
     times = dict.fromkeys(("start_time", "end_time"), glimpse.time)
-    by_eye = {"sightings": 0, "basis": "look", "radius": None}
+    by_eye = {"sightings": 0, "basis": Basis.LOOK, "radius": None}
     return Visit.model_validate(glimpse.model_dump(exclude={"frame", "time"}) | frames | times | by_eye)
 
 
