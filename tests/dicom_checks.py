@@ -2,7 +2,9 @@
 
 import re
 import subprocess
+from functools import cache
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 import pydicom
 import pytest
@@ -21,7 +23,7 @@ JAVA_OPTIONS = [
 def assert_valid(*paths, templates=True):
     """Each file passes dciodvfy, each document dsrdump, and all together dcentvfy.
 
-    With `templates`, each report passes PixelMed too, which takes seconds.
+    With `templates`, each report passes PixelMed too, which takes a second.
     """
     assert paths
     for path in paths:
@@ -45,22 +47,42 @@ def items(parent, meaning):
 
 
 def _assert_follows_tid_1500(path):
-    java = need("java", package="libpixelmed-java default-jre-headless")
-    if not PIXELMED.exists():
-        pytest.skip("needs PixelMed: sudo apt-get install libpixelmed-java")
-    # It exits with 0 whatever it finds.
-    command = java, *JAVA_OPTIONS, "-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", path
+    output = _pixelmeds_findings(path)
     # Where a report has exactly one region, it holds the groups without one to TID 1410 too, whatever they state.
     lone = len(items(pydicom.dcmread(path), "Image Region")) == 1
-    output = _assert_no_error(*command, excused=MISSING_REGION if lone else None)
+    errors = [line for line in _errors_in(output) if not (lone and re.match(MISSING_REGION, line))]
+    assert not errors, f"PixelMed on {path}: {errors}"
     assert "Found Root Template TID_1500" in output, output
     assert "Root Template Validation Complete" in output, output
 
 
-def _assert_no_error(*command, excused=None):
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
-    errors = [line for line in done.stdout.splitlines() if line.startswith(("Error", "Abort", "E:", "F:"))]
-    errors = [line for line in errors if not (excused and re.match(excused, line))]
+def _pixelmeds_findings(path):
+    validator, output = _pixelmed(), ""
+    print(Path(path).resolve(), file=validator.stdin, flush=True)
+    for line in validator.stdout:
+        if line == ".\n":
+            return output
+        output += line
+    _pixelmed.cache_clear()
+    raise AssertionError(f"PixelMed ended at {path}: {output}")
+
+
+@cache
+def _pixelmed():
+    """One process for all reports, since it takes seconds to compile its rules. It ends with its input."""
+    java = need("java", package="libpixelmed-java default-jre-headless")
+    if not PIXELMED.exists():
+        pytest.skip("needs PixelMed: sudo apt-get install libpixelmed-java")
+    command = java, *JAVA_OPTIONS, "-cp", PIXELMED, Path(__file__).with_name("ValidateReports.java")
+    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, encoding="utf-8", errors="replace")
+
+
+def _assert_no_error(*command):
+    done = subprocess.run(command, stdout=PIPE, stderr=STDOUT, text=True, errors="replace")
+    errors = _errors_in(done.stdout)
     assert not errors, f"{command}: {errors}"
     assert done.returncode == 0, done.stdout
-    return done.stdout
+
+
+def _errors_in(output):
+    return [line for line in output.splitlines() if line.startswith(("Error", "Abort", "E:", "F:"))]
