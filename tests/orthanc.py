@@ -3,10 +3,11 @@
 import ctypes
 import io
 import json
+import os
 import socket
 import subprocess
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -19,9 +20,14 @@ CLONE_NEWNET = 0x40000000
 PLUGINS = [Path("/usr/share/orthanc/plugins", name) for name in ("libOrthancDicomWeb.so", "libModalityWorklists.so")]
 
 
+def free_ports(count):
+    """All are held at once, since a port that has been released may be given out again."""
+    with ExitStack() as held:
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    return free_ports(1)[0]
 
 
 def wait_for(condition, seconds=180):
@@ -61,7 +67,7 @@ class Orthanc:
     def __init__(self, folder, **settings):
         self.folder, self.worklists = folder, folder / "worklists"
         self.worklists.mkdir(parents=True)
-        self.http_port, self.port, self.node_port, self.move_port = (free_port() for _ in range(4))
+        self.http_port, self.port, self.node_port, self.move_port = free_ports(4)
         self.url = f"dicom://ORTHANC@127.0.0.1:{self.port}"
         self.web_url = f"http://127.0.0.1:{self.http_port}/dicom-web"
         self.http = httpx.Client(base_url=f"http://127.0.0.1:{self.http_port}", trust_env=False, timeout=120)
@@ -90,8 +96,10 @@ class Orthanc:
             pytest.skip("needs Orthanc's plugins: sudo apt-get install orthanc-dicomweb")
         self.settings |= settings
         (self.folder / "orthanc.json").write_text(json.dumps(self.settings))
+        command = [program, self.folder / "orthanc.json"]
+        environment = os.environ | {"TCP_NODELAY": "1"}  # Otherwise DCMTK holds each small message back for 40 ms.
         with (self.folder / "orthanc.log").open("a") as log:
-            self.process = subprocess.Popen([program, self.folder / "orthanc.json"], stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
         wait_for(lambda: self.process.poll() is not None or listening(self.http_port))
         assert self.process.poll() is None, (self.folder / "orthanc.log").read_text()
         return self
