@@ -53,7 +53,10 @@ def test_a_deep_still_matches_its_eight_bit_twin(white, tmp_path, host):
 
 
 def test_a_palette_is_applied(tmp_path, host):
-    Image.fromarray(numbered(7)).quantize(256).save(tmp_path / "a.png")
+    colours, indices = np.unique(numbered(7).reshape(-1, 3), axis=0, return_inverse=True)
+    image = Image.fromarray(indices.reshape(numbered(7).shape[:2]).astype(np.uint8))
+    image.putpalette(colours.tobytes())
+    image.save(tmp_path / "a.png")
     assert np.array_equal(only_picture(tmp_path / "a.png", host), numbered(7))
 
 
