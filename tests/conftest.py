@@ -1,4 +1,4 @@
-"""Fixtures that all tests share, and the rule that in CI a skip is a failure."""
+"""Fixtures that all tests share, which tests are slow, and the rule that in CI a skip is a failure."""
 
 import os
 
@@ -7,6 +7,22 @@ import pytest
 import evm_platform
 from evm_adapters.phantom import Phantom
 from evm_platform import Host
+
+THREAD_LIMITS = "EVM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"
+SLOW_FIXTURES = {"orthanc", "marked", "earlier", "atlas_path", "browser"}
+"""A PACS, an examination that is indexed and marked for the test, an atlas, and Chromium."""
+
+
+def pytest_configure(config):
+    """Each worker gets its share of the cores, since a library's idle threads spin on those of the others."""
+    if workers := config.getoption("numprocesses", None):
+        for variable in THREAD_LIMITS:
+            os.environ.setdefault(variable, str(max(1, os.cpu_count() // workers)))
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
 
 
 def _fail_a_skip_in_ci(report):

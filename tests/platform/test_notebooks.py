@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 
 from evm_adapters.phantom import Phantom
+
+pytestmark = pytest.mark.slow
 
 CELLS = """
 from evm_platform import Host, compare

@@ -36,6 +36,7 @@ def example(tmp_path_factory):
     return manifest.parent
 
 
+@pytest.mark.slow
 def test_reports_are_valid_keep_text_as_text_and_name_no_other_patient(example, tmp_path):
     said = evm("atlas", "query", example / "a", example / "query.png", "-o", tmp_path, "--patient-id", "TEST-9")
     assert said.startswith(f"Frame 1: {LABEL}")
@@ -55,6 +56,7 @@ def test_reports_are_valid_keep_text_as_text_and_name_no_other_patient(example, 
     assert "test patient 6\tstills/23.png" in evm("atlas", "list", example / "a")
 
 
+@pytest.mark.slow
 def test_a_second_query_leaves_nothing_of_the_first_and_can_say_nothing_is_similar(example, tmp_path):
     evm("atlas", "query", example / "a", example / "clip", "--fps", "12", "-o", tmp_path)
     assert_valid(*tmp_path.glob("*.dcm"), templates=False)
@@ -65,6 +67,7 @@ def test_a_second_query_leaves_nothing_of_the_first_and_can_say_nothing_is_simil
     assert_valid(*tmp_path.glob("*.dcm"), templates=False)
 
 
+@pytest.mark.slow
 def test_the_default_method_builds_and_answers_a_tinted_export(example, tmp_path):
     evm("atlas", "build", example / "manifest.csv", "-o", tmp_path / "a")
     grey = np.asarray(Image.open(example / "query.png"))
@@ -77,12 +80,14 @@ def test_the_default_method_builds_and_answers_a_tinted_export(example, tmp_path
     assert int(microns) / (float(percent) / 100) == pytest.approx(240, rel=0.03)
 
 
+@pytest.mark.slow
 def test_images_are_relabelled_and_removed(example, tmp_path):
     path = shutil.copy(example / "a", tmp_path)
     assert "other: 2" in evm("atlas", "relabel", path, 1, 2, "--to", "other")
     assert "22 stills" in evm("atlas", "remove", path, "--labelled", "other")
 
 
+@pytest.mark.slow
 def test_evaluation_agrees_with_scikit_learn(example, tmp_path):
     methods = "--method", "atlas-andre", "--method", "atlas-haralick", "--set", "verification.words.sample=300"
     evm("atlas", "evaluate", example / "manifest.csv", "-o", tmp_path, *methods)
@@ -130,6 +135,7 @@ def test_mosaics_are_written_with_their_positions(tmp_path):
         evm("mosaic", tmp_path / "clip", "-o", tmp_path / "clip/3.png")
 
 
+@pytest.mark.slow
 def test_unrelated_stills_give_no_mosaic(example, tmp_path):
     with pytest.raises(EvmError, match="No mosaic can be made"):
         evm("mosaic", example / "stills", "-o", tmp_path / "m.png")

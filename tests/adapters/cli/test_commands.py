@@ -25,6 +25,7 @@ def evm(case, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_main_job(evm, tmp_path):
     facts = json.loads(evm("info", "diagnostic.mp4", "--json"))
     assert (facts["frames"], facts["width"], facts["height"]) == (100, 400, 300)
@@ -41,11 +42,13 @@ def test_the_main_job(evm, tmp_path):
         assert {row["site"] for row in csv.DictReader(file)} == {"site-1", "site-2"}
 
 
+@pytest.mark.slow
 def test_marks_written_as_dicom_rebuild_the_same_sites(evm, tmp_path):
     first = evm("index", "diagnostic.mp4", "--sites", "sites.csv", "--sites-report", "marks.dcm", "-o", "a.evm", *QUICK)
     assert evm("index", "diagnostic.mp4", "--sites", "marks.dcm", "-o", "a.evm", *QUICK) == first
 
 
+@pytest.mark.slow
 def test_link_proposes_and_then_accepts(evm):
     evm("index", "diagnostic.mp4", "--sites", "sites.csv", "-o", "baseline.evm", *QUICK)
     assert "--pair" in evm("link", "baseline.evm", "surveillance.mp4", "-o", "first.evm")
@@ -53,6 +56,7 @@ def test_link_proposes_and_then_accepts(evm):
     assert evm("link", "baseline.evm", "first.evm", "--accept", "-o", "linked.evm").count("marked in frame") == 2
 
 
+@pytest.mark.slow
 def test_a_baseline_never_replaces_an_input(evm, tmp_path):
     evm("index", "diagnostic.mp4", "-o", "a.baseline", "--method", "evm", "--set", "views.most=0")
     evm("mark", "a.baseline", "--sites", "sites.csv")

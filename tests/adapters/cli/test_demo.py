@@ -13,6 +13,7 @@ def evm_demo(folder, *words):
     return CliRunner().invoke(build_app(), ["demo", "-o", str(folder), *words], catch_exceptions=False).stdout
 
 
+@pytest.mark.slow
 def test_the_demo_finds_the_site_says_what_to_open_and_can_run_again(tmp_path, monkeypatch):
     """The full-size demo runs in CI, from the wheel."""
     for seed, name in enumerate(demo.PATIENTS, 1):

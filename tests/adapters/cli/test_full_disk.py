@@ -3,7 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import need
+
+pytestmark = pytest.mark.slow
 
 CONFIGURATION = """
 workspace = "disk/workspace"

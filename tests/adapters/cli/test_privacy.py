@@ -4,9 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from evm_platform.registry.models import model_folder
 from evm_plugins.kernels._dino import WEIGHTS
 from tests.support import need
+
+pytestmark = pytest.mark.slow
 
 WHOLE_RUN = """
 evm index "$0/diagnostic.mp4" --sites "$0/sites.csv" -o baseline.evm

@@ -14,12 +14,14 @@ from tests.plugin_support import shell
 ROOT = Path(__file__).parents[3]
 
 
+@pytest.mark.slow
 def test_each_kind_of_package_installs_and_passes_its_own_test(tmp_path):
     for kind in KINDS:
         write_package(f"my-{kind}", kind, tmp_path / f"my-{kind}")
     assert f"{len(KINDS)} passed" in shell("pip install ./my-*; pytest -q my-*/tests", tmp_path)
 
 
+@pytest.mark.slow
 def test_the_example_installs_from_its_wheel_and_passes_its_tests(tmp_path):
     shutil.copytree(ROOT / "plugins" / "example", tmp_path / "example")
     assert "2 passed" in shell("pip wheel ./example; pip install ./*.whl; pytest -q example/tests", tmp_path)
@@ -34,6 +36,7 @@ def follow(tutorial, folder):
             (folder / path).write_text(text, encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     follow("plugin-tutorial.md", tmp_path)
     assert "Requires-Dist: pytest" in next(tmp_path.glob("site/*.dist-info/METADATA")).read_text(encoding="utf-8")
@@ -46,6 +49,7 @@ def marker_f(folder):
     return {row.text("method"): row.number("value") for row in rows if row.text("measure") == "marker_f"}
 
 
+@pytest.mark.slow
 def test_the_tutorial_of_a_learned_model(tmp_path):
     follow("model-tutorial.md", tmp_path)
     trained = marker_f(tmp_path)

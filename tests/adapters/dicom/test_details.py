@@ -50,6 +50,7 @@ def test_every_term_is_coded_and_reads_back():
     assert len({each.ContentSequence[0].ConceptCodeSequence[0].CodeValue for each in written}) == len(terms)
 
 
+@pytest.mark.slow
 def test_a_report_of_marks_gives_the_details_back(tmp_path, host):
     then = write_dicom(tmp_path / "then.dcm", frames())
     baseline = index(then, host, DETAILED)
@@ -64,6 +65,7 @@ def test_a_report_of_marks_gives_the_details_back(tmp_path, host):
     assert [each.value for each in group.finding_sites] == [standard.SCT.Stomach]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("citable", [True, False], ids=["DICOM", "plain video"])
 def test_a_runs_report_keeps_each_examinations_details_apart(tmp_path, host, citable):
     then = write_dicom(tmp_path / "then.dcm", frames()) if citable else write_video(tmp_path / "then.mp4", frames())

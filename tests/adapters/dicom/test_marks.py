@@ -36,6 +36,7 @@ def marks(study, tmp_path, host):
     return tmp_path / "marks.dcm", baseline
 
 
+@pytest.mark.slow
 def test_a_baseline_is_rebuilt_from_its_marks(study, marks, host):
     path, baseline = marks
     assert_valid(path, *study.iterdir())
@@ -149,6 +150,7 @@ def test_damage_gives_a_clear_error(tmp_path, study, marks, host):
     assert refused
 
 
+@pytest.mark.slow
 def test_no_damaged_byte_loses_a_mark_silently(tmp_path, study, marks, host):
     examination, whole, damaged = open_examination(study, host), marks[0].read_bytes(), tmp_path / "damaged.dcm"
     random, counts = np.random.default_rng(1), set()

@@ -40,6 +40,7 @@ def test_the_best_current_point_is_shown_with_its_own_certainty(shown, marks):
     assert shown(marks, visits) == [("now", 12, [90.5, 50.5], "90.00 %")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("visits", [[], [visit(x=None, y=None)]], ids=["not seen", "scene only"])
 def test_an_old_mark_is_never_shown_with_a_new_certainty(shown, visits, tmp_path):
     assert shown(MARKS[:1], visits) == [("then", 5, [80.5, 61], "Esophagus")]

@@ -53,6 +53,7 @@ def frames_of(item):
     return np.atleast_1d(item.ReferencedSOPSequence[0].ReferencedFrameNumber).tolist()
 
 
+@pytest.mark.slow
 def test_findings_from_dicom_with_a_japanese_name(tmp_path, out, host):
     charset = ["", "ISO 2022 IR 87"]
     then, now = two_studies(tmp_path, SpecificCharacterSet=charset, PatientName=JAPANESE_NAME)
@@ -85,6 +86,7 @@ def test_findings_from_dicom_with_a_japanese_name(tmp_path, out, host):
     assert frames_of(pydicom.dcmread(out / "key-objects.dcm").ContentSequence[-1]) == [7, 16]
 
 
+@pytest.mark.slow
 def test_the_default_method_reports_sites_where_they_truly_are(case, out, host):
     baseline = evm_platform.index(case / "diagnostic.mp4", case / "sites.csv", host=host, patient_id="TEST-2")
     evm_platform.retarget(baseline, case / "surveillance.mp4", out, host=host, patient_id="TEST-2")
@@ -99,6 +101,7 @@ def test_the_default_method_reports_sites_where_they_truly_are(case, out, host):
         assert math.dist(group.roi.value[0], (float(true["x"]), float(true["y"]))) <= float(true["radius"])
 
 
+@pytest.mark.slow
 def test_nothing_seen_with_empty_optional_attributes(tmp_path, out, host):
     then, now = two_studies(tmp_path, **EMPTY)
     written = report(index(then, host), now, out, host, {})
@@ -108,6 +111,7 @@ def test_nothing_seen_with_empty_optional_attributes(tmp_path, out, host):
     assert why_unsendable(written) is None
 
 
+@pytest.mark.slow
 def test_one_finding_from_mp4_with_no_patient(video, out, host):
     written = report(index(video, host), video, out, host, {"ulcer": [visit()]})
     assert_valid(*dicom_files(out))
@@ -121,6 +125,7 @@ def test_one_finding_from_mp4_with_no_patient(video, out, host):
     assert written.PatientID == "UNIDENTIFIED"
 
 
+@pytest.mark.slow
 def test_a_report_of_a_damaged_source_is_valid_and_says_so(video, out, host):
     baseline = index(video, host)
     spoil_frame(video, 20)

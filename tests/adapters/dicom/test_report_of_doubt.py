@@ -15,6 +15,7 @@ from tests.adapters.dicom.support import frames, index, visit, write_video
 from tests.dicom_checks import assert_valid, items
 
 
+@pytest.mark.slow
 def test_basis_radius_reason_and_likeliest_frames(tmp_path, host):
     video, out = write_video(tmp_path / "exam.mp4", frames()), tmp_path / "out"
     run = evm_platform.retarget(index(video, host), video, host=host)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pydicom
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -29,6 +30,8 @@ from evm_platform.examination.identity import Identity, Patient
 from evm_platform.pipeline.mark.marks import Mark
 from tests.adapters.hospital.studies import changed, copy_of_video, deliver, rejected_uids, rejection_of
 from tests.dicom_checks import items
+
+pytestmark = pytest.mark.slow
 
 BY = "tester"
 ENTRIES = {

@@ -66,6 +66,7 @@ def test_a_misfiled_study_is_withdrawn_and_refiled_with_its_marks(
     assert not any(each.problems for each in workspace.examinations.all())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", list(itertools.permutations(["misfiled", "note", "corrected"])), ids="-".join)
 def test_corrected_objects_with_new_uids_take_over_in_any_order(workspace, studies, tmp_path, order):
     misfiled = [changed(path, tmp_path, "wrong", PatientID="WRONG") for path in (*studies.earlier, studies.marks)]

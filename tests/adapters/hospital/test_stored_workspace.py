@@ -19,6 +19,8 @@ from evm_platform import EvmError
 from tests.adapters.hospital.studies import predecessor_of
 from tests.dicom_checks import items
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[2] / "platform" / "stored"
 EARLIER, FIRST_RUN, LATER = 1, 2, 3
 

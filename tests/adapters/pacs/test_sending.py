@@ -202,6 +202,7 @@ def test_orthanc_commits_to_what_it_keeps_and_not_to_what_it_drops(orthanc, pict
     assert [each.SOPInstanceUID for each in orthanc.instances()] == [UID]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("right_transaction", [True, False])
 def test_a_commitment_on_the_same_association_counts_only_for_its_own_transaction(picture, right_transaction):
     requests = []

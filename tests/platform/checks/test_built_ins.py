@@ -3,6 +3,8 @@ import pytest
 from evm_platform import Host
 from evm_platform.checks import assert_conforms
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("kind", "name"), [(each.kind, each.name) for each in Host.installed(allowed=[]).registrations()]

@@ -20,6 +20,8 @@ from evm_platform.examination.field import text
 from evm_platform.examination.picture import Picture
 from evm_platform.pipeline.mark.marks import read_marks
 
+pytestmark = pytest.mark.slow
+
 GREEN = (0, 255, 0)
 """No tissue is this green."""
 

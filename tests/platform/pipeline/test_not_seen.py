@@ -11,6 +11,8 @@ from evm_platform.examination.frames import Moment
 from evm_platform.pipeline.retarget.glimpses import Glimpses
 from evm_platform.sdk import Picture, Sighting
 
+pytestmark = pytest.mark.slow
+
 PATIENT = Phantom(seed=62, frames=100, sites=1, spoilt=0, size=(400, 300))
 
 

@@ -21,6 +21,8 @@ from evm_platform.pipeline.retarget.visits import VisitGatherer
 from evm_platform.stages.method import KeyFrames
 from evm_platform.stages.sightings import Sighting
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"views.tries": 0, "recognition.turns": 1, "key_frames.spacing": 0.5}
 
 

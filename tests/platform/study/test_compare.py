@@ -21,6 +21,8 @@ from evm_platform.study.scoring import score_markers
 from evm_platform.study.truth import read_truth
 from tests.platform.study.third_party import Counting, ThirdParty
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"locator.detector": "sift", "locator.detector.most": 150, "locator.matcher": "nndr", "views.tries": 1}
 NO_PROTOCOLS = {"matchers": [], "cluster_counts": [], "score_every": 4}
 

@@ -15,6 +15,8 @@ from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idl
 from tests.dicom_checks import items
 from tests.orthanc import wait_for
 
+pytestmark = pytest.mark.slow
+
 ODD_NAME = "<b>=1+1 ../x"
 STUDY = "1.2.3.4"
 NOTE_MARKERS = """() => {

@@ -1,8 +1,11 @@
 """A site's details in a browser, entered by keyboard alone."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.adapters.hospital.workstation.rig import browsing, go_to, served
+
+pytestmark = pytest.mark.slow
 
 
 def test_details_are_typed_while_marking_and_histology_days_later(workspace, earlier):

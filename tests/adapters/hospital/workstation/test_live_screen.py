@@ -45,6 +45,8 @@ from tests.adapters.hospital.workstation.rig import (
 from tests.adapters.sources.live.senders import free_port, sending
 from tests.orthanc import wait_for
 
+pytestmark = pytest.mark.slow
+
 NAMES = [f"Barrett {30 + at} cm, {1 + at} o'clock" for at in range(12)]
 BOXES = "all => all.map((each) => each.getBoundingClientRect().toJSON())"
 DOWN = "all => all.map((each) => each.style.getPropertyValue('--y'))"

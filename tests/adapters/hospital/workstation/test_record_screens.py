@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from evm_adapters.hospital.workspace.adding import add_examination
@@ -19,6 +20,8 @@ from tests.adapters.hospital.studies import (
     settle,
 )
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idle, served
+
+pytestmark = pytest.mark.slow
 
 
 def test_sites_are_shown_through_time_and_are_closed_reopened_and_joined(workspace, earlier, easy_studies, tmp_path):

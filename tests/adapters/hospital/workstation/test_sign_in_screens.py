@@ -17,6 +17,8 @@ from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idl
 from tests.orthanc import wait_for
 from tests.pdfs import text_of
 
+pytestmark = pytest.mark.slow
+
 SECONDS_LEFT = "import('./api.js').then(({ post }) => post('../sign-in/state')).then((state) => state.seconds_left)"
 
 

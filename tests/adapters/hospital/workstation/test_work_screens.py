@@ -19,6 +19,8 @@ from tests.adapters.hospital.studies import PATIENT, decide_all, report_of, sett
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idle, on_screen, served
 from tests.orthanc import wait_for
 
+pytestmark = pytest.mark.slow
+
 RADIUS = 40
 """In pixels of the picture."""
 

@@ -76,6 +76,7 @@ def test_a_late_reader_gets_the_newest_frame_while_all_are_shown_and_recorded(tm
     ("scheme", "format_name", "settings"),
     [("udp", "mpegts", ""), ("rtp", "rtp_mpegts", ""), ("rtp", "rtp", "?codec=h264")],
 )
+@pytest.mark.slow
 def test_a_network_feed_survives_a_stall_and_a_change_of_size(scheme, format_name, settings, tmp_path, host):
     port = free_port()
     url = f"{scheme}://127.0.0.1:{port}"
@@ -92,6 +93,7 @@ def test_a_network_feed_survives_a_stall_and_a_change_of_size(scheme, format_nam
     assert (clip.status().width, clip.status().height) == SIZE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reordering", ["0", "3"])
 def test_no_old_picture_comes_back_when_a_silent_sender_times_out(reordering, tmp_path, host, monkeypatch):
     connections, connect, url = [], Input.connect, f"udp://127.0.0.1:{free_port()}"
@@ -106,6 +108,7 @@ def test_no_old_picture_comes_back_when_a_silent_sender_times_out(reordering, tm
         assert time.monotonic() - arrivals[-1].arrived > 1.5 and clip.status().state == "stalled"
 
 
+@pytest.mark.slow
 def test_a_decoder_that_falls_behind_skips_to_the_newest_frame_and_says_so(tmp_path, host):
     url, arrivals = f"udp://127.0.0.1:{free_port()}", []
     examination = open_examination(url, host)
@@ -159,6 +162,7 @@ def test_a_feed_whose_metadata_is_not_utf_8_is_read(tmp_path, host):
     assert numbers_in(clip)[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attended", [False, True])
 def test_a_write_that_fails_leaves_a_sound_recording_and_ends_only_an_unattended_feed(attended, tmp_path, host):
     (clip,) = open_examination(f"replay:{write_film(tmp_path / 'a.mp4', range(60))}", host).clips
@@ -291,6 +295,7 @@ def test_an_rtsp_camera_is_called_again_after_it_hangs_up(tmp_path, host):
     assert sum(not moment.follows for moment, _ in seen) >= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_still_reports_and_a_crash_keeps_the_recording(ending, baseline_path, tmp_path):
     url, out = f"udp://127.0.0.1:{free_port()}", tmp_path / "out"
