@@ -10,6 +10,7 @@ import pytest
 from evm_adapters.reporters.common import typesetting
 from evm_adapters.reporters.common.findings import findings
 from evm_adapters.reporters.common.rings import CONFIRMED
+from evm_adapters.reporters.run import document_sites
 from evm_platform.details.model import DatedDetails, DatedExtent
 from evm_platform.examination.identity import Identity, Patient, Study
 from evm_platform.pipeline.retarget.results import Signature
@@ -94,6 +95,18 @@ def test_not_seen_is_explained_beside_the_site_with_its_likeliest_frames(missed,
     _, sites = text_of(pdf(missed)).split("Each site through its examinations")
     assert "does not mean that a lesion has gone" in sites
     assert all(f"frame {each.frame}," in sites for each in missed.result.sites[0].likeliest)
+
+
+@pytest.mark.parametrize("earlier", [1, 3])
+def test_the_likeliest_frames_are_pictures_without_rings_that_are_called_no_findings(missed, pdf, monkeypatch, earlier):
+    marked = document_sites.marked_shots
+    monkeypatch.setattr(document_sites, "marked_shots", lambda *site: marked(*site) * earlier)
+    finding, album = findings(missed)[0], document_sites.Album(small=False)
+    pictures = [each["picture"] for each in document_sites.site_values(finding, 0, missed, album)["figures"]]
+    assert [album.files[each["file"]] for each in pictures[earlier:]] == [shot.frame.jpeg for shot in finding.likeliest]
+    assert [each["marker"] is not None for each in pictures] == [True] * earlier + [False, False]
+    document = pdf(missed)
+    assert text_of(document).count("Not a finding") == 2
 
 
 def test_the_view_that_matched_stands_beside_the_mark_unless_it_is_the_mark(run, pdf):

@@ -94,6 +94,10 @@
       if figure.picture.marker != none { place(top + left, box(ring(figure.picture.marker, side / 100))) }
     })
   }
+  if "banner" in figure {
+    let words = align(center, text(size: 7.5pt, fill: white, strong(figure.banner)))
+    block(above: 0.6mm, width: side, fill: muted, radius: 2pt, inset: 1.2mm, words)
+  }
   block(above: 2mm, width: side, text(size: 7.5pt)[#strong(figure.title) \ #small(figure.caption)])
 }
 
@@ -129,9 +133,13 @@
   if site.remark != "" { block(sticky: true, below: 2.5mm, text(size: 8.5pt, site.remark)) }
   let (gap, count) = (3mm, site.figures.len())
   let beside = count <= 2
-  let side = if beside { 52mm } else { (width + gap) / count - gap }
+  // More than four are too small to compare, so the likeliest frames then get a row of their own.
+  let earlier = site.figures.filter(figure => "banner" not in figure).len()
+  let across = if count > 4 { calc.max(earlier, 3) } else { count }
+  let side = if beside { 52mm } else { (width + gap) / across - gap }
   let cells = site.figures.map(figure => block(breakable: false, figure-of(figure, side)))
-  grid(columns: (side,) * count + if beside { (1fr,) }, column-gutter: gap, ..cells, ..if beside {
+  if count > 4 { cells = cells.slice(0, earlier) + ([],) * (across - earlier) + cells.slice(earlier) }
+  grid(columns: (side,) * across + if beside { (1fr,) }, gutter: gap, ..cells, ..if beside {
     (history(site.details),)
   })
   if not beside { history(site.details) }

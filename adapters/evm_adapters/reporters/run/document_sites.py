@@ -20,6 +20,8 @@ from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Run, Si
 
 NEW = verdicts.Verdict("New", "warn")
 NO_ORGAN = "no organ given, so not charted"
+NO_FINDINGS = "The likeliest frames are shown for a person to compare. None was sure enough for a marker."
+RANKS = ("Likeliest", "Second likeliest", "Third likeliest")
 DECISIONS = {True: "accepted", False: "rejected", None: "without a verdict"}
 EARLIER_SHOWN = 3
 """Of more, the first and the latest."""
@@ -50,7 +52,7 @@ def site_values(finding: Finding, index: int, run: Run, album: Album) -> dict[st
         "verdict": finding.verdict._asdict(),
         "remark": _doubt(finding),
         "review": _review(finding, run),
-        "figures": [*_earlier(finding, run, album), _now(finding, run, album)],
+        "figures": [*_earlier(finding, run, album), *_now(finding, run, album)],
     }
 
 
@@ -107,6 +109,8 @@ def occasion(dicom_date: str, current: bool) -> str:
 def _doubt(finding: Finding) -> str:
     if finding.site.marks:
         return finding.verdict.meaning
+    if finding.likeliest:
+        return f"{finding.why_absent} {NOT_SEEN_IS_NOT_GONE} {NO_FINDINGS}"
     if finding.verdict == verdicts.NOT_SEEN:
         return NOT_SEEN_IS_NOT_GONE
     shown = finding.visits[0].verdict if finding.visits else None
@@ -149,20 +153,25 @@ def _past_figure(past: PastExamination, shot: Shot, album: Album) -> dict[str, A
     }
 
 
-def _likeliest(finding: Finding, run: Run) -> str:
-    moments = [isolated(when(shot.frame.moment, run.result.examination)) for shot in finding.likeliest]
-    return f"Likeliest, but too weak for a marker: {'; '.join(moments)}."
+def _candidate(shot: Shot, rank: int, run: Run, album: Album) -> dict[str, Any]:
+    moment = isolated(when(shot.frame.moment, run.result.examination))
+    return {
+        "picture": album.shot(shot),
+        "title": RANKS[rank],
+        "caption": f"This examination; {moment}.",
+        "banner": "Not a finding",
+    }
 
 
-def _now(finding: Finding, run: Run, album: Album) -> dict[str, Any]:
+def _now(finding: Finding, run: Run, album: Album) -> list[dict[str, Any]]:
     if finding.likeliest:
-        return _marked(None, finding.why_absent, run, album) | {"caption": _likeliest(finding, run)}
+        return [_candidate(shot, rank, run, album) for rank, shot in enumerate(finding.likeliest)]
     if not finding.visits:
-        return _marked(finding.marked_now, finding.why_absent, run, album)
+        return [_marked(finding.marked_now, finding.why_absent, run, album)]
     visit, shot, _ = finding.visits[0]
     moment = isolated(when(shot.frame.moment, run.result.examination))
     caption = f"{moment}; {verdicts.sureness(visit.model_copy(update={'reviewer': isolated(visit.reviewer)}))}."
-    return {"picture": album.shot(shot), "title": occasion(_day(run), current=True), "caption": caption}
+    return [{"picture": album.shot(shot), "title": occasion(_day(run), current=True), "caption": caption}]
 
 
 def _marked(shot: Shot | None, why_absent: str, run: Run, album: Album) -> dict[str, Any]:
