@@ -1,7 +1,8 @@
 """The *.evm file."""
 
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any, Generic
 
 import numpy as np
 from pydantic import Field
@@ -21,9 +22,9 @@ from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import Placement
 from evm_platform.registry.host import Host
-from evm_platform.registry.plugin import blaming_plugins
+from evm_platform.registry.plugin import Plugin, blaming_plugins
 from evm_platform.stages.method import Clustering, Method, plugins_of
-from evm_platform.stages.protocols import FittedKernel
+from evm_platform.stages.protocols import FittedKernel, Kernel
 from evm_platform.stages.space import State
 from evm_platform.stages.stored_method import StoredMethod, report_gone
 
@@ -55,6 +56,51 @@ class BaselineManifest(StoredMethod):
     def fits(self, method: Method) -> bool:
         return self.still_fits(method, method.revisions, run_only=["tracker"])
 
+    def describes_alike(self, role: str, kernel: Kernel, method: Method) -> bool:
+        """Whether a kernel would give the descriptions that the file holds, whatever else of the method has changed."""
+        parts = {path: part for path, part in kernel.parts(role) if isinstance(part, Plugin)}
+        with_other_models = {(use.kind, use.name) for use in self.replaced_models(method).values()}
+        return (
+            self._kernel_recipe(role) == kernel.recipe()
+            and all(self.revisions.get(path, 1) == now for path, now in method.revisions.items() if path in parts)
+            and not any((part.kind, part.recipe()["name"]) in with_other_models for part in parts.values())
+            # Its descriptions depend on what it has learnt, which is about to be learnt again.
+            and not any(isinstance(part, FittedKernel) for part in parts.values())
+        )
+
+    def _kernel_recipe(self, role: str) -> Any:
+        recipe: Any = self.method
+        for name in role.split("."):
+            recipe = recipe.get(name) if isinstance(recipe, dict) else None
+        return self._kernel_recipe("segments.kernel") if role == "recognition.kernel" and not recipe else recipe
+
+
+@dataclass(frozen=True)
+class StoredBaseline(Generic[B]):
+    """A file that has been read, before anything is fitted again."""
+
+    contents: B
+    """Its pictures, sites and route can be shown. Only what `fitted` gives may be searched with, or saved."""
+    manifest: BaselineManifest
+
+    @property
+    def fits(self) -> bool:
+        """Whether it needs no fitting."""
+        original = self._original
+        return self.manifest.fits(self.contents.method) and (original is None or original.fits)
+
+    @blaming_plugins()
+    def fitted(self) -> B:
+        """Described and fitted again from its key frames, if need be. Its sites, their views and their UIDs stay."""
+        original = self._original
+        baseline = replace(self.contents, original=original.fitted() if original else None)
+        return baseline if self.manifest.fits(baseline.method) else fit_references(baseline)
+
+    @property
+    def _original(self) -> "StoredBaseline[Contents] | None":
+        contents, manifest = self.contents.original, self.manifest.original
+        return StoredBaseline(contents, manifest) if contents and manifest else None
+
 
 def save_baseline(baseline: Contents, path: Path) -> None:
     arrays: dict[str, np.ndarray] = {}
@@ -63,19 +109,15 @@ def save_baseline(baseline: Contents, path: Path) -> None:
 
 
 def load_baseline(cls: type[B], path: Path, host: Host) -> B:
+    return read_baseline(cls, path, host).fitted()
+
+
+def read_baseline(cls: type[B], path: Path, host: Host) -> StoredBaseline[B]:
     with read_archive(path, KIND, FORMAT) as archive:
         manifest = BaselineManifest.model_validate(archive.manifest)
         baseline, gone = _unpack(cls, manifest, "", archive, host)
     report_gone(path, frozenset(gone))
-    return replace(_fitted(baseline, manifest), sha256=sha256_of(path))
-
-
-@blaming_plugins()
-def _fitted(baseline: B, manifest: BaselineManifest) -> B:
-    """Described and fitted again from its key frames, if need be. Its sites, their views and their UIDs stay."""
-    if baseline.original and manifest.original:
-        baseline = replace(baseline, original=_fitted(baseline.original, manifest.original))
-    return baseline if manifest.fits(baseline.method) else fit_references(baseline)
+    return StoredBaseline(replace(baseline, sha256=sha256_of(path)), manifest)
 
 
 def _pack(baseline: Contents, prefix: str, arrays: dict[str, np.ndarray], blobs: dict[str, bytes]) -> BaselineManifest:
@@ -117,7 +159,7 @@ def _pack(baseline: Contents, prefix: str, arrays: dict[str, np.ndarray], blobs:
 
 
 def _unpack(cls: type[B], manifest: BaselineManifest, prefix: str, archive: Archive, host: Host) -> tuple[B, list[str]]:
-    """With the settings that are gone. It has no descriptions if they do not fit its method."""
+    """With the settings that are gone. It has only those descriptions that its method would give again."""
     manifest.require_plugins(host, KIND)
     method, gone = manifest.followed(host, Method, QUALITY_CLUSTERING, old_format=2 if manifest.revisions else 1)
     arrays, states, fits = archive.arrays, _states(archive.arrays, prefix), manifest.fits(method)
@@ -133,7 +175,8 @@ def _unpack(cls: type[B], manifest: BaselineManifest, prefix: str, archive: Arch
         for entry in manifest.key_frames
     }
     for role, kernel in method.stored_kernels.items():
-        if fits and (keys := arrays.get(f"{prefix}descriptions/{role}/keys")) is not None:
+        keys = arrays.get(f"{prefix}descriptions/{role}/keys")
+        if keys is not None and (fits or manifest.describes_alike(role, kernel, method)):
             for (number, turn), values in zip(
                 keys.tolist(), arrays[f"{prefix}descriptions/{role}/values"], strict=True
             ):
