@@ -68,10 +68,10 @@ class Visit(Record):
     @property
     def merit(self) -> tuple[bool, bool, bool, float]:
         """Orders a site's visits. The best is the one that a report shows as "now"."""
-        return self.x is not None, self.accepted is True, self.basis == Basis.PATTERN, self.confidence
+        return self.x is not None, self.accepted is True, self.basis.confirmed, self.confidence
 
 
-class Glimpse(Record):
+class CandidateFrame(Record):
     """A frame that may show a site, though too faintly for a marker."""
 
     frame: int
@@ -90,11 +90,11 @@ Stretch = Literal["passed", "reached", "not reached"]
 class NotSeen(Record):
     reason: str
     stretch: Stretch | None = Field(default=None, description="Its stretch of the route; null if that is not known.")
-    likeliest: list[Glimpse] = Field(description="Up to three frames for a reviewer to look at, best first.")
+    likeliest: list[CandidateFrame] = Field(description="Up to three frames for a reviewer to look at, best first.")
 
 
 def stored_values(sighting: Sighting) -> dict[str, Any]:
-    """What a visit, a glimpse and a row of sightings.csv keep of a sighting, to a tenth of a pixel."""
+    """What a visit, a candidate frame and a row of sightings.csv keep of a sighting, to a tenth of a pixel."""
     x, y = (round(value, 1) for value in sighting.point) if sighting.point else (None, None)
     return {
         "x": x,
@@ -129,7 +129,7 @@ class SiteResult(Record):
         return self.not_seen.reason if self.not_seen else "The scope may not have passed it, or it may have changed."
 
     @property
-    def likeliest(self) -> list[Glimpse]:
+    def likeliest(self) -> list[CandidateFrame]:
         """The frames to look at, while there is neither a finding nor a mark."""
         return self.not_seen.likeliest if self.not_seen and not (self.findings or self.marks) else []
 
@@ -187,7 +187,7 @@ class Run:
     frames: list[FrameResult]
     """Each analysed frame, in order."""
     best_frames: dict[int, KeyFrame]
-    """The field of each visit's best frame, of each glimpse and of each mark that has a picture, by frame number."""
+    """By frame number: the field of each visit's best frame, each candidate frame and each mark with a picture."""
     signature: Signature | None = None
     """Without one, its reports are unverified."""
     clips: dict[str, KeptClip] = field(default_factory=dict)

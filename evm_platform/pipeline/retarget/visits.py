@@ -19,7 +19,7 @@ from evm_platform.examination.clips import Examination
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.identity import Identity
 from evm_platform.examination.picture import SIDE, Picture
-from evm_platform.pipeline.retarget.glimpses import Glimpses
+from evm_platform.pipeline.retarget.candidate_frames import CandidateFrames
 from evm_platform.pipeline.retarget.guiding import stretch_of
 from evm_platform.pipeline.retarget.results import FrameResult, Result, Run, SiteResult, Timings, Visit, stored_values
 from evm_platform.registry.host import OWN_PACKAGE
@@ -49,7 +49,7 @@ class VisitGatherer:
         self._frames: list[FrameResult] = []
         self._open: dict[str, _OpenVisit] = {}
         self._visits: dict[str, list[Visit]] = {site.name: [] for site in baseline.sites}
-        self._glimpses = {site.name: Glimpses() for site in baseline.sites if site.marks}
+        self._candidate_frames = {site.name: CandidateFrames() for site in baseline.sites if site.marks}
         self._last_views: dict[str, int | None] = {}
         self._best_frames: dict[int, Future[KeyFrame]] = {}
         self._text_search = background_thread()
@@ -60,10 +60,10 @@ class VisitGatherer:
         # Other places and other patients look alike too, so an unverified scene is no finding.
         findings = [each for each in result.sightings if not each.unverified]
         for sighting in findings:
-            self._glimpses.pop(sighting.site, None)
+            self._candidate_frames.pop(sighting.site, None)
         for hunch in (*result.hunches, *(each for each in result.sightings if each.unverified)):
-            if hunch.site in self._glimpses:
-                self._glimpses[hunch.site].add(hunch, picture)
+            if hunch.site in self._candidate_frames:
+                self._candidate_frames[hunch.site].add(hunch, picture)
         for site, visit in list(self._open.items()):
             if not moment.follows or moment.time - visit.last.time > LONGEST_GAP:
                 self._close(site)
@@ -102,10 +102,10 @@ class VisitGatherer:
 
     def _site_result(self, site: Site) -> SiteResult:
         not_seen = None
-        if glimpses := self._glimpses.get(site.name):
+        if candidates := self._candidate_frames.get(site.name):
             clear = sum(frame.informative for frame in self._frames)
-            not_seen = glimpses.not_seen(site, clear, len(self._frames), stretch_of(site.name, self._frames))
-            for hunch in glimpses.kept:
+            not_seen = candidates.not_seen(site, clear, len(self._frames), stretch_of(site.name, self._frames))
+            for hunch in candidates.kept:
                 self._keep(hunch.picture)
         visits = self._visits[site.name]
         return SiteResult(

@@ -10,7 +10,8 @@ from evm_adapters.dicom.marks import read_marks_report
 from evm_adapters.dicom.objects import dicom_files
 from evm_adapters.dicom.report import write_report
 from evm_platform import EvmError
-from evm_platform.pipeline.retarget.results import Glimpse, NotSeen
+from evm_platform.pipeline.retarget.results import CandidateFrame, NotSeen
+from evm_platform.sdk import Basis
 from tests.adapters.dicom.support import frames, index, visit, write_video
 from tests.dicom_checks import assert_valid, items
 
@@ -20,9 +21,11 @@ def test_basis_radius_reason_and_likeliest_frames(tmp_path, host):
     video, out = write_video(tmp_path / "exam.mp4", frames()), tmp_path / "out"
     run = evm_platform.retarget(index(video, host), video, host=host)
     kinds = [("pattern", None), ("look", 12.5), ("surroundings", 30)]
-    visits = [visit().model_copy(update={"basis": basis, "radius": radius}) for basis, radius in kinds]
+    visits = [visit().model_copy(update={"basis": Basis(basis), "radius": radius}) for basis, radius in kinds]
     hunch = {"time": 0, "x": 5, "y": 5, "confidence": 0.1, "radius": None, "basis": "look", "view_frame": None}
-    not_seen = NotSeen(reason="Too faint a likeness.", likeliest=[Glimpse(frame=each, **hunch) for each in (20, 4)])
+    not_seen = NotSeen(
+        reason="Too faint a likeness.", likeliest=[CandidateFrame(frame=each, **hunch) for each in (20, 4)]
+    )
     ulcer, fold = run.result.sites
     sites = [ulcer.model_copy(update={"visits": visits}), fold.model_copy(update={"visits": [], "not_seen": not_seen})]
     write_report(replace(run, result=run.result.model_copy(update={"sites": sites})), out)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from evm_platform.pipeline.retarget.reporter import Reporter
-from evm_platform.pipeline.retarget.results import Glimpse, NotSeen
+from evm_platform.pipeline.retarget.results import CandidateFrame, NotSeen, Visit
 from evm_platform.registry.plugin import create
 
 
@@ -27,15 +27,17 @@ def with_first_site(run, **changes):
 def visited(run):
     """Gives the run with one visit of its first site for each set of changes to the best one."""
     best = max(run.result.sites[0].visits, key=lambda visit: visit.merit)
-    return lambda *changes: with_first_site(run, visits=[best.model_copy(update=each) for each in changes])
+    return lambda *changes: with_first_site(
+        run, visits=[Visit.model_validate(best.model_dump() | each) for each in changes]
+    )
 
 
 @pytest.fixture
 def missed(run):
-    """The run, had its first site only been glimpsed, in two frames."""
+    """The run, had its first site not been seen, with two candidate frames."""
     hunch = {"x": 250, "y": 150, "confidence": 0.2, "radius": None, "basis": "look", "view_frame": None}
     frames = [site.visits[0].best_frame for site in run.result.sites]
-    likeliest = [Glimpse(frame=frame, time=(frame - 1) / 25, **hunch) for frame in frames]
+    likeliest = [CandidateFrame(frame=frame, time=(frame - 1) / 25, **hunch) for frame in frames]
     return with_first_site(run, visits=[], not_seen=NotSeen(reason="Too faint a likeness.", likeliest=likeliest))
 
 

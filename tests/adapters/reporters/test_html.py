@@ -109,7 +109,7 @@ def test_not_seen_gives_its_reason_and_the_likeliest_frames_without_a_ring(misse
     card = opened(missed).locator("#site-1")
     assert "Too faint a likeness." in card.inner_text() and "does not mean that a lesion has gone" in card.inner_text()
     captions = card.locator(".likeliest figcaption").all_inner_texts()
-    frames = [glimpse.frame for glimpse in missed.result.sites[0].not_seen.likeliest]
+    frames = [each.frame for each in missed.result.sites[0].not_seen.likeliest]
     assert [caption.split(",")[0] for caption in captions] == [f"frame {frame}" for frame in frames]
     assert card.locator(".likeliest .marker").count() == 0
 

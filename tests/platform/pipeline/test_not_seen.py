@@ -8,7 +8,7 @@ import evm_platform
 from evm_adapters.phantom import Phantom
 from evm_platform.baseline.sites import Site
 from evm_platform.examination.frames import Moment
-from evm_platform.pipeline.retarget.glimpses import Glimpses
+from evm_platform.pipeline.retarget.candidate_frames import CandidateFrames
 from evm_platform.sdk import Picture, Sighting
 
 pytestmark = pytest.mark.slow
@@ -69,11 +69,11 @@ def test_another_place_gives_likeliest_frames_with_their_pictures_but_no_visit(l
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_likeliest_frames_begin_with_the_best_and_lie_seconds_apart(seed):
-    confidences, glimpses = np.random.default_rng(seed).uniform(0, 0.5, 200), Glimpses()
+    confidences, candidates = np.random.default_rng(seed).uniform(0, 0.5, 200), CandidateFrames()
     for index, confidence in enumerate(confidences):
         picture = Picture.from_array(np.zeros((2, 2), np.uint8), moment=Moment(index + 1, index / 25))
-        glimpses.add(Sighting("a", (0, 0), confidence, hunch=True), picture)
-    likeliest = glimpses.not_seen(Site(name="a", tracking_uid="1.2", marks=[]), 200, 200, None).likeliest
+        candidates.add(Sighting("a", (0, 0), confidence, hunch=True), picture)
+    likeliest = candidates.not_seen(Site(name="a", tracking_uid="1.2", marks=[]), 200, 200, None).likeliest
     assert len(likeliest) == 3
     assert likeliest[0].frame == confidences.argmax() + 1
     assert np.diff(sorted(each.time for each in likeliest)).min() >= 1 - 1e-9

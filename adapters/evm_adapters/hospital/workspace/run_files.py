@@ -9,10 +9,13 @@ from pydantic import TypeAdapter
 from evm_platform.base.archive import read_archive, write_archive
 from evm_platform.base.files import flush
 from evm_platform.base.records import Record
+from evm_platform.baseline.file import read_baseline
 from evm_platform.baseline.key_frames import KeyFrame
+from evm_platform.baseline.model import Baseline
 from evm_platform.examination.frames import Moment
 from evm_platform.examination.picture import Placement
 from evm_platform.pipeline.retarget.results import FrameResult, Run
+from evm_platform.registry.host import Host
 
 KIND, FORMAT = "run", 1
 BASELINE = "baseline.evm"
@@ -34,6 +37,11 @@ def write_run(run: Run, folder: Path) -> None:
     places = _BestFrames(places=[(frame.moment, frame.placement) for frame in run.best_frames.values()])
     write_archive(folder / "best-frames.zip", KIND, FORMAT, places, {}, blobs)
     flush(*folder.iterdir(), folder, *folder.parents[:2])
+
+
+def read_run_baseline(folder: Path, host: Host) -> Baseline:
+    """It is only shown, so it is never fitted again, and its file stays as the run left it."""
+    return read_baseline(Baseline, folder / BASELINE, host).contents
 
 
 def frames_as_json(frames: list[FrameResult]) -> str:

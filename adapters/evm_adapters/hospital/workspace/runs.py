@@ -11,7 +11,7 @@ from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.expired import expired_examination
 from evm_adapters.hospital.workspace.history import Inputs, Sought
 from evm_adapters.hospital.workspace.part import Part
-from evm_adapters.hospital.workspace.run_files import BASELINE, read_best_frames, read_frames, write_run
+from evm_adapters.hospital.workspace.run_files import read_best_frames, read_frames, read_run_baseline, write_run
 from evm_platform.base.errors import EvmError
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import Baseline
@@ -129,7 +129,7 @@ class Runs(Part):
         whole = expired_examination(info) if own.expired and not own.held else examinations.open(own.id)
         examination = Examination(whole.clips[: len(info.clips)], whole.location)
         examination.info = info
-        baseline = _baseline_citing(citable, Baseline.load(stored.folder / BASELINE, self._workspace.host))
+        baseline = _baseline_citing(citable, read_run_baseline(stored.folder, self._workspace.host))
         baseline = _dated(self.earlier_dates(stored), baseline)
         patient_id = own.identity.patient and own.identity.patient.id
         facts = {"patient_id": patient_id, "examination": info, "baseline": baseline.reported.examination}
@@ -143,7 +143,7 @@ class Runs(Part):
         return {each.location: each.date for each in earlier if each}
 
     def best_frames(self, stored: StoredRun) -> dict[int, KeyFrame]:
-        """The field of each visit's best frame, and of each glimpse, by frame number."""
+        """The field of each visit's best frame, and of each candidate frame, by frame number."""
         verdicts = self._workspace.verdicts
         decided = {each.moment.number: verdicts.picture(each) for each in verdicts.get(stored.examination)}
         return decided | read_best_frames(stored.folder)

@@ -13,8 +13,10 @@ from fastapi.requests import HTTPConnection
 from pydantic import ConfigDict, Field
 
 from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.baselines import file_version
 from evm_adapters.hospital.workspace.examinations import StoredExamination
 from evm_adapters.hospital.workspace.patients import StoredPatient
+from evm_adapters.hospital.workspace.run_files import read_run_baseline
 from evm_adapters.hospital.workspace.worker import Worker
 from evm_adapters.hospital.workstation.access import SignedIn
 from evm_adapters.hospital.workstation.atlas import AtlasSearch
@@ -36,23 +38,25 @@ class Station:
         self.live: LiveSession | None = None
         self._jobs, self._switching, self._loading = ExitStack(), Lock(), Lock()
         self._reads: dict[tuple[str, str, int | None], float] = {}
+        self._run_baselines = lru_cache(2)(lambda folder: read_run_baseline(folder, workspace.host))
         # The second argument of each only tells a newer version from the cached one.
-        self._baselines = lru_cache(3)(lambda path, _: Baseline.load(path, workspace.host))
+        self._baselines = lru_cache(3)(lambda number, _: workspace.baselines.load(number))
         self._marked = lru_cache(64)(lambda number, _: _marked_frames(self.baseline(number)))
         self._readers = lru_cache(2)(lambda number, _: FrameReader(workspace.examinations.open(number)))
 
     def baseline(self, examination: int) -> Baseline:
         if not self.workspace.examinations.get(examination).indexed:
             raise EvmError(f"Examination {examination} has not been indexed yet. Wait until it is.")
-        return self.baseline_at(self.workspace.baselines.path(examination))
-
-    def baseline_at(self, path: Path) -> Baseline:
         with self._loading:
-            return self._baselines(path, _version(path))
+            return self._baselines(examination, file_version(self.workspace.baselines.path(examination)))
+
+    def run_baseline(self, folder: Path) -> Baseline:
+        with self._loading:
+            return self._run_baselines(folder)
 
     def marked_frames(self, examination: int) -> dict[int, KeyFrame]:
         """These are small, so a patient's screen does not load each baseline again for each site."""
-        return self._marked(examination, _version(self.workspace.baselines.path(examination)))
+        return self._marked(examination, file_version(self.workspace.baselines.path(examination)))
 
     def reader(self, examination: int) -> FrameReader:
         self.check_not_live(examination)
@@ -64,7 +68,7 @@ class Station:
 
     def forget(self) -> None:
         """After a correction, so that no removed picture stays in memory or keeps its file open."""
-        for cache in (self._baselines, self._marked, self._readers):
+        for cache in (self._baselines, self._run_baselines, self._marked, self._readers):
             cache.cache_clear()
 
     def note_read(self, by: str, examination: int | None, action: str = "") -> None:
@@ -104,11 +108,6 @@ class Station:
         if self.live:
             self.end_live(self.live.examination, "workstation")
         self._jobs.close()
-
-
-def _version(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_mtime_ns
 
 
 def _marked_frames(baseline: Baseline) -> dict[int, KeyFrame]:

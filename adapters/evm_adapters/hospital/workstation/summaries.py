@@ -100,5 +100,5 @@ def _outcome(run: StoredRun) -> dict[str, Any]:
         "seen": sum(result.confirmed for result in results),
         "unconfirmed": Counter(result.title for result in results if not result.confirmed),
         "undecided": sum(accepted is None for _, accepted in decisions),
-        "verdicts": digest(decisions, [len(site.visits) for site in sites]),
+        "verdicts": digest(decisions, [[(visit.x, visit.y) for visit in site.visits] for site in sites]),
     }

@@ -12,7 +12,7 @@ from evm_platform.baseline.model import NO_SEGMENT, Baseline
 from evm_platform.baseline.past import PastExamination
 from evm_platform.baseline.sites import Spot
 from evm_platform.examination.picture import SIDE, Point
-from evm_platform.pipeline.retarget.results import Glimpse, Run, SiteResult, Visit
+from evm_platform.pipeline.retarget.results import CandidateFrame, Run, SiteResult, Visit
 
 VISITS_SHOWN = 7
 SEGMENT_FRAMES = 6
@@ -141,7 +141,7 @@ def _best_shot(run: Run, visit: Visit) -> Shot:
     return Shot(frame, _point(visit), Ring.placed(visit.radius, visit.basis, frame.placement, SIDE))
 
 
-def _point(found: Visit | Glimpse) -> Point | None:
+def _point(found: Visit | CandidateFrame) -> Point | None:
     return None if found.x is None or found.y is None else (found.x, found.y)
 
 

@@ -35,7 +35,7 @@ def _found(site: SiteResult, verdict: verdicts.Verdict, run: Run) -> Iterator[st
 def _not_seen(site: SiteResult, run: Run) -> Iterator[str]:
     yield f"{site.name}: not seen. {site.why_not_seen}"
     if site.likeliest:
-        yield f"  Likeliest: {'; '.join(_when(glimpse.frame, run) for glimpse in site.likeliest)}"
+        yield f"  Likeliest: {'; '.join(_when(each.frame, run) for each in site.likeliest)}"
 
 
 def _when(frame: int, run: Run) -> str:

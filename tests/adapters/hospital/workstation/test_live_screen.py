@@ -57,7 +57,7 @@ SMALLEST_TYPE = 20
 @pytest.fixture
 def found(monkeypatch):
     """What analysis finds in every frame from now on, since these tests are about how it is shown."""
-    script = SimpleNamespace(sightings=(Sighting("site-1", (250, 100), 0.9),), guidance=None, steps=0)
+    script = SimpleNamespace(sightings=(Sighting("site-1", (250, 100), 0.9, basis="pattern"),), guidance=None, steps=0)
 
     def step(_, picture):
         script.steps += 1
@@ -138,7 +138,7 @@ def test_a_frozen_or_late_picture_has_no_markers_and_the_report_states_the_gap(
 ):
     def show_only_unseen():
         """Analysis finds the second site, but only while no ring can be drawn."""
-        before, found.sightings = found.sightings, (Sighting("site-2", (250, 100), 0.9),)
+        before, found.sightings = found.sightings, (Sighting("site-2", (250, 100), 0.9, basis="pattern"),)
         later = found.steps + 3
         wait_for(lambda: found.steps > later)
         found.sightings = before
@@ -194,7 +194,7 @@ def test_markers_outlive_a_failed_write_and_what_was_written_opens(
         disk.full = True
         expect(page.locator(".warnings")).to_contain_text("NOT RECORDING: No space left on device")
         expect(page.locator(".rec")).to_have_text("Not recording")
-        found.sightings = (Sighting("site-2", (250, 100), 0.9),)
+        found.sightings = (Sighting("site-2", (250, 100), 0.9, basis="pattern"),)
         expect(page.locator(".viewer .marker")).to_contain_text("site-2")
         press_until(page, "m", "Nothing is being recorded")
         end(page)
@@ -243,7 +243,7 @@ def test_all_sites_are_not_called_seen_while_one_is_not_looked_for(
 
 
 def test_a_scene_that_nothing_verified_is_not_shown_as_found(workspace, earlier, endoscope, tissue, found):
-    found.sightings = (Sighting("site-1", None, 0.9, basis="look"), Sighting("site-2", None, 0.8))
+    found.sightings = (Sighting("site-1", None, 0.9, basis="look"), Sighting("site-2", None, 0.8, basis="pattern"))
     with live(workspace) as page:
         endoscope.plug_in(tissue)
         expect(page.locator(".viewer .scene")).to_have_text(
@@ -332,7 +332,8 @@ def test_twelve_sites_can_be_read_and_each_state_of_guidance_is_said(
         drawn = page.locator(".viewer .label, .viewer .stage")
         for placed in ([(390, 5), (385, 20)], [(200 + 30 * (at % 4), 110 + 30 * (at // 4)) for at in range(11)]):
             found.sightings = tuple(
-                Sighting(name, point, 0.9, radius=6) for name, point in zip(NAMES, placed, strict=False)
+                Sighting(name, point, 0.9, radius=6, basis="pattern")
+                for name, point in zip(NAMES, placed, strict=False)
             )
             wait_for(lambda: are_legible(len(found.sightings), *drawn.evaluate_all(BOXES)))
         expect(page.get_by_text("11 of 12 seen")).to_be_visible()

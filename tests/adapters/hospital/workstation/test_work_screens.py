@@ -51,6 +51,13 @@ def names(workspace, number):
     return [mark.site for mark in workspace.marks.get(number)]
 
 
+def choose_with_a_point(page, choose):
+    choose.click()
+    page.locator(".pointing .editable").click(position={"x": 200, "y": 300})
+    button(page, "Save the point").click()
+    expect(page.locator(".pointing")).to_have_count(0)
+
+
 def ring_style(marker):
     return marker.evaluate("each => getComputedStyle(each, '::before').borderTopStyle")
 
@@ -191,13 +198,13 @@ def test_a_site_that_was_not_seen_gives_its_reason_and_a_reviewer_can_find_it(
 
         expect(unseen).to_contain_text("does not mean that it is gone")
         choose = unseen.locator(".glimpse", has_text="c.png").get_by_role("button", name="This is the site")
-        expect(unseen).to_contain_text("Later examinations are led to the ring that you choose")
+        expect(unseen).to_contain_text("If you choose one, you then click the site in it")
         page.set_viewport_size({"width": 1400, "height": 1700})
         assert choose.evaluate("button => button.scrollWidth <= button.clientWidth")
-        choose.click()
+        choose_with_a_point(page, choose)
         unseen.locator(".visit").press("r")
         expect(unseen).to_contain_text("does not mean that it is gone")
-        choose.click()
+        choose_with_a_point(page, choose)
         expect(unseen.locator(".badge")).to_contain_text(verdicts.CHOSEN.title)
         button(page, "Look again").click()
         expect(page.get_by_label("Version").locator("option")).to_have_count(2)

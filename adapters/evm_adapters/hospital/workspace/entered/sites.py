@@ -80,6 +80,13 @@ class Sites(Part):
     def attestations_of_patient(self, patient: int) -> list[Attestation]:
         return self._attestations("examinations.patient = ?", patient)
 
+    def with_a_point(self, patient: int) -> set[str]:
+        """The UIDs of the sites that someone has placed at a point, and of those joined to one. Others are scenes."""
+        placed = {each.uid for each in self.attestations_of_patient(patient) if each.x is not None}
+        sites = self.all(patient)
+        numbers = {site.id for site in sites if site.uid in placed}
+        return {site.uid for site in sites if (site.joined_to or site.id) in numbers}
+
     def create(self, patient: int, uid: str, name: str) -> int:
         """A name that is taken gets a number."""
         return self._database.insert("sites", patient=patient, uid=uid, name=self.free_name(patient, name))

@@ -9,8 +9,8 @@ from evm_platform.base.records import Record
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.frames import Moment
-from evm_platform.examination.picture import Placement
-from evm_platform.pipeline.retarget.results import Glimpse, Result, SiteResult, Visit
+from evm_platform.examination.picture import Placement, Point
+from evm_platform.pipeline.retarget.results import CandidateFrame, Result, SiteResult, Visit
 from evm_platform.stages.basis import Basis
 
 _SELECT = """
@@ -65,29 +65,41 @@ class Verdicts(Part):
         return result.model_copy(update={"sites": sites})
 
     def decide(
-        self, examination: int, uid: str, frame: int, accepted: bool | None, by: str, reviewer: str = ""
+        self,
+        examination: int,
+        uid: str,
+        frame: int,
+        accepted: bool | None,
+        by: str,
+        reviewer: str = "",
+        point: Point | None = None,
     ) -> None:
         """Accept or reject the visit whose best frame this is; None takes the verdict back.
 
-        One of the likeliest frames of a site that was not seen becomes a visit in the same way. Nobody else proposed
-        that visit, so rejecting it takes it back, and the site has its reason and its other frames again.
-        `reviewer` is the name that reports show.
+        One of the likeliest frames of a site that was not seen becomes a visit in the same way, at the `point` that
+        the reviewer gives in its picture. A further point moves it. Nobody else proposed that visit, so rejecting it
+        takes it back, and the site has its reason and its other frames again. `reviewer` is the name that reports show.
         """
+        if point and not accepted:
+            raise EvmError("A point goes only with a frame that is accepted. Accept it, or give no point.")
         with self._database.transaction():
             verdicts = self.get(examination)
             given = [each for each in verdicts if uid in (each.uid, each.own_uid) and each.visit.best_frame == frame]
             own = [each for each in given if each.own_uid == uid]
+            placed: dict[str, float] = {}
             if not given and accepted is not None:
-                self._add(examination, uid, frame, {"accepted": accepted, "reviewer": reviewer}, by)
+                placed = self._add(examination, uid, frame, {"accepted": accepted, "reviewer": reviewer}, point, by)
             for verdict in own or given:
                 if accepted is None or (verdict.visit.chosen and not accepted):
                     self._database.rows("DELETE FROM verdicts WHERE id = ?", verdict.id)
+                elif point:
+                    placed = self._move(verdict, point, by, reviewer)
                 elif accepted != verdict.visit.accepted:
                     self._database.rows(
                         "UPDATE verdicts SET accepted = ?, actor = ?, reviewer = ? WHERE id = ?",
                         *(accepted, by, reviewer, verdict.id),
                     )
-            self._audit.record(by, "reviewed", examination, site=uid, frame=frame, accepted=accepted)
+            self._audit.record(by, "reviewed", examination, site=uid, frame=frame, accepted=accepted, **placed)
             self._jobs.request(examination, "report")
             self._jobs.request(examination, "mark")
 
@@ -108,7 +120,10 @@ class Verdicts(Part):
             reviewer=visit.reviewer,
         )
 
-    def _add(self, examination: int, uid: str, frame: int, decision: dict[str, object], by: str) -> None:
+    def _add(
+        self, examination: int, uid: str, frame: int, decision: dict[str, object], point: Point | None, by: str
+    ) -> dict[str, float]:
+        """Gives the reviewer's x and y, if any."""
         run = self._workspace.runs.get(examination)
         proposed = [
             visit for site in (run.result.sites if run else []) if site.tracking_uid == uid for visit in _offers(site)
@@ -117,10 +132,23 @@ class Verdicts(Part):
         if run is None or visit is None:
             raise EvmError(f"Examination {examination} has no such visit any more. Reload it.")
         if visit.chosen and not decision["accepted"]:
-            return
+            return {}
         site = self._workspace.sites.get(self._workspace.examinations.get(examination).patient, uid)
+        if visit.chosen and point is None and uid in self._workspace.sites.with_a_point(site.patient):
+            raise EvmError("This site is a point, so choosing a frame is not enough. Click the site in that frame.")
         picture = self._workspace.runs.best_frames(run)[visit.best_frame]
-        self.store(examination, site.id, run.id, visit.model_copy(update=decision), picture, by)
+        placed = _in_frame(point, visit, picture) if point else {}
+        self.store(examination, site.id, run.id, visit.model_copy(update=decision | placed), picture, by)
+        return placed
+
+    def _move(self, verdict: Verdict, point: Point, by: str, reviewer: str) -> dict[str, float]:
+        placed = _in_frame(point, verdict.visit, self.picture(verdict))
+        seen = _Seen(visit=verdict.visit.model_copy(update=placed), moment=verdict.moment, placement=verdict.placement)
+        self._database.rows(
+            "UPDATE verdicts SET x = ?, y = ?, seen = ?, actor = ?, reviewer = ? WHERE id = ?",
+            *(placed["x"], placed["y"], seen.model_dump_json(), by, reviewer, verdict.id),
+        )
+        return placed
 
     def _verdict(self, examination: int, row: sqlite3.Row) -> Verdict:
         seen = _Seen.model_validate_json(row["seen"])
@@ -136,12 +164,22 @@ def _offers(site: SiteResult) -> list[Visit]:
     return site.visits + [_as_visit(each) for each in (site.not_seen.likeliest if site.not_seen else [])]
 
 
-def _as_visit(glimpse: Glimpse) -> Visit:
-    """It has no sighting: it rests on the reviewer's eye. No pattern confirms it, and no radius is known to hold it."""
-    frames = dict.fromkeys(("first_frame", "last_frame", "best_frame"), glimpse.frame)
-    times = dict.fromkeys(("start_time", "end_time"), glimpse.time)
-    by_eye = {"sightings": 0, "basis": Basis.LOOK, "radius": None}
-    return Visit.model_validate(glimpse.model_dump(exclude={"frame", "time"}) | frames | times | by_eye)
+def _as_visit(candidate: CandidateFrame) -> Visit:
+    """It rests on the reviewer's eye, so it has no sighting, no radius, and not the software's point."""
+    frames = dict.fromkeys(("first_frame", "last_frame", "best_frame"), candidate.frame)
+    times = dict.fromkeys(("start_time", "end_time"), candidate.time)
+    by_eye = {"sightings": 0, "basis": Basis.LOOK, "radius": None, "x": None, "y": None}
+    return Visit.model_validate(candidate.model_dump(exclude={"frame", "time"}) | frames | times | by_eye)
+
+
+def _in_frame(point: Point, visit: Visit, picture: KeyFrame) -> dict[str, float]:
+    """A reviewer's point in the picture, as the visit's x and y."""
+    if not visit.chosen:
+        raise EvmError("The software placed this visit. If its ring is beside the site, reject it and mark the site.")
+    if not picture.picture().contains(point):
+        raise EvmError("That point is outside the field. Click on the tissue.")
+    x, y = picture.placement.to_frame(point)
+    return {"x": round(x, 1), "y": round(y, 1)}
 
 
 def _in_run(verdict: Verdict, run: int) -> Visit:

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Response
+from pydantic import FiniteFloat
 
-from evm_adapters.hospital.workspace.run_files import BASELINE
 from evm_adapters.hospital.workspace.runs import StoredRun
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, READER, SignedIn, allow
 from evm_adapters.hospital.workstation.pictures import PictureResponse, field_response, site_response
@@ -13,7 +13,7 @@ from evm_adapters.hospital.workstation.station import By, Here, Opened, Station
 from evm_adapters.reporters.common import verdicts
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import ExaminationInfo
-from evm_platform.pipeline.retarget.results import Glimpse, SiteResult, Visit
+from evm_platform.pipeline.retarget.results import CandidateFrame, SiteResult, Visit
 
 router = APIRouter(prefix="/examinations/{examination}")
 
@@ -45,6 +45,7 @@ def versions(stored: Opened, station: Here) -> list[dict[str, Any]]:
 @allow(READER)
 def sites(stored: Opened, run: Version, station: Here) -> list[dict[str, Any]]:
     info = station.workspace.examinations.as_people_know_it(stored, run.result.examination)
+    with_point = station.workspace.sites.with_a_point(stored.patient)
     return [
         {
             "name": site.name,
@@ -54,6 +55,7 @@ def sites(stored: Opened, run: Version, station: Here) -> list[dict[str, Any]]:
                 visit.model_dump() | _file(info, visit.best_frame) | {"result": verdicts.of_visit(visit)._asdict()}
                 for visit in site.visits
             ],
+            "has_point": site.tracking_uid in with_point,
             "reason": site.not_seen and site.not_seen.reason,
             "likeliest": [each.model_dump() | _file(info, each.frame) for each in _likeliest(site)],
         }
@@ -65,19 +67,19 @@ def sites(stored: Opened, run: Version, station: Here) -> list[dict[str, Any]]:
 @allow(READER)
 def earlier_view(run: Version, uid: str, station: Here, view: int | None = None) -> PictureResponse:
     """From the baseline as it was for the run, whatever has been marked since."""
-    return site_response(station.baseline_at(run.folder / BASELINE), _site(run, uid).name, view)
+    return site_response(station.run_baseline(run.folder), _site(run, uid).name, view)
 
 
 @router.get("/runs/{run}/sites/{uid}/now/{frame}")
 @allow(READER)
 def current_view(run: Version, uid: str, frame: int, station: Here) -> PictureResponse:
     site = _site(run, uid)
-    places: dict[int, Visit | Glimpse] = {each.frame: each for each in _likeliest(site)}
+    places: dict[int, Visit | CandidateFrame] = {each.frame: each for each in _likeliest(site)}
     if (place := (places | {each.best_frame: each for each in site.visits}).get(frame)) is None:
         raise EvmError("There is no such visit any more. Reload the page.")
     point = None if place.x is None or place.y is None else (place.x, place.y)
-    kind = place.basis if isinstance(place, Visit) else "hunch"
-    return field_response(station.workspace.runs.best_frames(run)[frame], point, place.radius, kind)
+    picture = station.workspace.runs.best_frames(run)[frame]
+    return field_response(picture, point, place.radius, place.basis if isinstance(place, Visit) else "hunch")
 
 
 @router.put("/sites/{uid}/visits/{frame}")
@@ -89,9 +91,11 @@ def decide(
     station: Here,
     by: By,
     person: SignedIn,
-    accepted: Annotated[bool | None, Body(embed=True)] = None,
+    accepted: Annotated[bool | None, Body()] = None,
+    point: Annotated[tuple[FiniteFloat, FiniteFloat] | None, Body()] = None,
 ) -> None:
-    station.workspace.verdicts.decide(stored.id, uid, frame, accepted, by, person.name if person else "")
+    """`point` goes with one of the likeliest frames, and is in pixels of the picture that `current_view` gives."""
+    station.workspace.verdicts.decide(stored.id, uid, frame, accepted, by, person.name if person else "", point)
 
 
 @router.get("/runs/{run}/report.html")
@@ -112,7 +116,7 @@ def _result(site: SiteResult, run: StoredRun) -> verdicts.Verdict:
     return verdicts.of_result(site, looked_for=site.tracking_uid in run.inputs.looked_for)
 
 
-def _likeliest(site: SiteResult) -> list[Glimpse]:
+def _likeliest(site: SiteResult) -> list[CandidateFrame]:
     return site.not_seen.likeliest if site.not_seen else []
 
 

@@ -106,7 +106,7 @@ export function picture(path, description, onShown = () => {}) {
 export const earlierCaption = (frame) =>
   [frame.date && date(frame.date), frame.file ?? `frame ${frame.number}`].filter(Boolean).join(", ");
 
-function figure(path, caption) {
+export function figure(path, caption) {
   const words = h("figcaption", caption);
   const onShown = (frame) => "date" in frame && (words.textContent = `${caption}: ${earlierCaption(frame)}`);
   return h("figure", picture(path, caption, onShown), words);

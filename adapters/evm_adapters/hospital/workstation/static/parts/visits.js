@@ -3,6 +3,7 @@
 import { put } from "../api.js";
 import { badge, h, keeping, setChildren } from "../dom.js";
 import { clock, counted, percent } from "../words.js";
+import { askForPoint } from "./pointing.js";
 import { pairOfFigures } from "./stage.js";
 
 /** Cards outlast a change, so that their pictures and the focus stay. `onDecided` fetches the sites again. */
@@ -11,17 +12,17 @@ export function visitList(path, onDecided) {
   let deciding = Promise.resolve();
 
   /** In turn, so that quick keys end in the order in which they were pressed. */
-  function decide(site, frame, accepted) {
-    const turn = deciding.then(() => put(`${path}/sites/${site.tracking_uid}/visits/${frame}`, { accepted }));
+  function decide(site, frame, accepted, point) {
+    const turn = deciding.then(() => put(`${path}/sites/${site.tracking_uid}/visits/${frame}`, { accepted, point }));
     deciding = turn.catch(() => {});
     return turn.finally(onDecided);
   }
   function show(run, sites, editable) {
     const sections = sites.map((site) => {
       const address = `${path}/runs/${run}/sites/${site.tracking_uid}`;
-      const verdict = (frame) => editable && ((accepted) => decide(site, frame, accepted));
+      const verdict = (frame) => editable && ((accepted, point) => decide(site, frame, accepted, point));
       const visits = site.visits.map((visit) => {
-        const card = kept(`${address} ${visit.best_frame} ${editable}`, () =>
+        const card = kept(`${address} ${visit.best_frame} ${visit.x} ${visit.y} ${editable}`, () =>
           visitCard(address, site, visit, verdict(visit.best_frame)),
         );
         card.show(visit);
@@ -47,9 +48,14 @@ function tally({ visits }) {
   return [passes && counted(passes, "visit"), stills && `In ${counted(stills, "still")}`].filter(Boolean).join(" · ");
 }
 
-function pictures(address, place, frame) {
+function pair(address, place, frame) {
   const then = `${address}/then${place.view_frame ? `?view=${place.view_frame}` : ""}`;
-  return pairOfFigures(then, frame && `${address}/now/${frame}`, `Now, ${place.file ?? `frame ${frame}`}`);
+  return { then, now: frame && `${address}/now/${frame}`, caption: `Now, ${place.file ?? `frame ${frame}`}` };
+}
+
+function pictures(address, place, frame) {
+  const { then, now, caption } = pair(address, place, frame);
+  return pairOfFigures(then, now, caption);
 }
 
 function visitCard(address, site, visit, decide) {
@@ -60,6 +66,8 @@ function visitCard(address, site, visit, decide) {
   const span = `${clock(visit.start_time)} to ${clock(visit.end_time)}`;
   const found = visit.sightings > 0;
   accept.hidden = reject.hidden = !found;
+  const movePoint = () => askForPoint(site.name, pair(address, visit, visit.best_frame), (point) => decide(true, point));
+  const move = !found && site.has_point && h("button", { disabled: !decide, onclick: movePoint }, "Move the point");
   const facts = h(
     "div",
     h("strong", visit.file ?? (found ? span : clock(visit.start_time))),
@@ -73,7 +81,7 @@ function visitCard(address, site, visit, decide) {
     ".card.visit",
     { tabindex: 0, role: "group", "aria-label": `Visit to ${site.name}` },
     pictures(address, visit, visit.best_frame),
-    h(".verdict", facts, accept, reject, decidedBy, takeBack),
+    h(".verdict", facts, accept, reject, move, decidedBy, takeBack),
   );
   function show({ accepted, reviewer }) {
     decidedBy.textContent = reviewer && `By ${reviewer}`;
@@ -88,12 +96,14 @@ function notSeen(address, site, verdict) {
   const glimpse = (each) => {
     const choose = verdict(each.frame);
     const [, now] = pictures(address, each, each.frame);
-    return h(".glimpse", now, choose && h("button", { onclick: () => choose(true) }, "This is the site"));
+    const pick = () => askForPoint(site.name, pair(address, each, each.frame), (point) => choose(true, point));
+    const onclick = site.has_point ? pick : () => choose(true);
+    return h(".glimpse", now, choose && h("button", { onclick }, "This is the site"));
   };
   const [then] = pictures(address, site.likeliest[0] ?? {}, site.likeliest[0]?.frame);
   const advice =
-    "These frames came closest. None of them is a finding unless you say so. " +
-    "Later examinations are led to the ring that you choose: if it is beside the site, use Mark instead.";
+    "These frames came closest. None of them is a finding unless you say so." +
+    (site.has_point ? " If you choose one, you then click the site in it." : "");
   return h(
     ".card.not-seen",
     h("p", h("strong", "The software did not recognise this site. That does not mean that it is gone. "), site.reason),

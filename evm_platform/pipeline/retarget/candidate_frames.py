@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from evm_platform.baseline.sites import Site
 from evm_platform.examination.picture import Picture
-from evm_platform.pipeline.retarget.results import Glimpse, NotSeen, Stretch, stored_values
+from evm_platform.pipeline.retarget.results import CandidateFrame, NotSeen, Stretch, stored_values
 from evm_platform.stages.basis import Basis
 from evm_platform.stages.sightings import Sighting
 
 KEPT = 3
 APART = 1.0
-"""Seconds between two glimpses in one video, so that they are not three of one moment."""
+"""Seconds between two candidate frames in one video, so that they are not three of one moment."""
 WORTH_A_WORD = 0.1
 """A hunch with less confidence than this is no reason to say that something like the site appeared."""
 FEW_CLEAR = 0.25
@@ -27,7 +27,7 @@ class Hunch(NamedTuple):
     picture: Picture
 
 
-class Glimpses:
+class CandidateFrames:
     """The strongest hunches of one site."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Glimpses:
             reason += f" {ON_THE_ROUTE[stretch]}"
         if site.findability and site.findability.grade == "poor":
             reason += " It was already hard to find in the examination in which it was marked."
-        return NotSeen(reason=reason, stretch=stretch, likeliest=[_glimpse(*each) for each in self.kept])
+        return NotSeen(reason=reason, stretch=stretch, likeliest=[_candidate_frame(*each) for each in self.kept])
 
     def _reason(self, clear_frames: int, frames: int, stretch: Stretch | None) -> str:
         best = self.kept[0].sighting if self.kept else None
@@ -69,5 +69,5 @@ def _same_moment(first: Picture, second: Picture) -> bool:
     return not (one.still or other.still) and abs(one.time - other.time) < APART
 
 
-def _glimpse(sighting: Sighting, picture: Picture) -> Glimpse:
-    return Glimpse(frame=picture.moment.number, time=picture.moment.time, **stored_values(sighting))
+def _candidate_frame(sighting: Sighting, picture: Picture) -> CandidateFrame:
+    return CandidateFrame(frame=picture.moment.number, time=picture.moment.time, **stored_values(sighting))
