@@ -11,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/evm demo -o demo
 
 test: .venv/installed-dev $(OHIF)/node_modules $(PROVIDER)/node_modules
-	$(BIN)/pytest -ra --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -ra --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 quick: .venv/installed-dev
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m "not slow"

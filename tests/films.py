@@ -38,7 +38,8 @@ def write_film(target, numbers=range(1, 41), codec="libx264", size=SIZE, *, stam
         options = {"g": "12", "bf": "2", "sc_threshold": "1000000000" if codec.startswith("mpeg") else "0"}
         options = {} if codec == "mjpeg" else options
         stream = container.add_stream(codec, 25, options | settings.get("options", {}))
-        stream.width, stream.height, stream.pix_fmt = *size, settings.get("pix_fmt", "yuv420p")
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = *size, settings.get("pix_fmt", "yuv420p")
         stream.codec_context.thread_count = 1
         if "aspect" in settings:
             stream.codec_context.sample_aspect_ratio = settings["aspect"]

@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import pydicom
 import pytest
 
@@ -70,7 +70,7 @@ class Orthanc:
         self.http_port, self.port, self.node_port, self.move_port = free_ports(4)
         self.url = f"dicom://ORTHANC@127.0.0.1:{self.port}"
         self.web_url = f"http://127.0.0.1:{self.http_port}/dicom-web"
-        self.http = httpx.Client(base_url=f"http://127.0.0.1:{self.http_port}", trust_env=False, timeout=120)
+        self.http = httpx2.Client(base_url=f"http://127.0.0.1:{self.http_port}", trust_env=False, timeout=120)
         self.settings = {
             "StorageDirectory": str(folder / "storage"),
             "IndexDirectory": str(folder / "storage"),

@@ -1,7 +1,6 @@
 """Where networks run. That belongs to the machine, so it is a setting of the run and no part of a baseline."""
 
 import os
-import sys
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache, wraps
 from pathlib import Path
@@ -54,8 +53,6 @@ def onnx_session(model: Path | bytes) -> Any:
     options.intra_op_num_threads = wanted.threads
     # Threads that spin between frames would take the core that decodes the video.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    if not isinstance(model, bytes):
-        sys.audit("open", model, "r", os.O_RDONLY)  # Python's hooks do not see what onnxruntime opens.
     session = onnxruntime.InferenceSession(model, options, providers=[wanted.provider])
     # onnxruntime falls back on the processor when a provider's libraries or device are missing.
     if wanted.provider not in session.get_providers():

@@ -22,7 +22,7 @@ SEPARATORS = ",;\t|"
 TITLE_ROWS = 50
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "iso8859-9", "cp1255", "cp1256", "cp874"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "iso8859-9", "cp1256", "cp874"),
     *("cp932", "gb18030", "cp949", "big5hkscs"),
 )
 """Unicode, and what Windows saves in each part of the world. Rarer ones would often win on a few short names."""

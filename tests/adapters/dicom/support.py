@@ -30,8 +30,9 @@ def write_video(path, images, codec="libx264", pixels="yuv420p", aspect=None, fi
         container.metadata["title"] = "Test^Title"
         audio = container.add_stream("aac", 8000) if sound else None
         stream = container.add_stream(codec, 25, options)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = pixels
+        encoder = stream.codec_context
+        encoder.height, encoder.width = images[0].shape[:2]
+        encoder.pix_fmt = pixels
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         for tick, image in enumerate(images, first_tick):

@@ -161,7 +161,8 @@ class Endoscope:
         try:
             with self._path.open("wb", buffering=0) as pipe, av.open(pipe, "w", "yuv4mpegpipe") as container:
                 stream = container.add_stream("wrapped_avframe", 10)
-                stream.height, stream.width, stream.pix_fmt = *self.picture.shape[:2], "yuv420p"
+                encoder = stream.codec_context
+                encoder.height, encoder.width, encoder.pix_fmt = *self.picture.shape[:2], "yuv420p"
                 while not self._closed.wait(0.1):
                     if (picture := self.picture) is not None:
                         gain = 1 if self.frozen else 1 + 0.04 * math.sin(8 * time.monotonic())
