@@ -25,6 +25,7 @@ from evm_platform.pipeline.retarget.reporter import Reporter
 from evm_platform.pipeline.retarget.results import Run
 from evm_platform.registry.models import LocalModel, ModelFile
 from evm_platform.registry.plugin import Configurable, named
+from evm_platform.stages.basis import Basis
 from evm_platform.stages.guidance import Cue, Guidance, Move, Route
 from evm_platform.stages.matchers import Detector, Matcher, PictureMatcher
 from evm_platform.stages.protocols import (
@@ -44,7 +45,7 @@ from evm_platform.stages.protocols import (
     Tracking,
 )
 from evm_platform.stages.regions import Matches, Pairing, PointPairs, Regions
-from evm_platform.stages.sightings import Basis, Candidate, Sighting, View
+from evm_platform.stages.sightings import Candidate, Sighting, View
 from evm_platform.stages.space import Space, State, euclidean
 
 __all__ = [

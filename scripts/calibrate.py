@@ -1,4 +1,4 @@
-"""Fits the weights of `locator.placing` to generated patients, and prints them for plugins/evm_plugins/_tuning.py.
+"""Fits PATTERN_ODDS and PATTERN_RADIUS of plugins/evm_plugins/_evidence.py to generated patients, and prints them.
 
 Every site is carried from its likeliest views into the frames of the later examination. The odds that a point is right
 are a logistic regression on what supports it, and its log radius is a quantile regression.
@@ -20,6 +20,7 @@ from evm_plugins._alignment import placing
 from evm_plugins._alignment.detail import pixels_of
 from evm_plugins._alignment.patches import PatchMatch, most_telling_first, patches_of
 from evm_plugins._alignment.refine import refine
+from evm_plugins._evidence import PatternEvidence
 
 KINDS = [
     {"change": 0.1},
@@ -34,11 +35,11 @@ KINDS = [
 EVERY = 3
 VIEWS = 3
 COVERED = 0.95
-"""More than the nine in ten that a radius promises, since following a point between looks adds to its error."""
+"""More than the nine in ten that a radius promises, since following a point between detections adds to its error."""
 
 
 def samples(patient: Phantom) -> Iterator[tuple[float, ...]]:
-    """Each point's support, its error in the detail image, and whether it is right. A site out of view has no error."""
+    """Each point's evidence, its error in the detail image, and whether it is right. A site out of view has no error."""
     baseline = evm_platform.index(patient.diagnostic, patient.diagnostic.marks)
     locator, views, film = baseline.method.locator, site_views(baseline), patient.surveillance
     truth = {(row.frame, row.site): row for row in film.truth}
@@ -49,18 +50,18 @@ def samples(patient: Phantom) -> Iterator[tuple[float, ...]]:
         patches = patches_of(picture, locator.patches)
         for position in most_telling_first(patches, described)[:VIEWS]:
             view, rough = views[position], PatchMatch(described[position], patches).warp()
-            alignment = rough and refine(view.picture, picture, rough, locator.aligning)
-            if not alignment or placing.same_place(alignment, locator.aligning) < 0.5:
+            alignment = rough and refine(view.picture, picture, rough)
+            if not alignment or placing.same_place(alignment) < 0.5:
                 continue
             for site, point in view.sites.items():
-                there, support = placing.carried(alignment, view, point, picture, locator.aligning)
+                there, evidence = placing.carried(alignment, view, point, picture)
                 if not picture.contains(there):
                     continue
                 if (row := truth.get((number, site))) is None:
-                    yield *support, math.nan, False
+                    yield *evidence, math.nan, False
                 else:
                     error = math.dist(picture.placement.to_frame(there), (row.x, row.y))
-                    yield *support, error / picture.placement.scale_x / pixels_of(picture, 1), error <= row.radius
+                    yield *evidence, error / picture.placement.scale_x / pixels_of(picture, 1), error <= row.radius
 
 
 def main() -> None:
@@ -68,15 +69,15 @@ def main() -> None:
         Phantom(seed=300 + n, frames=300, probes=2, spoilt=0, varied=True, **kind) for n, kind in enumerate(KINDS)
     ]
     table = np.array([row for patient in patients for row in samples(patient)])
-    support, errors, right = table[:, :-2], table[:, -2], table[:, -1]
+    evidence, errors, right = table[:, :-2], table[:, -2], table[:, -1]
     print(f"{len(table)} points, of which {right.mean():.3f} are right")
-    odds = LogisticRegression(C=1).fit(support, right)
+    odds = LogisticRegression(C=1).fit(evidence, right)
     in_view = ~np.isnan(errors)
     log_errors = np.log(np.maximum(errors[in_view], 0.1))
-    radius = QuantileRegressor(quantile=COVERED, alpha=0.001).fit(support[in_view], log_errors)
-    for name, model in (("odds", odds), ("radius", radius)):
-        values = zip(("constant", *placing.Support._fields), np.append(model.intercept_, model.coef_), strict=True)
-        print(f"{name}: Weights({', '.join(f'{field}={value:.2f}' for field, value in values)})")
+    radius = QuantileRegressor(quantile=COVERED, alpha=0.001).fit(evidence[in_view], log_errors)
+    for name, model in (("PATTERN_ODDS", odds), ("PATTERN_RADIUS", radius)):
+        terms = (f"{term}={weight:.2f}" for term, weight in zip(PatternEvidence._fields, model.coef_.flat, strict=True))
+        print(f"{name} = Regression({np.ravel(model.intercept_)[0]:.2f}, PatternEvidence({', '.join(terms)}))")
 
 
 if __name__ == "__main__":

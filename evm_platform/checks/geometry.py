@@ -11,6 +11,7 @@ from evm_platform.checks import samples
 from evm_platform.checks.trial import Trial, require, saved
 from evm_platform.examination.picture import SIDE, Picture, Point
 from evm_platform.registry.plugin import create
+from evm_platform.stages.basis import Basis
 from evm_platform.stages.matchers import Detector, PictureMatcher
 from evm_platform.stages.regions import Pairing, Regions
 from evm_platform.stages.sightings import Sighting, View, checked
@@ -112,7 +113,7 @@ def check_tracker(trial: Trial) -> None:
         """The site is in view up to frame STEPS."""
         tracking, answers = tracker.start(), []
         for step, picture in enumerate(pictures):
-            there = [Sighting(SITE, samples.moved(POINT, step), 1.0)] if step < STEPS else []
+            there = [Sighting(SITE, samples.moved(POINT, step), 1.0, basis=Basis.PATTERN)] if step < STEPS else []
             answers.append(
                 checked(tracking(picture, bool(picture.grey.std() > 1), there.copy), [SITE], picture, tracker)
             )

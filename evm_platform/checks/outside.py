@@ -23,6 +23,7 @@ from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.pipeline.retarget.visits import VisitGatherer
 from evm_platform.reading import read_pictures
 from evm_platform.registry.host import Host
+from evm_platform.stages.basis import Basis
 from evm_platform.stages.method import load_method, read_recipe
 from evm_platform.stages.sightings import Sighting
 from evm_platform.study.protocols import GalleryReporter, StudyReporter
@@ -105,7 +106,10 @@ def _frames() -> list[np.ndarray]:
 
 def _runs(host: Host, folder: Path) -> Iterator[tuple[str, Any]]:
     baseline = api.index(_frames(), MARKS, method="evm", settings={"views.tries": 0}, host=host)
-    seen = Sighting("point", (250.0, 190.0), 0.9), Sighting("scene", None, 0.4)
+    seen = (
+        Sighting("point", (250.0, 190.0), 0.9, basis=Basis.PATTERN),
+        Sighting("scene", None, 0.4, basis=Basis.PATTERN),
+    )
     for title, sightings in ("a run with visits", seen), ("a run in which nothing was seen", ()):
         examination, recorder = open_examination(_frames(), host), VisitGatherer(baseline)
         for picture in read_pictures(examination):

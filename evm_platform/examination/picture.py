@@ -60,6 +60,8 @@ class Picture:
         self.moment = moment or Moment()
         self.placement = placement or Placement()
         self.memo = {} if memo is None else memo
+        self.informative = True
+        """Re-targeting sets it before a tracker or a locator is given the picture."""
 
     @classmethod
     def from_array(

@@ -12,12 +12,11 @@ from evm_platform.baseline.references import Key, References
 from evm_platform.baseline.sites import Spot
 from evm_platform.baseline.views import site_views, spots_by_frame, view_of
 from evm_platform.examination.picture import Picture
+from evm_platform.stages.basis import Basis
 from evm_platform.stages.sightings import Sighting, View, checked
 from evm_platform.stages.space import Space
 
 VIEWS_IN_MEMORY = 64
-SIMILAR_TURN = 45
-OTHER_TURN_HANDICAP = 12
 
 
 def _view(baseline: Baseline, spots: dict[int, dict[str, Spot]], key: Key) -> View:
@@ -59,12 +58,11 @@ class Recogniser:
         segment = int(self.baseline.frames.segment[place.key.frame - 1]) if place else NO_SEGMENT
         return None if segment == NO_SEGMENT else segment
 
-    def sightings(self, picture: Picture, turn: float | None = None) -> list[Sighting]:
-        """With points in the picture. `turn` is that of the last view that fitted: a scope turns slowly."""
+    def sightings(self, picture: Picture) -> list[Sighting]:
+        """With points in the picture."""
         self.shortlisted = set()
         if self.method.recognition.by == "view":
-            keys = [key for key, _ in self._views.candidates(picture)]
-            return self._locate(picture, keys if turn is None else self._favouring(turn, keys))
+            return self._locate(picture, [key for key, _ in self._views.candidates(picture)])
         sites = self._segment_sites.get(self.segment(picture))
         place = self._place(picture)
         if not (place and sites):
@@ -76,15 +74,8 @@ class Recogniser:
         confidence = place.score / 2
         placed = {sighting.site for sighting in located if not sighting.hunch}
         return [each for each in located if not each.hunch] + [
-            Sighting(site, None, confidence, basis="look") for site in sites if site not in placed
+            Sighting(site, None, confidence, basis=Basis.LOOK) for site in sites if site not in placed
         ]
-
-    def _favouring(self, turn: float, keys: list[Key]) -> list[Key]:
-        def rank(position: int) -> int:
-            apart = abs((keys[position].turn - turn + 180) % 360 - 180)
-            return (position + 1) * (1 if apart <= SIMILAR_TURN else OTHER_TURN_HANDICAP)
-
-        return [keys[position] for position in sorted(range(len(keys)), key=rank)]
 
     def _locate(self, picture: Picture, keys: list[Key]) -> list[Sighting]:
         if not keys:

@@ -200,7 +200,7 @@ class Tracking(Protocol):
         """The sightings in the next picture. Decide by frames and their times, never by the clock.
 
         Points and radii are in the picture's pixels, and `picture.moment.time` is in seconds. `look` may be called
-        in an uninformative picture too; its confidences are then lower.
+        in an uninformative picture too.
         """
 
 

@@ -44,7 +44,7 @@ class Sighting:
     point: Point | None
     confidence: float
     view: View | None = None
-    """The view that a locator found it from. The next looks favour views that are turned like it."""
+    """The view that a locator found it from."""
     zoom: float = 1
     """The size of the tissue at the site, as a multiple of that in the view, in its most shrunken direction."""
     radius: float | None = None

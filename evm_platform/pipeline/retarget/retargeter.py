@@ -1,9 +1,7 @@
 """The frame-by-frame object that a file, a live feed, the node, the workstation and a comparison all drive."""
 
-import math
 import time
 from collections.abc import Container
-from dataclasses import replace
 
 from evm_platform.base.errors import EvmError
 from evm_platform.base.threads import one_blas_thread
@@ -16,11 +14,6 @@ from evm_platform.pipeline.retarget.trace import Trace
 from evm_platform.registry.plugin import blaming_plugins
 from evm_platform.stages.protocols import Tracking
 from evm_platform.stages.sightings import Sighting, checked
-
-HOPELESS = 0.2
-"""A frame with less clarity is not looked at, even if the tracker asks."""
-POOR, PASSING = 0.4, 2.0
-"""Nor is one with less than this, unless nothing better has come for so many seconds, or a mark is as unclear."""
 
 
 class Retargeter:
@@ -38,10 +31,6 @@ class Retargeter:
         self._tracking: Tracking | None = None
         self._placement: Placement | None = None
         self._segment: int | None = None
-        self._turn: float | None = None
-        self._last_fair = -math.inf
-        marks = [spot for site in baseline.sites for spot in site.marks]
-        self._marked_unclear = not all(baseline.frames.informative[spot.frame - 1] for spot in marks)
         self.trace: Trace | None = None
         """Of the latest step; None if it did not look."""
 
@@ -60,59 +49,33 @@ class Retargeter:
         tracker = self.baseline.method.tracker
         if self._tracking is None or not picture.moment.follows or picture.placement != self._placement:
             self._tracking, self._placement = tracker.start(), picture.placement
-            self._segment = self._turn = None
-            self._last_fair = -math.inf
+            self._segment = None
             if not callable(self._tracking):
                 raise tracker.fault("must return a function from start().")
 
-        clarity = self._recogniser.clarity(picture)
-        informative_from = self.baseline.method.quality.judge.informative_from
-        informative = clarity >= informative_from
-        worth_a_look = self._is_worth_a_look(picture, clarity)
-        looked: list[Sighting] = []
-        has_looked, self.trace = False, None
+        informative = self._recogniser.clarity(picture) >= self.baseline.method.quality.judge.informative_from
+        picture.informative, self.trace = informative, None
 
         def look() -> list[Sighting]:
-            nonlocal has_looked
-            if not worth_a_look:
-                return []
-            has_looked = True
             self._segment = self._recogniser.segment(picture)
-            looked[:] = self._recogniser.sightings(picture, self._turn)
-            self.trace = Trace(self._recogniser.shortlisted, tuple(looked))
-            if not informative:
-                looked[:] = [_doubted(each, clarity / informative_from) for each in looked]
-            found = [each for each in looked if not each.hunch]
-            if found and (view := max(found, key=lambda each: each.confidence).view):
-                self._turn = view.turn
-            return list(looked) if tracker.weighs_hunches else found
+            located = self._recogniser.sightings(picture)
+            self.trace = Trace(self._recogniser.shortlisted, tuple(located))
+            return [each for each in located if tracker.weighs_hunches or not each.hunch]
 
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         shown = {each.site: each for each in followed if not each.hunch}
         markers = list(shown.values())
-        guidance = self._navigator.step(picture, informative, has_looked, markers) if self._navigator else None
+        located = self.trace.located if self.trace else ()
+        guidance = self._navigator and self._navigator.step(picture, informative, bool(self.trace), markers)
         return FrameResult(
             picture.moment,
             informative,
             self._segment if informative else None,
             sightings=tuple(_in_frame(shown[site], picture.placement) for site in sorted(shown)),
             seconds=time.perf_counter() - started,
-            hunches=tuple(_in_frame(each, picture.placement) for each in looked if each.site not in shown),
+            hunches=tuple(_in_frame(each, picture.placement) for each in located if each.site not in shown),
             guidance=guidance,
         )
-
-    def _is_worth_a_look(self, picture: Picture, clarity: float) -> bool:
-        if clarity >= POOR:
-            self._last_fair = picture.moment.time
-            return True
-        passing = picture.moment.time - self._last_fair < PASSING
-        return clarity >= HOPELESS and (self._marked_unclear or not passing)
-
-
-def _doubted(sighting: Sighting, share: float) -> Sighting:
-    """`share` is how much of the clarity of an informative frame this one has."""
-    confidence = sighting.confidence * (1 + share) / 2
-    return replace(sighting, confidence=confidence, hunch=sighting.hunch or confidence < 0.5)
 
 
 def _in_frame(sighting: Sighting, placement: Placement) -> Sighting:

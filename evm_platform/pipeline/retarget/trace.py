@@ -12,4 +12,4 @@ class Trace(NamedTuple):
     shortlisted: Collection[str]
     """The sites in the views that the locator was shown."""
     located: Sequence[Sighting]
-    """Its answer, in the picture's pixels, before the judge's doubt and the tracker."""
+    """Its answer, in the picture's pixels, before the tracker."""

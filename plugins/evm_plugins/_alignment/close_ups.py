@@ -8,28 +8,29 @@ import numpy as np
 
 from evm_platform.sdk import Kernel, Picture, State, View, spread
 
+ZOOM = 2
 FOR_A_SITE = 3
 IN_MEMORY = 24
 
 
-def describe_close_ups(views: Sequence[View], zoom: float, patches: Kernel) -> State:
+def describe_close_ups(views: Sequence[View], patches: Kernel) -> State:
     def described(view: View, site: str) -> np.ndarray:
-        key = f"close-up {view.sites[site]} {zoom} {patches.key}"
-        return view.picture.cached(key, lambda: _close_up(view, site, zoom).picture.describe(patches))
+        key = f"close-up {view.sites[site]} {patches.key}"
+        return view.picture.cached(key, lambda: _close_up(view, site).picture.describe(patches))
 
-    return {f"close-up.{number}": described(*each) for number, each in enumerate(_chosen(views, zoom))}
+    return {f"close-up.{number}": described(*each) for number, each in enumerate(_chosen(views))}
 
 
 class CloseUps:
     """From the state that `describe_close_ups` made of the same views."""
 
-    def __init__(self, state: State, views: Sequence[View], zoom: float, patches: Kernel) -> None:
-        chosen = list(_chosen(views, zoom)) if state else []
+    def __init__(self, state: State, views: Sequence[View], patches: Kernel) -> None:
+        chosen = list(_chosen(views)) if state else []
         self._sites = [site for _, site in chosen]
 
         @lru_cache(IN_MEMORY)
         def described(number: int) -> View:
-            view = _close_up(*chosen[number], zoom)
+            view = _close_up(*chosen[number])
             view.picture.memo[patches.key] = state[f"close-up.{number}"]
             return view
 
@@ -39,19 +40,18 @@ class CloseUps:
         return [self._described(number) for number, site in enumerate(self._sites) if site in sites]
 
 
-def _chosen(views: Sequence[View], zoom: float) -> Iterator[tuple[View, str]]:
-    sites = dict.fromkeys(site for view in views for site, point in view.sites.items() if point)
-    for site in sites if zoom > 1 else ():
+def _chosen(views: Sequence[View]) -> Iterator[tuple[View, str]]:
+    for site in dict.fromkeys(site for view in views for site, point in view.sites.items() if point):
         own = [view for view in views if view.sites.get(site)]
         for position in spread(len(own), FOR_A_SITE):
             yield own[position], site
 
 
-def _close_up(view: View, site: str, zoom: float) -> View:
+def _close_up(view: View, site: str) -> View:
     """The site stays where it is in the picture, so the copy shows nothing that lay outside."""
     point = view.sites[site]
     assert point is not None
-    affine = cv2.getRotationMatrix2D(point, 0, zoom)
+    affine = cv2.getRotationMatrix2D(point, 0, ZOOM)
 
     def load() -> tuple[np.ndarray, np.ndarray]:
         picture = view.picture

@@ -5,12 +5,10 @@ import numpy as np
 
 from evm_platform.sdk import Picture
 from evm_plugins._alignment.detail import SIDE, grid, small_and_tissue
-from evm_plugins._alignment.refine import refine
+from evm_plugins._alignment.refine import REACH, refine
 from evm_plugins._alignment.warp import IDENTITY, Warp
 from evm_plugins._route.pose import Pose
-from evm_plugins._tuning import Aligning
 
-ALIGNING = Aligning()
 NODES = 56
 _NODES, _ANCHORS = grid(NODES).reshape(NODES, NODES, 2), grid(8)
 
@@ -20,6 +18,6 @@ def evidence(first: Picture, first_pose: Pose, second: Picture, second_pose: Pos
     angle, ahead = first_pose.to_wall(_NODES)
     mapping = cv2.resize(second_pose.to_picture(angle - turn, ahead - deeper), (SIDE, SIDE))
     rgb, tissue = (cv2.remap(image, mapping, None, cv2.INTER_LINEAR) for image in small_and_tissue(second))
-    unmoved = Warp(_ANCHORS, _ANCHORS, np.ones(len(_ANCHORS)), ALIGNING.reach, IDENTITY)
-    alignment = refine(first, Picture.from_array(rgb, tissue > 0.99), unmoved, ALIGNING)
+    unmoved = Warp(_ANCHORS, _ANCHORS, np.ones(len(_ANCHORS)), REACH, IDENTITY)
+    alignment = refine(first, Picture.from_array(rgb, tissue > 0.99), unmoved)
     return alignment.place_evidence if alignment else 0

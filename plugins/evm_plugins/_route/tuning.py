@@ -3,8 +3,13 @@
 Lengths are in radii of the lumen. A score is a correlation of two unrolled walls, times the root of their overlap.
 """
 
-from evm_platform.sdk import Configurable
-from evm_plugins._tuning import number
+from typing import Any
+
+from evm_platform.sdk import Configurable, Field
+
+
+def number(default: float, low: float, high: float, description: str) -> Any:
+    return Field(default=default, ge=low, le=high, description=description)
 
 
 class Unrolling(Configurable):

@@ -21,6 +21,7 @@ from evm_platform.sdk import (
     stack,
 )
 from evm_plugins._alignment.detail import to_detail
+from evm_plugins._evidence import SURE
 from evm_plugins._route.chart import Chart
 from evm_plugins._route.confirming import evidence
 from evm_plugins._route.joining import lay_out
@@ -30,7 +31,6 @@ from evm_plugins._route.position import Follower, Forecast, Position, Reading
 from evm_plugins._route.targets import Target, arrow, find_targets, move_towards
 from evm_plugins._route.tuning import Cueing, Following, Joining, Unrolling
 from evm_plugins._route.wall import unroll
-from evm_plugins._tuning import SURE
 
 
 class Lumen(Guide):

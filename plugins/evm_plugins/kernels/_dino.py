@@ -23,7 +23,7 @@ GRID = 16
 ALL_CELLS = np.arange(GRID * GRID)
 PATCH = 14
 HALF = 6
-"""Layers. The second half of the network is run only when a site's look is in question."""
+"""Layers. The second half of the network is run only for the atlas."""
 LEAST_FIELD = 0.7
 MEAN = np.tile(np.array([0.485, 0.456, 0.406], np.float32), PATCH * PATCH) * 255
 DEVIATION = np.tile(np.array([0.229, 0.224, 0.225], np.float32), PATCH * PATCH) * 255
@@ -55,6 +55,12 @@ class Layers:
         return patches
 
 
+def layer_tokens(rgb: np.ndarray, cells: np.ndarray, layers: tuple[int, ...]) -> list[np.ndarray]:
+    """For each layer, the tokens of the given cells. The picture is square, and a whole number of patches wide."""
+    grid = len(rgb) // PATCH
+    return [tokens[0, 1:] for tokens in _taps(layers, grid).run(None, _inputs(rgb, cells, grid))]
+
+
 def layers_of(picture: Picture) -> Layers:
     """Of its field alone, evenly lit: neither the field's shape nor the lamp says anything about the place."""
     return picture.cached("dino layers", lambda: Layers(evenly_lit(picture), np.flatnonzero(in_field(picture))))
@@ -62,17 +68,17 @@ def layers_of(picture: Picture) -> Layers:
 
 def in_field(picture: Picture) -> np.ndarray:
     """For each patch, whether it shows the field."""
-
-    def compute() -> np.ndarray:
-        share = cv2.resize(picture.mask.view(np.uint8) * np.uint8(255), (GRID, GRID), interpolation=cv2.INTER_AREA)
-        return share.ravel() > 255 * LEAST_FIELD
-
-    return picture.cached("dino in field", compute)
+    return picture.cached("dino in field", lambda: cells_in(picture.mask, GRID))
 
 
-def _inputs(rgb: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
-    small = resize(rgb, (GRID * PATCH, GRID * PATCH))
-    patches = small.reshape(GRID, PATCH, GRID, -1).transpose(0, 2, 1, 3).reshape(1, GRID * GRID, -1)
+def cells_in(mask: np.ndarray, grid: int) -> np.ndarray:
+    share = cv2.resize(mask.view(np.uint8) * np.uint8(255), (grid, grid), interpolation=cv2.INTER_AREA)
+    return share.ravel() > 255 * LEAST_FIELD
+
+
+def _inputs(rgb: np.ndarray, cells: np.ndarray, grid: int = GRID) -> dict[str, np.ndarray]:
+    small = resize(rgb, (grid * PATCH, grid * PATCH))
+    patches = small.reshape(grid, PATCH, grid, -1).transpose(0, 2, 1, 3).reshape(1, grid * grid, -1)
     return {"patches": (patches[:, cells] - MEAN) / DEVIATION, "cells": cells}
 
 
@@ -86,6 +92,12 @@ def _whole(layers: int, quantised: bool) -> Any:
 def _part(blocks: range) -> Any:
     name = f"layers-{blocks.start + 1}-to-{blocks.stop}-2.onnx"
     return _session(name, lambda builder, weights: builder.build_part(weights, blocks, GRID))
+
+
+@runtime_cache
+def _taps(layers: tuple[int, ...], grid: int) -> Any:
+    name = f"taps-{'-'.join(map(str, layers))}-grid-{grid}.onnx"
+    return _session(name, lambda builder, weights: builder.build_taps(weights, layers, grid))
 
 
 def _session(name: str, build: Callable[[ModuleType, Path], bytes]) -> Any:

@@ -36,6 +36,13 @@ def build_part(weights_file: Path, blocks: range, grid: int) -> bytes:
     return graph.model([graph.node("Concat", *taps, axis=2), after[-1]])
 
 
+def build_taps(weights_file: Path, layers: tuple[int, ...], grid: int) -> bytes:
+    """From patches and their cells to the normalised tokens after each of these layers, in 8-bit arithmetic."""
+    graph = _Graph(quantised=True)
+    after = _blocks(graph, _stem(graph, _read(weights_file, ""), grid), weights_file, range(max(layers)))
+    return graph.model([graph.normalised(after[layer - 1], *UNIT) for layer in layers])
+
+
 def _stem(graph: "_Graph", weights: dict[str, np.ndarray], grid: int) -> str:
     positions = weights["embeddings.position_embeddings"][0]
     stem = weights["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1).reshape(WIDTH, -1)

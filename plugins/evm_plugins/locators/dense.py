@@ -1,64 +1,87 @@
-"""Aligns a view by learned patches and the tissue's fine pattern, and knows a site that stands out by its look."""
+"""Aligns a view by the tissue's fine pattern and, where that fails, by its shape."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from evm_platform.sdk import Field, Kernel, Locating, Locator, Picture, Sighting, State, View, named
-from evm_plugins._alignment.aligner import Aligner, keep_better
+from evm_plugins._alignment.aligner import Aligner, is_settled, keep_better
 from evm_plugins._alignment.close_ups import CloseUps, describe_close_ups
 from evm_plugins._alignment.recent import RecentViews
-from evm_plugins._look.finder import LookFinder, learn_looks
-from evm_plugins._tuning import Aligning, Looking, Placing, Remembering
+from evm_plugins._evidence import SURE
+from evm_plugins._shape.search import ShapeSearch
+from evm_plugins._shape.video import VideoSearch
+from evm_plugins.kernels._dino import WEIGHTS
 
 CLOSE_UPS_AMONG = 8
 """Close-ups are tried for the sites of this many views."""
 
 
 class Dense(Locator):
-    revision = 4
+    models = (WEIGHTS,)
+    revision = 5
 
     patches: Kernel = named("dino-patches", "Gives features for a square grid of patches.")
-    scene: Kernel = named("dino-scene", "Gives the mean of the early tokens from which looks are learnt.")
-    attempts: int = Field(default=3, ge=1, le=50, description="Align at most this many views of each site.")
-    failures: int = Field(default=3, ge=1, le=100, description="In video, stop after so many views that do not align.")
-    candidates: int = Field(
-        default=16, ge=1, le=200, description="In video, match the patches of so many views at most."
+    attempts: int = Field(default=3, ge=1, le=50, description="Align, or search by shape, so many views of each site.")
+    candidates: int = Field(default=16, ge=1, le=200, description="In video, match the patches of so many views.")
+    least_confidence: float = Field(default=0.5, ge=0, le=1, description="A less sure sighting gives no marker.")
+    shape_interval: float = Field(
+        default=1.5, ge=0, le=3600, description="In video, seconds between searches by shape while no view aligns."
     )
-    least_confidence: float = Field(default=0.5, ge=0, le=1, description="Sightings that are less sure are hunches.")
-    aligning: Aligning = Field(default=Aligning(), description="When a view and a picture show the same place.")
-    placing: Placing = Field(default=Placing(), description="The confidence and the radius of an aligned point.")
-    recent: Remembering = Field(default=Remembering(), description="Views from the present examination.")
-    look: Looking = Field(default=Looking(), description="Finding a site by its look.")
+    recent_views: int = Field(default=2, ge=0, le=50, description="Frames of this examination to keep for each site.")
 
     def fit(self, views: Sequence[View], places: Sequence[Picture]) -> State:
-        close_ups = describe_close_ups(views, self.aligning.zoom, self.patches)
-        return close_ups | learn_looks(views, places, self.scene, self.look)
+        return describe_close_ups(views, self.patches)
 
     def start(self, state: State, views: Sequence[View]) -> Locating:
-        close_ups = CloseUps(state, views, self.aligning.zoom, self.patches)
-        looks = LookFinder(state, views, self.scene, self.patches, self.look)
-        return partial(self._by_all_means, looks, close_ups, RecentViews(self._aligner(), self.recent))
+        close_ups = CloseUps(state, views, self.patches)
+        recent = RecentViews(self._aligner, self.recent_views)
+        search = VideoSearch(self._search, self.shape_interval, self.least_confidence)
+
+        def locate(picture: Picture, views: Sequence[View]) -> list[Sighting]:
+            likeliest = {site for view in views[:CLOSE_UPS_AMONG] for site in view.sites}
+            ranked = self._aligner.ranked(picture, [*views, *close_ups.of(likeliest)])
+            best = self._aligner.sightings(picture, ranked)
+            originals = [view for view in ranked if any(view is each for each in views)]
+            if picture.moment.still:
+                return self._graded(picture, best, self._by_shape(picture, originals, best))
+            second_hand = recent.sightings(picture, [site for site, each in best.items() if is_settled(each)])
+            found = self._graded(picture, best, second_hand + search(picture, originals, best, second_hand))
+            recent.add(picture, found)
+            return found
+
+        return locate
 
     def locate(self, picture: Picture, views: Sequence[View]) -> list[Sighting]:
-        """By alignment alone, since a look must first be learnt."""
-        return [each for each in self._graded(picture, self._aligner().sightings(picture, views)) if not each.hunch]
+        """A frame of video is only aligned, since a search by shape needs the schedule that `start` keeps."""
+        ranked = self._aligner.ranked(picture, views)
+        best = self._aligner.sightings(picture, ranked)
+        by_shape = self._by_shape(picture, ranked, best) if picture.moment.still else []
+        return [each for each in self._graded(picture, best, by_shape) if not each.hunch]
 
-    def _by_all_means(
-        self, looks: LookFinder, close_ups: CloseUps, recent: RecentViews, picture: Picture, views: Sequence[View]
-    ) -> list[Sighting]:
-        likeliest = {site for view in views[:CLOSE_UPS_AMONG] for site in view.sites}
-        best = self._aligner().sightings(picture, [*views, *close_ups.of(likeliest)])
-        for sighting in recent.sightings(picture, best):
-            keep_better(best, sighting)
-        recent.add(picture, best.values())
-        for sighting in looks.sightings(picture, best, self.least_confidence):
-            keep_better(best, sighting)
-        return self._graded(picture, best)
-
+    @property
     def _aligner(self) -> Aligner:
-        return Aligner(self.patches, self.aligning, self.placing, self.attempts, self.failures, self.candidates)
+        return Aligner(self.patches, self.attempts, self.candidates)
 
-    def _graded(self, picture: Picture, best: dict[str, Sighting]) -> list[Sighting]:
-        in_field = [each for each in best.values() if each.point is None or picture.contains(each.point)]
+    @property
+    def _search(self) -> ShapeSearch:
+        return ShapeSearch(self.patches, self.attempts)
+
+    def _by_shape(self, picture: Picture, ranked: Sequence[View], aligned: dict[str, Sighting]) -> list[Sighting]:
+        """Of each site that no alignment has placed surely, or outside the field."""
+        settled = {site for site, each in aligned.items() if each.confidence >= SURE or _is_outside(each, picture)}
+        found = []
+        for site in dict.fromkeys(site for view in ranked for site in view.sites if site not in settled):
+            if result := self._search(picture, site, [view for view in ranked if site in view.sites]):
+                found.append(result.sighting)
+        return found
+
+    def _graded(self, picture: Picture, aligned: dict[str, Sighting], others: list[Sighting]) -> list[Sighting]:
+        best = dict(aligned)
+        for sighting in others:
+            keep_better(best, sighting)
+        in_field = [each for each in best.values() if not _is_outside(each, picture)]
         return [replace(each, hunch=each.confidence < self.least_confidence) for each in in_field]
+
+
+def _is_outside(sighting: Sighting, picture: Picture) -> bool:
+    return sighting.point is not None and not picture.contains(sighting.point)

@@ -14,6 +14,8 @@ from evm_platform.registry.plugin import create
 from evm_platform.sdk import Guide, Moment, Picture, Sighting, View
 from evm_plugins._route.pose import Pose
 
+pytestmark = pytest.mark.slow
+
 PATIENT = Phantom(seed=51, frames=150, sites=3, size=(400, 300), turn=120, change=0.3, later_light="narrow")
 RIGHT = {"advance": (1.2, math.inf), "withdraw": (-math.inf, 0.9), "near": (-0.5, 3.4)}
 QUICK = {"views.tries": 0}

@@ -10,14 +10,14 @@ import evm_platform
 from evm_adapters.phantom import Phantom
 from evm_platform.registry.plugin import create
 from evm_platform.sdk import Locator, Moment, Picture, View
-from evm_plugins._look.arrangement import arrangement
-from evm_plugins._look.spots import under_an_instrument
-from evm_plugins._tuning import Looking
+from evm_plugins._shape.search import ShapeSearch
 from tests.pictures import field_of, moved, tissue
+
+pytestmark = pytest.mark.slow
 
 POLYP = Phantom(seed=51, frames=80, sites=1, polyps=True, soft=0.9, varied=True, spoilt=0)
 SITE = (300.0, 140.0)
-NO_ALIGNMENT = {"name": "dense", "aligning": {"fewest_matches": 256}}
+BARRETT = {"frames": 80, "sites": 1, "barrett": True, "later_light": "narrow", "varied": True, "spoilt": 0}
 
 
 def still(film, number):
@@ -68,7 +68,7 @@ def test_a_scope_that_comes_much_closer_is_matched_through_a_close_up(host):
 @pytest.mark.parametrize("is_still", [False, True])
 def test_in_video_a_confirmed_frame_becomes_a_view_and_a_still_does_not(host, is_still):
     view = View(tissue(), {"site": SITE})
-    locator = create(host, Locator, {"name": "dense", "aligning": {"zoom": 1}, "look": {"plain": 2}})
+    locator = create(host, Locator, "dense")
     locate, found = locator.start(locator.fit([view], []), [view]), []
     for number, views in ((1, [view]), (30, [View(tissue(2), {"site": SITE})])):
         affine = cv2.getRotationMatrix2D((224, 224), number, 1)
@@ -83,18 +83,49 @@ def test_in_video_a_confirmed_frame_becomes_a_view_and_a_still_does_not(host, is
         assert each.radius > first.radius
 
 
-def test_a_polyp_is_found_by_its_look_where_nothing_aligns(host):
-    locate = fitted(create(host, Locator, NO_ALIGNMENT), marked_views(POLYP.diagnostic))
+def without_fine_pattern(picture):
+    rgb = cv2.GaussianBlur(picture.rgb, (0, 0), 6) * picture.mask[..., None]
+    return Picture.from_array(rgb, picture.mask, picture.moment)
+
+
+@pytest.mark.parametrize(("degrees", "zoom"), [(0, 1), (95, 1.3), (200, 2), (-30, 0.6)])
+def test_shape_places_a_site_at_any_rotation_and_zoom(host, degrees, zoom):
+    picture, sites = still(Phantom(seed=61, **BARRETT).surveillance, 40)
+    point, affine = sites["site-1"][0], cv2.getRotationMatrix2D(sites["site-1"][0], degrees, zoom)
+    affine[:, 2] += np.subtract((224, 224), point) / 2
+    search = ShapeSearch(create(host, Locator, "dense").patches, attempts=1)
+    found = search(moved(picture, affine), "site", [View(picture, {"site": point})]).sighting
+    assert found.confidence > 0.9
+    assert math.dist(found.point, affine @ (*point, 1)) <= found.radius
+    assert found.zoom == pytest.approx(zoom, rel=0.15)
+
+
+def test_most_flat_sites_are_found_from_white_light_to_narrow_band_and_none_in_another_patient(host):
+    patients = [Phantom(seed=seed, **BARRETT) for seed in range(61, 67)]
+    later = [still(each.surveillance, each.surveillance.marks[0].frame) for each in patients]
+    found = 0
+    for number, patient in enumerate(patients):
+        locate = fitted(create(host, Locator, "dense"), marked_views(patient.diagnostic)[1:2])
+        picture, sites = later[number]
+        point, radius = sites["site-1"]
+        for each in locate(picture):
+            assert math.dist(each.point, point) <= max(each.radius, radius / picture.placement.scale_x)
+            found += 1
+        assert not locate(later[number - 1][0])
+    assert found >= 4
+
+
+def test_a_polyp_whose_fine_pattern_is_gone_is_found_and_not_confirmed(host):
+    locate = fitted(create(host, Locator, "dense"), marked_views(POLYP.diagnostic))
     picture, sites = still(POLYP.surveillance, POLYP.surveillance.marks[0].frame)
-    (found,) = locate(picture)
+    (found,) = locate(without_fine_pattern(picture))
     point, radius = sites["site-1"]
     assert found.basis == "look"
-    assert found.confidence < 0.9
     assert math.dist(found.point, point) * picture.placement.scale_x <= radius
 
 
-def test_a_look_is_quiet_when_its_scene_is_in_view_and_the_lesion_is_not(host):
-    locate = fitted(create(host, Locator, NO_ALIGNMENT), marked_views(POLYP.diagnostic))
+def test_a_site_that_has_left_the_field_gets_no_marker_though_its_scene_is_in_view(host):
+    locate = fitted(create(host, Locator, "dense"), marked_views(POLYP.diagnostic))
     picture, sites = still(POLYP.diagnostic, POLYP.diagnostic.marks[0].frame)
     point, radius = sites["site-1"]
     hole = cv2.circle(np.zeros((448, 448), np.uint8), np.int32(point), round(2 * radius), 1, cv2.FILLED) > 0
@@ -102,39 +133,24 @@ def test_a_look_is_quiet_when_its_scene_is_in_view_and_the_lesion_is_not(host):
     assert not locate(Picture.from_array(picture.rgb * ~hole[..., None], picture.mask & ~hole, picture.moment))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_matches_are_in_place_round_the_true_point_and_not_round_another(seed):
-    random = np.random.default_rng(seed)
-    from_site = random.uniform(-80, 80, (40, 2))
-    linear = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), random.uniform(0.6, 1.6))[:, :2]
-    assert arrangement(from_site, from_site @ linear.T, Looking()) == pytest.approx(math.log(41))
-    assert arrangement(from_site, from_site @ linear.T + 70, Looking()) < math.log(41) - 0.8
-    assert arrangement(from_site[:0], from_site[:0], Looking()) == 0
+def test_the_mirror_image_of_a_still_is_no_match(host):
+    picture, sites = still(Phantom(seed=61, **BARRETT).surveillance, 40)
+    locate = fitted(create(host, Locator, "dense"), [View(picture, {"site": sites["site-1"][0]})])
+    assert locate(picture)
+    assert not locate(Picture.from_array(picture.rgb[:, ::-1].copy(), picture.mask[:, ::-1].copy(), picture.moment))
 
 
-@pytest.mark.parametrize(("examination", "found"), [(0, False), (1, True)])
-def test_only_an_examination_that_gave_a_site_views_says_what_other_places_look_like(host, examination, found):
-    views, locator = marked_views(POLYP.diagnostic), create(host, Locator, NO_ALIGNMENT)
-    picture, _ = still(POLYP.surveillance, POLYP.surveillance.marks[0].frame)
-    later = [Moment(100 + step, 100.0 + step, examination=examination) for step in range(12)]
-    places = [Picture.from_array(picture.rgb, picture.mask, moment) for moment in later]
-    locate = locator.start(locator.fit(views, places), views)
-    assert any(not each.hunch for each in locate(picture, views)) == found
-
-
-def test_plain_mucosa_has_no_look(host):
-    plain = Phantom(**POLYP.model_dump() | {"polyps": False})
-    locate = fitted(create(host, Locator, NO_ALIGNMENT), marked_views(plain.diagnostic))
-    assert not any(locate(still(plain.surveillance, number)[0]) for number in range(10, 80, 10))
-
-
-def test_a_probe_on_the_site_is_not_learnt_as_its_look():
-    film = Phantom(seed=52, frames=80, sites=1, probes=1, spoilt=0).diagnostic
-    covered = []
-    for number in film.marks[0].frame, film.marks[0].frame - 12:
-        picture, sites = still(film, number)
-        covered.append(under_an_instrument(picture, np.array(sites["site-1"][0]) / 2))
-    assert covered == [True, False]
+def test_in_video_one_search_by_shape_bridges_the_change_of_light(monkeypatch):
+    patient = Phantom(seed=61, **BARRETT)
+    baseline, searches = evm_platform.index(patient.diagnostic, patient.diagnostic.marks), []
+    search = ShapeSearch.__call__
+    monkeypatch.setattr(ShapeSearch, "__call__", lambda *given: searches.append(1) or search(*given))
+    frames = evm_platform.retarget(baseline, patient.surveillance).frames
+    truth = {row.frame: row for row in patient.surveillance.truth}
+    markers = [(each, truth[frame.moment.number]) for frame in frames for each in frame.sightings]
+    assert all(math.dist(each.point, row[2:4]) <= max(each.radius, row.radius) for each, row in markers)
+    assert {each.basis for each, _ in markers} == {"look"}
+    assert len(markers) > 2 * len(searches) > 0
 
 
 def test_sites_that_share_a_view_cost_each_other_nothing():

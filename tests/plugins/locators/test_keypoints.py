@@ -40,9 +40,9 @@ def test_a_point_far_from_all_evidence_is_not_marked(locator):
     assert [each.site for each in locator.locate(Picture.from_array(image, tissue().mask), [view])] == ["near"]
 
 
-def test_only_views_with_sites_count_towards_the_limit(host):
+def test_only_the_likeliest_views_are_tried(host):
     locator = create(host, Locator, {"name": "keypoints", "views": 2})
-    views = [View(tissue(), sites) for sites in ({}, {"a": SITE}, {"a": SITE, "b": SITE}, {"c": SITE})]
+    views = [View(tissue(), sites) for sites in ({"a": SITE}, {"a": SITE, "b": SITE}, {"c": SITE})]
     assert [each.site for each in locator.locate(moved(tissue(), TURN_AND_ZOOM), views)] == ["a", "b"]
 
 

@@ -1,6 +1,4 @@
 import math
-from dataclasses import replace
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -9,9 +7,10 @@ import pytest
 import evm_platform
 from evm_adapters.phantom import Phantom
 from evm_platform.registry.plugin import create
-from evm_platform.sdk import Locator, Moment, Picture, Sighting, Tracker, View
-from evm_plugins._alignment.motion import motion
+from evm_platform.sdk import Locator, Picture, View
 from tests.pictures import moved, tissue
+
+pytestmark = pytest.mark.slow
 
 PATIENT = Phantom(seed=31, frames=200, sites=2, probes=2, turn=110, change=0.3, later_light="narrow")
 SITE = (300.0, 140.0)
@@ -82,48 +81,6 @@ def test_the_locator_carries_a_point_through_a_known_affine_map(host, seed):
 def test_the_locator_refuses_a_mirror_image(host):
     mirrored = Picture.from_array(tissue().rgb[:, ::-1].copy(), tissue().mask[:, ::-1].copy())
     assert create(host, Locator, "dense").locate(mirrored, [View(tissue(), {"site": SITE})]) == []
-
-
-def drifting(host, looks, frames, basis="pattern", **parameters):
-    """What the tracker says while the tissue drifts right by a pixel a frame. `looks` maps frames to confidences."""
-    tracking = create(host, Tracker, {"name": "flow", **parameters}).start()
-    for step in range(frames):
-        picture = moved(tissue(), np.array([[1.0, 0, step], [0, 1, 0]]))
-        picture.moment = replace(Moment(), number=step + 1, time=step / 25, follows=step > 0)
-        seen = [Sighting("site", (SITE[0] + step, SITE[1]), looks[step], basis=basis)] if step in looks else []
-        yield tracking(picture, True, lambda seen=seen: seen)
-
-
-def test_the_tracker_follows_a_sure_site_and_lets_go_when_its_patience_ends(host):
-    answers = list(drifting(host, {0: 1.0}, 30, patience=1, unconfirmed=1))
-    assert math.dist(answers[24][0].point, (SITE[0] + 24, SITE[1])) < 2
-    assert answers[24][0].confidence == pytest.approx(0.5 ** (24 / 25))
-    assert not any(answers[26:])
-
-
-def test_a_marker_that_looks_keep_failing_to_find_goes_within_a_second(host):
-    answers = list(drifting(host, {0: 1.0}, 30))
-    assert all(answers[:12])
-    assert not any(answers[25:])
-
-
-def test_flow_follows_the_tissue_and_not_the_blocks_of_a_codec():
-    def blocky(step):
-        rgb = moved(tissue(), np.array([[1.0, 0, 3 * step], [0, 1, 0]])).rgb
-        jpeg = cv2.imencode(".jpg", cv2.GaussianBlur(rgb, (0, 0), 3), [cv2.IMWRITE_JPEG_QUALITY, 12])[1]
-        return Picture.from_array(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), tissue().mask)
-
-    start = point = np.divide(SITE, 2)
-    for before, after in pairwise(map(blocky, range(9))):
-        point = motion(before, after, point[None]).carry(point)
-    assert math.dist(point, np.add(start, (12, 0))) < 3
-
-
-@pytest.mark.parametrize(("basis", "needed"), [("surroundings", 2), ("look", 3)])
-def test_the_tracker_shows_a_doubtful_site_only_after_agreeing_looks(host, basis, needed):
-    looks = dict.fromkeys(range(0, 2 * needed, 2), 0.8)
-    shown = [bool(each) for each in drifting(host, looks, 2 * needed, basis)]
-    assert shown == [False] * (2 * needed - 2) + [True] * 2
 
 
 def test_the_peer_finds_a_site_in_an_unchanged_examination(phantom):

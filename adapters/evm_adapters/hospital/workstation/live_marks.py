@@ -25,7 +25,7 @@ SECOND_PRESS = 1.0
 SAME_POINT = 0.05 * SIDE
 DARKEST = 0.25
 """The share of the field's median light below which a point lies far down the lumen."""
-FOLLOWER = {"name": "flow", "patience": 20, "unconfirmed": 1, "dimmest": DARKEST / 2}
+FOLLOWER = {"name": "flow", "patience": 20, "miss_cost": 0, "dimmest": DARKEST / 2}
 """Nothing looks for a new site, so that is not held against it. Its ring goes after so many seconds."""
 
 

@@ -12,6 +12,8 @@ BLOCK = 128
 
 
 class MutualInformation(Kernel):
+    self_contained = True
+
     side: int = Field(default=32, ge=8, le=128, description="Pictures are scaled to a square of this side.")
     levels: int = Field(default=6, ge=2, le=32, description="Grey levels are sorted into this many equal shares.")
 

@@ -1,1 +1,0 @@
-"""Finding a site that stands out by its look, from viewpoints too far apart for the fine pattern to align."""

@@ -1,0 +1,1 @@
+"""Matching by the shape of tongues, islands, folds and lesions, where light or viewpoint hide the fine pattern."""
