@@ -21,9 +21,14 @@ PHANTOMS = {
     "soft mucosa, polyps among decoys": Phantom(seed=215, sites=2, decoys=2, polyps=True, soft=0.8, varied=True),
     "two rings of four": Phantom(seed=206, sites=8, layout="ring", change=0.2, turn=40, varied=True),
     "far, and later near": Phantom(seed=207, frames=200, sites=1, distance=1.8, later_distance=0.6, varied=True),
+    "Barrett's, narrow band later": Phantom(seed=208, barrett=True, later_light="narrow", varied=True),
+    "Barrett's, acetic acid later": Phantom(seed=209, barrett=True, acetic=True, varied=True),
 }
 """Each meets the next as a stranger."""
 STRANGERS = {
+    "real-light": "real-soft/surveillance",
+    "real-dye": "real-stills/diagnostic",
+    "real-years": "real-dye/diagnostic",
     "real-stills": "real-video/diagnostic",
     "real-soft": "real-polyp/diagnostic",
     "real-polyp": "real-video/diagnostic",

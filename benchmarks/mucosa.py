@@ -12,7 +12,7 @@ import numpy as np
 import evm_platform
 from evm_platform.examination import open_examination
 from evm_platform.reading import read_pictures
-from evm_platform.sdk import Picture, Point, Sighting
+from evm_platform.sdk import Basis, Picture, Point, Sighting
 
 VIDEOS = (
     "cases/real-polyp/diagnostic.mp4",
@@ -36,7 +36,7 @@ def lit_point(picture: Picture, random: np.random.Generator) -> Point:
 
 
 def verdict(marker: Sighting, reference: Sighting | None) -> str:
-    if reference is None or reference.basis == "look" or reference.confidence < 0.9:
+    if reference is None or reference.basis is Basis.LOOK or reference.confidence < 0.9:
         return "unknown"
     return "right" if math.dist(marker.point, reference.point) <= marker.radius + reference.radius else "wrong"
 
@@ -84,7 +84,7 @@ def main() -> None:
     random = np.random.default_rng(7)
     counts = Counter(marker for video in VIDEOS for marker in in_video(data / video, random))
     print("| Basis | Right | Wrong | Without a reference |\n|---|---|---|---|")
-    for basis in ("pattern", "surroundings", "look"):
+    for basis in Basis:
         print(f"| {basis} | {' | '.join(str(counts[basis, each]) for each in ('right', 'wrong', 'unknown'))} |")
     print(f"\nMarkers in other stills: {dict(Counter(in_other_stills(data / 'stills', np.random.default_rng(7))))}")
 
