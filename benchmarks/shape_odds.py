@@ -22,7 +22,7 @@ from evm_plugins._alignment.aligner import Aligner
 from evm_plugins._alignment.detail import from_detail
 from evm_plugins._evidence import Regression, ShapeEvidence, probability
 from evm_plugins._shape.proposals import ROTATIONS, proposals
-from evm_plugins._shape.search import ShapeSearch, with_mirror
+from evm_plugins._shape.search import ShapeSearch, by_pattern, with_mirror
 from evm_plugins._shape.similarity import as_xy
 from evm_plugins.kernels.dino_patches import DinoPatches
 from evm_plugins.locators.dense import Dense
@@ -33,14 +33,14 @@ OTHERS, HARDEST = 20, 6
 MOST_OWN, MOST_VIEWS, ATTEMPTS, PARTS = 12, 6, 3, 2
 TERMS = {
     "OUTLINE_ODDS": [name for name in ShapeEvidence._fields if name not in ("other_views", "resemblance")],
-    "LESION_ODDS": ["other_views", "resemblance", "mirror_matches"],
+    "LESION_ODDS": ["other_views", "resemblance", "mirror_proposal", "mirror_matches"],
 }
 PENALTY = 0.3
 PHANTOM_SEEDS = range(400, 416)
 PHANTOM_RADIUS = 27
-WEIGHTS = {"real-stills": (0.8, 3), "real-soft": (0.8, 3), "real-years": (1, 4), "phantom": (0.3, 1.5)}
-USUAL_WEIGHTS = 1, 2
-"""Of a still that shows the site, and of one that does not. In an examination, most do not."""
+PHANTOM_WEIGHT = 0.3
+ABSENT_WEIGHT = 5
+"""Of a still that does not show the site. In an examination, most do not."""
 ROTATED = 1 / 6
 """The share of true matches that count as rotated by a right angle or more. The cases were nearly all taken upright."""
 
@@ -66,7 +66,8 @@ def trials(case: str, marked: list[Still], own: list[Still], others: list[Still]
     for still, proposed in [*with_proposals(own), *hardest[:HARDEST]]:
         picture, shown = still.picture, still.site == marked[0].site
         found = proposed and search.candidate(picture, proposed, views)
-        point = found and from_detail(picture, as_xy(found.match.point))
+        aligned = found and by_pattern(picture, found)
+        point = aligned.point if aligned else found and from_detail(picture, as_xy(found.match.point))
         if point and picture.contains(point):
             right = shown and math.dist(point, still.point) <= still.radius
             yield Trial(case, marked[0].site, shown, right, with_mirror(picture, found))
@@ -124,7 +125,8 @@ def fit(table: list[Trial]) -> dict[str, Regression]:
     shares = [1 - ROTATED * each.shown for each in table] + [ROTATED] * len(rotated)
     table += rotated
     evidence, signs = np.array([each.evidence for each in table]), np.where([each.right for each in table], 1, -1)
-    weights = np.multiply(shares, [WEIGHTS.get(each.case, USUAL_WEIGHTS)[not each.shown] for each in table])
+    weights = np.multiply(shares, [PHANTOM_WEIGHT if each.case == "phantom" else 1 for each in table])
+    weights *= [1 if each.shown else ABSENT_WEIGHT for each in table]
     mean, spread = evidence.mean(axis=0), evidence.std(axis=0)
     used = np.array([np.isin(ShapeEvidence._fields, names) for names in TERMS.values()])
 

@@ -39,7 +39,7 @@ COVERED = 0.95
 
 
 def samples(patient: Phantom) -> Iterator[tuple[float, ...]]:
-    """Each point's evidence, its error in the detail image, and whether it is right. A site out of view has no error."""
+    """Each point's evidence, its error in the detail image, and whether it is right. One out of view has no error."""
     baseline = evm_platform.index(patient.diagnostic, patient.diagnostic.marks)
     locator, views, film = baseline.method.locator, site_views(baseline), patient.surveillance
     truth = {(row.frame, row.site): row for row in film.truth}

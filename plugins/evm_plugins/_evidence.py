@@ -68,20 +68,22 @@ class Regression(NamedTuple):
 PATTERN_ODDS = Regression(13.10, PatternEvidence(place=1.86, around=0.30, gap=-4.95, lighting=1.87, zoom=-1.52))
 PATTERN_RADIUS = Regression(-1.05, PatternEvidence(place=-0.40, around=-0.25, gap=1.59, lighting=-0.09, zoom=0.54))
 OUTLINE_ODDS = Regression(
-    19.18,
+    7.48,
     ShapeEvidence(
-        near=1.92,
-        margin=45.17,
-        correlation=9.90,
-        pattern=0.55,
-        clean_detail=-24.06,
-        rotation=-1.16,
-        this_view=1.88,
-        mirror_proposal=-2.59,
-        mirror_matches=-0.20,
+        near=1.41,
+        margin=49.12,
+        correlation=5.18,
+        pattern=0.80,
+        clean_detail=-1.88,
+        rotation=-1.12,
+        this_view=2.23,
+        mirror_proposal=-1.60,
+        mirror_matches=-0.17,
     ),
 )
-LESION_ODDS = Regression(-18.97, ShapeEvidence(other_views=2.58, resemblance=38.47, mirror_matches=-0.52))
+LESION_ODDS = Regression(
+    -22.14, ShapeEvidence(other_views=3.59, resemblance=47.30, mirror_proposal=-1.86, mirror_matches=-0.61)
+)
 
 
 def shape_odds(evidence: ShapeEvidence) -> float:

@@ -31,8 +31,8 @@ def coarse_correlation(view: Picture, picture: Picture, warp: Warp) -> float:
 
 
 def clean_detail(picture: Picture) -> float:
-    """Vessels and edges show in two neighbouring bands alike. Noise does not."""
-    return _correlation(_band(picture, FINE), _band(picture, COARSE))
+    """All detail over its noise. Vessels and edges show in two neighbouring bands alike, and noise does not."""
+    return 1 / (1 + 1e-6 - _correlation(_band(picture, FINE), _band(picture, COARSE)))
 
 
 def _band(picture: Picture, width: float) -> np.ndarray:

@@ -95,15 +95,20 @@ def with_mirror(picture: Picture, found: Candidate) -> ShapeEvidence:
     return found.evidence._replace(mirror_proposal=proposed[0].score, mirror_matches=match.matches if match else 0)
 
 
+def by_pattern(picture: Picture, found: Candidate) -> Sighting | None:
+    """Where the fine pattern puts the site, if it aligns."""
+    aligned = placing.sightings(found.alignment, found.proposal.view, picture) if found.alignment else []
+    return next((each for each in aligned if each.site == found.proposal.site and each.confidence >= 0.5), None)
+
+
 def _sighting(picture: Picture, found: Candidate, least: float) -> Sighting:
     proposal, match = found.proposal, found.match
     confidence = probability(shape_odds(found.evidence))
     if confidence >= WORTH_A_MIRROR:
         confidence = probability(shape_odds(with_mirror(picture, found)))
     # A search through so many rotations and zooms can chance on a pattern, so that only sharpens and confirms.
-    for each in placing.sightings(found.alignment, proposal.view, picture) if found.alignment else ():
-        if each.site == proposal.site and min(each.confidence, confidence) >= 0.5:
-            return replace(each, confidence=max(each.confidence, confidence))
+    if confidence >= 0.5 and (aligned := by_pattern(picture, found)):
+        return replace(aligned, confidence=max(aligned.confidence, confidence))
     return _at(picture, proposal, match.point, max(confidence, least), abs(match.factor))
 
 
