@@ -22,7 +22,7 @@ from evm_plugins._alignment.aligner import Aligner
 from evm_plugins._alignment.detail import from_detail
 from evm_plugins._evidence import Regression, ShapeEvidence, probability
 from evm_plugins._shape.proposals import ROTATIONS, proposals
-from evm_plugins._shape.search import ShapeSearch, by_pattern, with_mirror
+from evm_plugins._shape.search import ShapeSearch, by_pattern, mirror_of
 from evm_plugins._shape.similarity import as_xy
 from evm_plugins.kernels.dino_patches import DinoPatches
 from evm_plugins.locators.dense import Dense
@@ -70,7 +70,7 @@ def trials(case: str, marked: list[Still], own: list[Still], others: list[Still]
         point = aligned.point if aligned else found and from_detail(picture, as_xy(found.match.point))
         if point and picture.contains(point):
             right = shown and math.dist(point, still.point) <= still.radius
-            yield Trial(case, marked[0].site, shown, right, with_mirror(picture, found))
+            yield Trial(case, marked[0].site, shown, right, found.against(mirror_of(picture, found)))
         elif shown:
             yield Trial(case, marked[0].site, shown, False, None)
 

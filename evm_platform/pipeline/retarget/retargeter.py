@@ -55,18 +55,18 @@ class Retargeter:
 
         informative = self._recogniser.clarity(picture) >= self.baseline.method.quality.judge.informative_from
         picture.informative, self.trace = informative, None
+        located: list[Sighting] = []
 
         def look() -> list[Sighting]:
             self._segment = self._recogniser.segment(picture)
-            located = self._recogniser.sightings(picture)
+            located[:] = self._recogniser.sightings(picture)
             self.trace = Trace(self._recogniser.shortlisted, tuple(located))
             return [each for each in located if tracker.weighs_hunches or not each.hunch]
 
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         shown = {each.site: each for each in followed if not each.hunch}
         markers = list(shown.values())
-        located = self.trace.located if self.trace else ()
-        guidance = self._navigator and self._navigator.step(picture, informative, bool(self.trace), markers)
+        guidance = self._navigator.step(picture, informative, bool(self.trace), markers) if self._navigator else None
         return FrameResult(
             picture.moment,
             informative,

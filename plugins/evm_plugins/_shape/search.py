@@ -21,12 +21,19 @@ from evm_plugins._shape.similarity import as_xy
 
 LEAST_SCORE = 0.35
 """A proposal with less gets no second pass."""
-WORTH_A_MIRROR = 0.1
-"""The mirror image can only lower a confidence, so one below this is left as it is."""
+WORTH_A_MIRROR = 0.5
+"""The mirror image can only lower a confidence, so it is not searched for below this."""
 FAINT = 0.01
 """The most confidence that a proposal alone gives. It serves to rank the frames of a site not seen."""
 PATTERN_RANGE = 3, 10
 SAME_POINT, LESION_WIDTH, RADIUS = 16, 20, 12
+
+
+class Mirror(NamedTuple):
+    """What the view's mirror image scores. The defaults stand in where it is not searched for."""
+
+    proposal: float = 0.7
+    matches: float = 3
 
 
 class Candidate(NamedTuple):
@@ -35,11 +42,15 @@ class Candidate(NamedTuple):
     alignment: Alignment | None
     evidence: ShapeEvidence
 
+    def against(self, mirror: Mirror) -> ShapeEvidence:
+        return self.evidence._replace(mirror_proposal=mirror.proposal, mirror_matches=mirror.matches)
+
 
 class Result(NamedTuple):
     sighting: Sighting
     rotation: int
     """That of the picture, at which it was found."""
+    mirror: Mirror | None = None
 
 
 @dataclass(frozen=True)
@@ -49,15 +60,27 @@ class ShapeSearch:
     """So many of a site's views make proposals. The others only count for its resemblance."""
 
     def __call__(
-        self, picture: Picture, site: str, views: Sequence[View], rotations: Sequence[int] = ROTATIONS
+        self,
+        picture: Picture,
+        site: str,
+        views: Sequence[View],
+        rotations: Sequence[int] = ROTATIONS,
+        mirror: Mirror | None = None,
     ) -> Result | None:
-        """However weak, unless nothing matches at all. The views come likeliest first."""
+        """However weak, unless nothing matches at all. The views come likeliest first.
+
+        `mirror` is that of a moment ago, which saves a search.
+        """
         if not (proposed := proposals(picture, site, views[: self.attempts], rotations)):
             return None
         best = proposed[0]
         faint = _at(picture, best, best.point, FAINT * best.score / (1 + best.score))
-        found = self.candidate(picture, proposed, views)
-        return Result(_sighting(picture, found, faint.confidence) if found else faint, best.rotation)
+        if not (found := self.candidate(picture, proposed, views)):
+            return Result(faint, best.rotation)
+        if not mirror and probability(shape_odds(found.evidence)) >= WORTH_A_MIRROR:
+            mirror = mirror_of(picture, found)
+        confidence = probability(shape_odds(found.against(mirror or Mirror())))
+        return Result(_sighting(picture, found, max(confidence, faint.confidence)), best.rotation, mirror)
 
     def candidate(self, picture: Picture, proposed: Sequence[Proposal], views: Sequence[View]) -> Candidate | None:
         """From the best proposal, with all the evidence but the mirror image's."""
@@ -87,12 +110,12 @@ class ShapeSearch:
         return (forth + back) / 2
 
 
-def with_mirror(picture: Picture, found: Candidate) -> ShapeEvidence:
+def mirror_of(picture: Picture, found: Candidate) -> Mirror:
     site = found.proposal.site
     if not (proposed := proposals(picture, site, [_mirrored(found.proposal.view, site)], ROTATIONS)):
-        return found.evidence
+        return Mirror(0, 0)
     match = second_pass(picture, proposed[0])
-    return found.evidence._replace(mirror_proposal=proposed[0].score, mirror_matches=match.matches if match else 0)
+    return Mirror(proposed[0].score, match.matches if match else 0)
 
 
 def by_pattern(picture: Picture, found: Candidate) -> Sighting | None:
@@ -101,15 +124,11 @@ def by_pattern(picture: Picture, found: Candidate) -> Sighting | None:
     return next((each for each in aligned if each.site == found.proposal.site and each.confidence >= 0.5), None)
 
 
-def _sighting(picture: Picture, found: Candidate, least: float) -> Sighting:
-    proposal, match = found.proposal, found.match
-    confidence = probability(shape_odds(found.evidence))
-    if confidence >= WORTH_A_MIRROR:
-        confidence = probability(shape_odds(with_mirror(picture, found)))
+def _sighting(picture: Picture, found: Candidate, confidence: float) -> Sighting:
     # A search through so many rotations and zooms can chance on a pattern, so that only sharpens and confirms.
     if confidence >= 0.5 and (aligned := by_pattern(picture, found)):
         return replace(aligned, confidence=max(aligned.confidence, confidence))
-    return _at(picture, proposal, match.point, max(confidence, least), abs(match.factor))
+    return _at(picture, found.proposal, found.match.point, confidence, abs(found.match.factor))
 
 
 def _log(weight: float) -> float:

@@ -1,12 +1,13 @@
 """A rotation, a zoom and a shift. Points of the detail image are complex numbers here: x + iy."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from evm_plugins._alignment.detail import SIDE
 
 MIDDLE = complex(SIDE - 1, SIDE - 1) / 2
+Points = TypeVar("Points", complex, np.ndarray)
 
 
 class Similarity(NamedTuple):
@@ -18,8 +19,8 @@ class Similarity(NamedTuple):
     def taking(cls, source: complex, target: complex, factor: complex) -> "Similarity":
         return cls(factor, target - factor * source)
 
-    def __call__(self, point: complex) -> complex:
-        return self.factor * point + self.shift
+    def __call__(self, points: Points) -> Points:
+        return self.factor * points + self.shift
 
     def then(self, other: "Similarity") -> "Similarity":
         return Similarity(other.factor * self.factor, other(self.shift))

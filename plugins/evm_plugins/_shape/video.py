@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 from evm_platform.sdk import Picture, Sighting, View
+from evm_plugins._evidence import SURE
 from evm_plugins._shape.likeness import resemblance
 from evm_plugins._shape.proposals import ROTATIONS, site_in
-from evm_plugins._shape.search import ShapeSearch
+from evm_plugins._shape.search import Mirror, ShapeSearch
 
 PROMISING = 0.12
 """A search that comes out at this confidence or more is repeated at the next detection."""
@@ -27,6 +28,8 @@ class VideoSearch:
         self._best_rotation, self._rotations = 0, cycle(ROTATIONS)
         self._promising: set[str] = set()
         """The sites that the last detection placed, or came near to."""
+        self._mirrors: dict[str, Mirror | None] = {}
+        """From the search that found a site surely, for as long as that site stays promising."""
 
     def __call__(
         self, picture: Picture, ranked: Sequence[View], aligned: Mapping[str, Sighting], second_hand: list[Sighting]
@@ -36,6 +39,7 @@ class VideoSearch:
             return []
         placed = {each.site for each in (*aligned.values(), *second_hand) if each.confidence >= self._enough}
         promising, self._promising = self._promising - placed, placed
+        self._mirrors = {site: mirror for site, mirror in self._mirrors.items() if site in promising | placed}
         if aligned:
             # Where one view aligns in this light, the others would.
             self._rested_since = picture.moment.time
@@ -55,9 +59,11 @@ class VideoSearch:
     def _searched(self, picture: Picture, site: str, views: list[View]) -> list[Sighting]:
         """At the rotation that served last, since a scope rotates slowly, and at each of the others in turn."""
         other = next(each for each in self._rotations if each != self._best_rotation)
-        if not (result := self._search(picture, site, views, (self._best_rotation, other))):
+        if not (result := self._search(picture, site, views, (self._best_rotation, other), self._mirrors.get(site))):
             return []
         if result.sighting.confidence >= PROMISING:
             self._promising.add(site)
             self._best_rotation = result.rotation
+        if result.sighting.confidence >= SURE:
+            self._mirrors[site] = result.mirror
         return [result.sighting]
