@@ -51,7 +51,7 @@ class RecentViews:
 
     def _is_worth_keeping(self, sighting: Sighting, picture: Picture) -> bool:
         kept = self._kept[sighting.site]
-        if kept and picture.moment.time - kept[-1].view.picture.moment.time < SPACING:
+        if kept and abs(picture.moment.time - kept[-1].view.picture.moment.time) < SPACING:
             return False
         if not (sighting.point and sighting.radius and picture.contains(sighting.point)):
             return False

@@ -24,7 +24,7 @@ class VideoSearch:
     def __init__(self, search: ShapeSearch, interval: float, enough: float) -> None:
         """A sighting with `enough` confidence gives a marker."""
         self._search, self._interval, self._enough = search, interval, enough
-        self._rested_since = -math.inf
+        self._rested_since = math.inf
         self._best_rotation, self._rotations = 0, cycle(ROTATIONS)
         self._promising: set[str] = set()
         """The sites that the last detection placed, or came near to."""
@@ -37,6 +37,9 @@ class VideoSearch:
         """`aligned` come from the earlier examination's views, and `second_hand` from this one's."""
         if not picture.informative:
             return []
+        if self._rested_since > picture.moment.time:
+            # At the start, and after a jump back, only a picture that is alike is searched at once.
+            self._rested_since = picture.moment.time - self._interval / HASTE
         placed = {each.site for each in (*aligned.values(), *second_hand) if each.confidence >= self._enough}
         promising, self._promising = self._promising - placed, placed
         self._mirrors = {site: mirror for site, mirror in self._mirrors.items() if site in promising | placed}
@@ -50,7 +53,7 @@ class VideoSearch:
         site, view = next((pair for pair in sought if pair[0] in promising), sought[0])
         views = [each for each in ranked if site in each.sites]
         alike = resemblance(view.picture, site_in(view, site), picture, self._search.patches, SCENE_WIDTH) >= ALIKE
-        rested = picture.moment.time - self._rested_since >= self._interval / (HASTE if alike else 1)
+        rested = self._rested_since <= picture.moment.time - self._interval / (HASTE if alike else 1)
         if not (rested or site in promising):
             return []
         self._rested_since = picture.moment.time
