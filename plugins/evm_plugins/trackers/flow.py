@@ -59,7 +59,7 @@ class _Following:
     def _wait(self, informative: bool) -> float:
         settings, tracks = self._settings, self._tracks.values()
         if not informative and not any(track.seen_while_spoilt for track in tracks):
-            return settings.interval * settings.interval_factor * (1 if tracks else 2)
+            return settings.interval * settings.interval_factor
         if any(track.state is State.TENTATIVE for track in tracks):
             return settings.interval / 2
         sure = all(each.state is State.CONFIRMED and each.sighting.confidence >= settings.at_once for each in tracks)

@@ -43,7 +43,7 @@ def test_a_mistake_is_named_before_any_frame_is_read(host, method, setting, caus
         load_method(host, method, [setting])
 
 
-def test_one_weight_can_be_set_and_the_others_of_its_table_stay(host):
-    before = load_method(host, "default").locator.placing.odds
-    after = load_method(host, "default", ["locator.placing.odds.gap=-1"]).locator.placing.odds
-    assert after.recipe() == before.recipe() | {"gap": -1}
+def test_one_number_can_be_set_and_the_others_of_its_table_stay(host):
+    before = load_method(host, "default").guide.cues
+    after = load_method(host, "default", ["guide.cues.near=3"]).guide.cues
+    assert after.recipe() == before.recipe() | {"near": 3}

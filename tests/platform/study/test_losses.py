@@ -46,7 +46,7 @@ class Holding(Tracker):
 
         def track(picture, informative, look):
             if (picture.moment.number - 1) % self.every == 0:
-                held[:] = look()
+                held[:] = look() if informative else []
             else:
                 held[:] = [replace(each, point=(each.point[0] + self.drift, each.point[1])) for each in held]
             return list(held)

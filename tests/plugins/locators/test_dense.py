@@ -69,7 +69,7 @@ def test_a_scope_that_comes_much_closer_is_matched_through_a_close_up(host):
 def test_in_video_a_confirmed_frame_becomes_a_view_and_a_still_does_not(host, is_still):
     view = View(tissue(), {"site": SITE})
     locator = create(host, Locator, "dense")
-    locate, found = locator.start(locator.fit([view], []), [view]), []
+    locate, found = locator.start({}, [view]), []  # With no close-ups, which would serve too.
     for number, views in ((1, [view]), (30, [View(tissue(2), {"site": SITE})])):
         affine = cv2.getRotationMatrix2D((224, 224), number, 1)
         picture = moved(tissue(), affine)
@@ -84,7 +84,9 @@ def test_in_video_a_confirmed_frame_becomes_a_view_and_a_still_does_not(host, is
 
 
 def without_fine_pattern(picture):
-    rgb = cv2.GaussianBlur(picture.rgb, (0, 0), 6) * picture.mask[..., None]
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 20, picture.mask.shape), (0, 0), 2)
+    rgb = (cv2.GaussianBlur(picture.rgb, (0, 0), 6) + grain[..., None]).clip(0, 255).astype(np.uint8)
+    rgb *= picture.mask[..., None]
     return Picture.from_array(rgb, picture.mask, picture.moment)
 
 
@@ -151,6 +153,15 @@ def test_in_video_one_search_by_shape_bridges_the_change_of_light(monkeypatch):
     assert all(math.dist(each.point, row[2:4]) <= max(each.radius, row.radius) for each, row in markers)
     assert {each.basis for each, _ in markers} == {"look"}
     assert len(markers) > 2 * len(searches) > 0
+
+
+def test_a_jump_back_in_a_video_does_not_hold_up_the_search_by_shape(host, monkeypatch):
+    searched = []
+    monkeypatch.setattr(ShapeSearch, "__call__", lambda _, picture, *rest: searched.append(picture.moment.time))
+    locate = fitted(create(host, Locator, "dense"), [View(tissue(), {"site": SITE})])
+    for time in (600, 602, 10, 12):
+        locate(Picture.from_array(tissue(2).rgb, tissue(2).mask, Moment(25 * time, time)))
+    assert {602, 12} <= set(searched)
 
 
 def test_sites_that_share_a_view_cost_each_other_nothing():
