@@ -66,6 +66,7 @@ class Retargeter:
         followed = checked(self._tracking(picture, informative, look), self._sites, picture, tracker)
         shown = {each.site: each for each in followed if not each.hunch}
         markers = list(shown.values())
+        informative |= picture.moment.still and bool(markers)  # It has shown a site, whatever the judge thought.
         guidance = self._navigator.step(picture, informative, bool(self.trace), markers) if self._navigator else None
         return FrameResult(
             picture.moment,

@@ -23,7 +23,7 @@ class Dense(Locator):
     patches: Kernel = named("dino-patches", "Gives features for a square grid of patches.")
     attempts: int = Field(default=3, ge=1, le=50, description="Align, or search by shape, so many views of each site.")
     candidates: int = Field(default=16, ge=1, le=200, description="In video, match the patches of so many views.")
-    least_confidence: float = Field(default=0.5, ge=0, le=1, description="A less sure sighting gives no marker.")
+    least_confidence: float = Field(default=0.6, ge=0, le=1, description="A less sure sighting gives no marker.")
     shape_interval: float = Field(
         default=1.5, ge=0, le=3600, description="In video, seconds between searches by shape while no view aligns."
     )

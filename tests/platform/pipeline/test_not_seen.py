@@ -42,6 +42,16 @@ def test_a_site_seen_only_down_the_lumen_asks_for_a_closer_frame():
     assert site.findability.advice == "seen only from far away: mark a closer frame"
 
 
+def test_a_still_that_the_judge_rejects_is_informative_only_if_it_shows_a_site(tmp_path):
+    (mark,) = PATIENT.diagnostic.marks
+    stranger = Phantom(seed=63, frames=30, sites=1, spoilt=0, size=(400, 300)).diagnostic
+    for name, frame in ("1.png", PATIENT.diagnostic[mark.frame - 1]), ("2.png", stranger[0]):
+        cv2.imwrite(str(tmp_path / name), frame[..., ::-1])
+    fussy = ["quality.judge.softest=0.1", "quality.judge.least_detail=0.1"]
+    baseline = evm_platform.index(tmp_path / "1.png", [mark.model_copy(update={"frame": 1})], settings=fussy)
+    assert [frame.informative for frame in evm_platform.retarget(baseline, tmp_path).frames] == [True, False]
+
+
 def test_a_mark_in_a_frame_that_the_judge_rejects_is_still_found_there():
     (mark,) = PATIENT.diagnostic.marks
     frames = PATIENT.diagnostic[: mark.frame + 15]
