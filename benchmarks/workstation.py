@@ -18,7 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 from evm_adapters.configuration import Configuration, Workstation
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.hospital.workstation.server import prepare
 from evm_adapters.hospital.workstation.station import Station
 from evm_adapters.phantom import Phantom
@@ -119,9 +119,9 @@ def memory(workspace: Workspace, clip: Path, minutes: float) -> None:
 
 
 def scrub(workspace: Workspace, clip: Path) -> None:
-    long = repeated(clip, workspace.incoming / "long.mp4", HALF_HOUR)
+    long = repeated(clip, workspace.files.incoming / "long.mp4", HALF_HOUR)
     number = add_examination(workspace, long, "benchmark")
-    with workspace.examinations.lock(number, "index"), opened(workspace) as (page, _):
+    with workspace.files.lock(number, "index"), opened(workspace) as (page, _):
         page.wait_for_selector(".patient")
         started = time.perf_counter()
         page.evaluate(f"location.hash = '#/mark/{number}'")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.phantom import Phantom
 from evm_platform.examination.identity import Identity, Patient, Study
 from tests.adapters.hospital.workstation.rig import browsing, button, served

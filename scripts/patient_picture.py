@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from evm_adapters.cli.demo.job import CASE, PATIENTS
 from evm_adapters.cli.demo.record import BY, demo_workspace
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_platform import Host
 from tests.adapters.hospital.workstation.rig import browsing, go_to, served
 
@@ -20,7 +20,7 @@ def accept_all(workspace: Workspace, examination: int) -> None:
     run = workspace.runs.get(examination)
     for site in run.result.sites if run else []:
         for visit in site.visits:
-            workspace.verdicts.decide(examination, site.tracking_uid, visit.best_frame, True, BY)
+            workspace.reviews.decide(examination, site.tracking_uid, visit.best_frame, True, BY)
 
 
 def main(folder: Path) -> None:

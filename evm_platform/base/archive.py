@@ -16,7 +16,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from evm_platform.base.arrays import stack
-from evm_platform.base.errors import EvmError
+from evm_platform.base.errors import EvmError, UnreadableError
 from evm_platform.base.files import atomic_file, check_writable
 
 MANIFEST = "manifest.json"
@@ -91,13 +91,14 @@ def read_archive(path: Path, kind: str, version: int) -> Iterator[Archive]:
 @contextmanager
 def _reading(path: Path, kind: str) -> Iterator[zipfile.ZipFile]:
     if not path.is_file():
-        raise EvmError(f"There is no {kind} file at {path}. Check the path.")
+        raise UnreadableError(f"There is no {kind} file at {path}. Check the path.")
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 yield archive
         except DAMAGE as error:
-            raise EvmError(f"{path} is damaged, or is no {kind}. Restore it from a copy, or make it again.") from error
+            cure = "Restore it from a copy, or make it again."
+            raise UnreadableError(f"{path} is damaged, or is no {kind}. {cure}") from error
 
 
 def _header(archive: zipfile.ZipFile) -> dict[str, Any]:

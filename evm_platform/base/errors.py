@@ -12,6 +12,10 @@ class EvmError(Exception):
     """A problem that the user can cure. The message names the cause and the cure."""
 
 
+class UnreadableError(EvmError):
+    """A stored file is missing or damaged."""
+
+
 class PluginError(EvmError):
     """A plugin raised or broke its protocol. The message names it."""
 

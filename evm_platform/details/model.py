@@ -1,13 +1,16 @@
 """Details of a site, and of a Barrett's segment, as one examination found them."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime
+from itertools import takewhile
+from operator import attrgetter
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
 from evm_platform.base.records import Record
 from evm_platform.details import typed
+from evm_platform.details.terms import severity
 
 MAX_TEXT_LENGTH = 200
 MAX_NOTE_LENGTH = 2000
@@ -57,7 +60,7 @@ class Details(_Sparse):
     @property
     def known(self) -> dict[str, Any]:
         """By column."""
-        return {name: value for name in Details.model_fields if (value := getattr(self, name)) is not None}
+        return {name: value for name in SITE_COLUMNS if (value := getattr(self, name)) is not None}
 
 
 class Extent(_Sparse):
@@ -76,7 +79,8 @@ class Extent(_Sparse):
         return typed.prague_lengths(self.prague) if self.prague else None
 
 
-COLUMNS = (*Details.model_fields, *Extent.model_fields)
+SITE_COLUMNS = tuple(Details.model_fields)
+COLUMNS = (*SITE_COLUMNS, *Extent.model_fields)
 
 
 class Occasion(Record):
@@ -87,7 +91,7 @@ class Occasion(Record):
     current: bool = Field(default=False, description="Whether it is the one that the run searched.")
 
     def is_that_of(self, other: "Occasion") -> bool:
-        return all(getattr(self, name) == getattr(other, name) for name in Occasion.model_fields)
+        return (self.examination, self.date, self.current) == (other.examination, other.date, other.current)
 
     def of(self, found: Details) -> "DatedDetails":
         return DatedDetails(**dict(self), **found.known)
@@ -97,23 +101,54 @@ class Occasion(Record):
 
 
 class DatedDetails(Details, Occasion):
-    """What one examination found of a site."""
+    """What one examination found of a site. In a workspace it may have several, one for each specimen."""
 
 
 class DatedExtent(Extent, Occasion):
     """A Barrett's segment, as one examination measured it."""
 
 
-def latest(history: Sequence[Details]) -> Details:
+def latest(history: Sequence[DatedDetails]) -> Details:
     """Each detail from the last examination that states it. `history` goes from the oldest to the newest."""
-    return Details(**{name: value for each in history for name, value in each.known.items()})
-
-
-def awaits_histology(history: Sequence[Details]) -> bool:
-    """Whether the last specimen has no result yet."""
-    last = next((each for each in reversed(history) if each.specimen or each.histology), None)
-    return bool(last and not last.histology)
+    stating = {column: last_with(history, column) for column in SITE_COLUMNS}
+    return Details.model_construct(**{column: getattr(found, column) for column, found in stating.items() if found})
 
 
 def last_with(history: Sequence[DatedDetails], column: str) -> DatedDetails | None:
-    return next((each for each in reversed(history) if column in each.known), None)
+    """Of several findings in that examination: the worse histology, the earlier date, and otherwise the last."""
+    if column == "histology":
+        return next(iter(last_diagnosed(history)), None)
+    together = _of_last_examination([each for each in history if getattr(each, column) is not None])
+    if column == "next_surveillance":
+        return min(together, key=attrgetter(column), default=None)
+    return together[-1] if together else None
+
+
+def last_diagnosed(history: Sequence[DatedDetails]) -> list[DatedDetails]:
+    """The findings with histology of the last examination that has any, the worst first."""
+    together = _of_last_examination([each for each in history if each.histology])
+    return sorted(together, key=lambda each: severity(each.histology or ""), reverse=True)
+
+
+def awaits_histology(history: Sequence[DatedDetails]) -> bool:
+    """Whether a specimen of the last examination that took any has no result yet."""
+    specimens = _of_last_examination([each for each in history if each.specimen or each.histology])
+    return any(not each.histology for each in specimens)
+
+
+def settles(examined: date, due: date, given: date) -> bool:
+    """Whether an examination is the one that was due. Appointments vary, so the interval's last quarter counts."""
+    return examined > given and examined >= due - (due - given) / 4
+
+
+def calendar_day(dicom_date: str) -> date | None:
+    try:
+        return datetime.strptime(dicom_date[:8], "%Y%m%d").date()
+    except ValueError:
+        return None
+
+
+def _of_last_examination(history: Sequence[DatedDetails]) -> list[DatedDetails]:
+    if not (history and history[-1].examination):
+        return list(history[-1:])
+    return list(takewhile(history[-1].is_that_of, reversed(history)))[::-1]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -57,13 +58,16 @@ NOT_SPELLINGS = ("N", "ND", "HP", "AC")
 LESIONS = ("GM", "IM", "HP", "SSL", "TA", "TVA")
 BARRETTS = ("Barrett's", "Barrett's oesophagus", "Barrett's mucosa")
 FOUND_IN_LESIONS = ("ND", "IND", "LGD", "HGD", "IMC", "AC")
+UNGRADED_SEVERITY = 2.5
 LINK = re.compile(r"\s+with\s+|\s*[,;]\s*(?:with\s+)?", re.IGNORECASE)
 
 
+@lru_cache
 def organ_named(text: str) -> str | None:
     return next((organ.name for organ in ORGANS if _is_one_of(text, (organ.name, *organ.spellings))), None)
 
 
+@lru_cache
 def diagnosis_named(text: str) -> Diagnosis | None:
     """Only the whole text counts: "no high-grade dysplasia" holds the words of its opposite."""
     for each in DIAGNOSES:
@@ -87,6 +91,12 @@ def worst_in(text: str) -> Diagnosis | None:
     if lesion and lesion.short in LESIONS:
         return max(finding, lesion, key=lambda each: each.grade)
     return finding if _is_one_of(parts[0], BARRETTS) else None
+
+
+def severity(histology: str) -> float:
+    """For choosing among one examination's specimens. Text that has no grade yields only to the two worst grades."""
+    diagnosis = worst_in(histology)
+    return diagnosis.grade if diagnosis else UNGRADED_SEVERITY
 
 
 def _is_one_of(text: str, spellings: Iterable[str]) -> bool:

@@ -1,9 +1,9 @@
 """Details in words, the same on every screen and in every report."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 
-from evm_platform.details.model import DatedDetails, Details, Extent, last_with, latest
+from evm_platform.details.model import DatedDetails, Details, Extent, calendar_day, last_diagnosed, last_with, latest
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 LABELS = {
@@ -28,10 +28,18 @@ def caption(history: Sequence[DatedDetails], today: date | None = None) -> str:
     diagnosed, treated = last_with(history, "histology"), last_with(history, "treatment")
     parts = [place(latest(history))]
     for each in history:
-        words = [each.histology if each is diagnosed else None, each.treatment if each is treated else None]
+        words = [
+            histology_in_words(history) if each is diagnosed else None,
+            each.treatment if each is treated else None,
+        ]
         if any(words):
             parts.append(f"{' and '.join(filter(None, words))} {month_of(each.date, today)}".strip())
     return ", ".join(filter(None, parts))
+
+
+def histology_in_words(history: Sequence[DatedDetails]) -> str:
+    """Each result of the last examination that has any, the worst first."""
+    return " and ".join(dict.fromkeys(each.histology or "" for each in last_diagnosed(history)))
 
 
 def place(details: Details) -> str:
@@ -67,9 +75,7 @@ def extent_in_words(extent: Extent) -> str:
 
 def month_of(dicom_date: str, today: date | None = None) -> str:
     """Such as "last March", or "in March 2024" from a year on. Empty if there is no date."""
-    try:
-        then = datetime.strptime(dicom_date, "%Y%m%d").date()
-    except ValueError:
+    if (then := calendar_day(dicom_date)) is None:
         return ""
     month = MONTHS[then.month - 1]
     if today is None or not 0 <= (months_ago := 12 * (today.year - then.year) + today.month - then.month) < 12:

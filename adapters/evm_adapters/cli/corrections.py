@@ -15,7 +15,7 @@ from evm_platform import EvmError
 if TYPE_CHECKING:
     from evm_adapters.hospital.workspace import Workspace
     from evm_adapters.hospital.workspace.corrections.filing import Filing
-    from evm_adapters.hospital.workspace.patients import StoredPatient
+    from evm_adapters.hospital.workspace.record.patients import StoredPatient
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do it without asking.")]
 

@@ -52,6 +52,7 @@ STANDARD_TERMS = {
 STUDY_DATE = codes.standard("111060", "Study Date")
 STUDY_UID = codes.standard("110180", "Study Instance UID")
 EARLIER = codes.private("EARLIER", "Found in an earlier examination")
+FURTHER = codes.private("FURTHER", "Further finding in this examination")
 SEGMENT = codes.private("BARRETTS", "Barrett's segment")
 PRAGUE_C = codes.private("PRAGUE-C", "Prague C, the circumferential extent")
 PRAGUE_M = codes.private("PRAGUE-M", "Prague M, the maximal extent")
@@ -68,9 +69,9 @@ def detail_items(details: DatedDetails) -> list[Dataset]:
     return [*_date(details.date), *(_item(column, value) for column, value in details.known.items())]
 
 
-def earlier_details(details: DatedDetails) -> Dataset:
-    """For an examination that has no group of its own, since none of its pictures can be cited."""
-    return content.container(EARLIER, detail_items(details))
+def details_apart(details: DatedDetails) -> Dataset:
+    """For a finding without a group: its examination's pictures cannot be cited, or the group holds another."""
+    return content.container(FURTHER if details.current else EARLIER, detail_items(details))
 
 
 def extent_item(extent: DatedExtent, study_uid: str | None) -> Dataset:

@@ -30,7 +30,7 @@ def measurement_report(
     earlier: Sequence[DicomObject] = (),
     predecessors: Sequence[DicomObject] = (),
 ) -> Dataset:
-    """An unverified report of one or more groups. `earlier` holds the objects of another examination that they cite."""
+    """An unverified report. `earlier` holds the objects of another examination that they cite."""
     _state_templates(groups)
     report = _document(
         evidence.patient,

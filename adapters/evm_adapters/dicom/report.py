@@ -8,7 +8,7 @@ import numpy as np
 from pydicom import Dataset, dcmread
 
 from evm_adapters.dicom import codes, content
-from evm_adapters.dicom.details import earlier_details, extent_item
+from evm_adapters.dicom.details import detail_items, details_apart, extent_item
 from evm_adapters.dicom.documents import has_point, key_object_selection, measurement_report, verify
 from evm_adapters.dicom.evidence import Evidence, gather_evidence
 from evm_adapters.dicom.marks import check_patient, marked_groups, site_group
@@ -24,7 +24,7 @@ from evm_adapters.dicom.objects import (
 from evm_adapters.dicom.pdf import encapsulated_pdf
 from evm_platform.baseline.model import NO_SEGMENT, Baseline
 from evm_platform.baseline.sites import Site, Spot
-from evm_platform.details.model import DatedDetails, DatedExtent
+from evm_platform.details.model import DatedDetails, DatedExtent, last_with
 from evm_platform.examination.clips import DicomObject
 from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Result, Run, SiteResult, Visit
 
@@ -51,10 +51,11 @@ def write_report(
         "Optical biopsy sites",
         _algorithm(result, f"plugins: {plugins}", f"recipe: {json.dumps(result.parameters)}"),
         groups,
-        earlier=[clip.dicom for clip in then.examination.clips if clip.dicom],
+        earlier=[clip.dicom for clip in then.examination.clips if clip.dicom and result.baseline],
         predecessors=[_predecessor(path, now) for path in predecessors],
     )
     report.ContentSequence.extend(extent_item(each, _study_of(each, then, now)) for each in result.extents)
+    report.ContentSequence.extend(detail_items(DatedDetails(next_surveillance=result.next_surveillance)))
     if run.signature:
         verify(report, run.signature, institution)
     save(report, folder / REPORT_FILE)
@@ -69,22 +70,30 @@ def _groups(site: SiteResult, run: Run, then: Evidence, now: Evidence) -> list[D
 
     So the best current point comes first; and where only an old mark has a point, no certainty is a number.
     """
-    untold = [each for each in site.details if not each.current]
+    untold = _not_in_current_group(site)
     prior = list(_prior(site, run, then, untold))
     old_point_only = any(map(has_point, prior)) and all(visit.x is None for visit in site.findings)
     current = list(_current(site, run, now, in_words=old_point_only))
-    current[0].ContentSequence.extend(map(earlier_details, untold))
+    current[0].ContentSequence.extend(map(details_apart, untold))
     return [*current, *prior]
 
 
 def _new_groups(site: Site, now: Evidence) -> list[Dataset]:
     groups = list(marked_groups(site, now, _found_now(site)))
-    groups[0].ContentSequence.extend(earlier_details(each) for each in site.details if not each.current)
+    groups = groups or [site_group(site, now.study, "current", codes.NOT_SOUGHT, details=_found_now(site))]
+    groups[0].ContentSequence.extend(map(details_apart, _not_in_current_group(site)))
     return groups
 
 
 def _found_now(site: Site | SiteResult) -> DatedDetails | None:
-    return next((each for each in site.details if each.current), None)
+    """Of several specimens the worst, since a reader may take one histology for a site."""
+    current = [each for each in site.details if each.current]
+    return last_with(current, "histology") or next(iter(current), None)
+
+
+def _not_in_current_group(site: Site | SiteResult) -> list[DatedDetails]:
+    in_group = _found_now(site)
+    return [each for each in site.details if each is not in_group]
 
 
 def _prior(site: SiteResult, run: Run, then: Evidence, untold: list[DatedDetails]) -> Iterator[Dataset]:
@@ -100,7 +109,8 @@ def _prior(site: SiteResult, run: Run, then: Evidence, untold: list[DatedDetails
             frames = then.frames((np.flatnonzero(earlier.frames.segment == segment) + 1).tolist())
             items += content.images([each for each in frames if each.clip.dicom], codes.SEGMENT_FRAMES)
         first_clip = earlier.past_of(mark.frame).examination.clips[0]
-        if details := next((each for each in untold if each.examination == first_clip.sha256), None):
+        found_then = [each for each in untold if each.examination == first_clip.sha256 and not each.current]
+        if details := last_with(found_then, "histology") or next(iter(found_then), None):
             untold.remove(details)
         yield site_group(site, then.study, "prior", codes.MARKED, *items, details=details)
 

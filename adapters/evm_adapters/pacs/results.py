@@ -37,10 +37,10 @@ def sending(
     sent: list[str] = []
     yield sent
     examination.check_unchanged()
-    earlier = Result.model_validate_json((folder / "result.json").read_bytes()).baseline.location
+    earlier = Result.model_validate_json((folder / "result.json").read_bytes()).baseline
     sources = [clip.path for clip in examination.clips if clip.path and clip.dicom]
     try:
-        sent += send_results(pacs, folder, sources + ([Path(earlier)] if earlier else []))
+        sent += send_results(pacs, folder, sources + ([Path(earlier.location)] if earlier and earlier.location else []))
     except UnavailableError as error:
         raise UnavailableError(f"{error}\nThe results are kept: send {folder} later with `evm pacs send`.") from None
     pacs.audit("sent", uids=sent)

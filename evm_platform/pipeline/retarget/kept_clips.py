@@ -17,6 +17,10 @@ class KeptClip(Record):
     """Of the examination that kept it, as YYYYMMDD; empty if that is not known."""
     outcome: str
     """The vote of the atlas in words, or why there is none."""
+    searched: str = ""
+    """The day of the vote, as YYYYMMDD; empty if there is none."""
+    field_of_view: float | None = None
+    """In micrometres, if someone gave it."""
     caution: str = ""
     """How the vote is to be read."""
     picture: Labelled | None = None

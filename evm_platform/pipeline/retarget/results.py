@@ -1,7 +1,7 @@
 """What a run of re-targeting found: the content of result.json, and what reporters are given."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -150,20 +150,30 @@ class Result(Record):
     parameters: dict[str, Any] = Field(description="The whole recipe, with defaults and seeds.")
     plugins: list[PluginUse]
     baseline_sha256: str
-    baseline: ExaminationInfo = Field(description="The earlier examination; for a linked baseline, the original one.")
+    baseline: ExaminationInfo | None = Field(
+        description="The earlier examination; for a linked baseline, the original one. "
+        "Null in a workspace, for an examination in which no site was looked for."
+    )
     examination: ExaminationInfo
     sites: list[SiteResult]
-    new_sites: list[Site] = Field(default=[], description="In a workspace: those marked here, and not looked for.")
+    new_sites: list[Site] = Field(default=[], description="In a workspace: those that are first known from here.")
     extents: list[DatedExtent] = Field(default=[], description="The Barrett's segment, by examination, oldest first.")
+    site_numbers: dict[str, int] = Field(
+        default={}, description="In a workspace: the number that each site has for life, by tracking UID."
+    )
+    next_surveillance: date | None = Field(
+        default=None, description="In a workspace: the date that this examination gave the patient as a whole."
+    )
     dropped_frames: int = Field(description="Frames of a live feed that were not analysed.")
     timings: Timings
     runtime: Runtime | None = Field(default=None, description="Where networks ran; null from version 0.1.0.")
 
-    @property
-    def marked_frames(self) -> set[int]:
-        """Those of this examination that its reports cite as marks."""
-        by_site = [site.marks for site in self.sites] + [site.marks for site in self.new_sites]
-        return {mark.frame for marks in by_site for mark in marks}
+    def number_of(self, site: Site | SiteResult) -> int:
+        """What reports print beside its name. Outside a workspace, sites count from 1."""
+        if number := self.site_numbers.get(site.tracking_uid):
+            return number
+        uids = [each.tracking_uid for each in self.sites] + [each.tracking_uid for each in self.new_sites]
+        return uids.index(site.tracking_uid) + 1
 
 
 class Signature(Record):

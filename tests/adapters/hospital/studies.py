@@ -15,7 +15,7 @@ from evm_adapters.dicom.evidence import gather_evidence
 from evm_adapters.dicom.marks import write_marks_report
 from evm_adapters.dicom.placeholders import derived_uid, new_uid
 from evm_adapters.hospital.node.service import receive
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.pacs import connect
 from evm_adapters.video.encoding import write_video
 from evm_platform.examination import open_examination
@@ -109,7 +109,7 @@ def changed(path, folder, salt=None, **attributes):
 def deliver(workspace, *paths):
     """As the node does once an object has come in."""
     for path in paths:
-        receive(workspace, Path(shutil.copy(path, workspace.incoming)), "TEST@127.0.0.1")
+        receive(workspace, Path(shutil.copy(path, workspace.files.incoming)), "TEST@127.0.0.1")
 
 
 def settle(workspace, *paths):
@@ -151,7 +151,7 @@ def rejected_uids(notes):
 def decide_all(workspace, number, accepted=True, site=None):
     for each in workspace.runs.get(number).result.sites:
         for visit in each.visits if site in (None, each.name) else []:
-            workspace.verdicts.decide(number, each.tracking_uid, visit.best_frame, accepted, "tester")
+            workspace.reviews.decide(number, each.tracking_uid, visit.best_frame, accepted, "tester")
 
 
 def verdicts_in(workspace, number):

@@ -20,10 +20,11 @@ from hypothesis.stateful import (
 )
 
 from evm_adapters.configuration import Configuration, Pacs
-from evm_adapters.hospital.workspace import Workspace, reporting, sending
+from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs import reporting, sending
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.pacs.client import Client, NotOfferedError, UnavailableError
 from evm_platform import EvmError
 from evm_platform.examination.identity import Identity, Patient
@@ -164,15 +165,15 @@ class Hospital(RuleBasedStateMachine):
             sites = self.workspace.runs.get(stored.id).result.sites
             for site in sites[choice % len(sites) :][:1]:
                 for visit in site.visits:
-                    self.workspace.verdicts.decide(stored.id, site.tracking_uid, visit.best_frame, accepted, BY)
+                    self.workspace.reviews.decide(stored.id, site.tracking_uid, visit.best_frame, accepted, BY)
             self.enter(stored.id, "verdicts")
 
     @rule(choice=any_one, histology=st.sampled_from(["LGD", "HGD", ""]))
     def describe(self, choice, histology):
         if stored := self.pick(choice, lambda each: self.workspace.sites.of_patient(each.patient)):
             known = self.workspace.sites.of_patient(stored.patient)
-            self.workspace.details.change(stored.id, known[choice % len(known)].uid, {"histology": histology}, BY)
-            self.workspace.details.change_extent(stored.id, {"prague": f"C0M{choice}"}, BY)
+            self.workspace.findings.change(stored.id, known[choice % len(known)].uid, {"histology": histology}, BY)
+            self.workspace.extents.change(stored.id, {"prague": f"C0M{choice}"}, BY)
             self.enter(stored.id, "details")
             self.enter(stored.id, "extents")
 
@@ -183,7 +184,7 @@ class Hospital(RuleBasedStateMachine):
             return
         for site in self.workspace.runs.get(stored.id).result.sites:
             for visit in (each for each in site.visits if each.accepted is None):
-                self.workspace.verdicts.decide(stored.id, site.tracking_uid, visit.best_frame, True, BY)
+                self.workspace.reviews.decide(stored.id, site.tracking_uid, visit.best_frame, True, BY)
         self.enter(stored.id, "verdicts")
         self.work()
         if not (read := self.workspace.reports.current(stored.id)).signature:
@@ -194,18 +195,18 @@ class Hospital(RuleBasedStateMachine):
     @rule(choice=any_one)
     def link(self, choice):
         self.work()
-        if stored := self.pick(choice, lambda each: each.searchable and self.workspace.history.before(each).sources):
+        if stored := self.pick(choice, lambda each: each.searchable and self.workspace.history.before(each.id).sources):
             # The first mark's, since UIDs are random and the run must repeat.
-            marks = self.workspace.history.before(stored).sources[0].marks
+            marks = self.workspace.history.before(stored.id).sources[0].marks
             uid = marks[0].tracking_uid
             baseline = self.workspace.baselines.load(stored.id)
-            self.workspace.links.set(stored.id, {uid: baseline.segment_of(min(baseline.key_frames))}, BY)
+            self.workspace.linking.set(stored.id, {uid: baseline.segment_of(min(baseline.key_frames))}, BY)
             self.enter(stored.id, "links")
 
     @rule(choice=any_one)
     def keep_a_clip(self, choice):
         if stored := self.pick(choice, lambda each: self.workspace.marks.in_use(each.id)):
-            clip = copy_of_video(self.studies.later_video, self.workspace.incoming)
+            clip = copy_of_video(self.studies.later_video, self.workspace.files.incoming)
             self.workspace.clips.keep(stored.id, self.workspace.marks.in_use(stored.id)[0].tracking_uid, clip, BY)
             self.enter(stored.id, "clips")
 
@@ -271,7 +272,7 @@ class Hospital(RuleBasedStateMachine):
                 self.workspace.outbox.send(stored.id, "main", BY)
             elif what == "cancel":
                 self.workspace.outbox.cancel(stored.id, BY)
-            elif self.workspace.history.before(stored).sources:
+            elif self.workspace.history.before(stored.id).sources:
                 self.workspace.runs.request(stored.id, BY)
 
     @rule()

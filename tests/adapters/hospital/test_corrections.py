@@ -97,7 +97,7 @@ def test_moving_a_baseline_takes_its_sites_along_and_withdraws_what_rested_on_it
     (own,) = workspace.marks.get(SECOND)
     assert (own.frame, own.x, own.tracking_uid in studies.sites.values()) == (2, 250, False)
     assert workspace.runs.get(SECOND) is None
-    assert not list(workspace.examinations.folder(SECOND).glob("r*/*"))
+    assert not list(workspace.files.of(SECOND).glob("r*/*"))
 
 
 @pytest.mark.parametrize("named", ["", "WRONG"], ids=["anonymous", "misfiled"])
@@ -179,7 +179,7 @@ def test_a_site_outlives_the_examination_in_which_it_was_marked(marked, studies,
     decide_all(marked, SECOND, site="site-1")
     assert "The site 'site-2' is known from no other." in node("remove", FIRST, "--yes")
     settle(marked)
-    assert not marked.examinations.folder(FIRST).exists()
+    assert not marked.files.of(FIRST).exists()
     assert [site.tracking_uid for site in marked.runs.get(THIRD).result.sites] == [studies.sites["site-1"]]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from evm_adapters.dicom.marks import write_marks_report
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing
-from evm_adapters.hospital.workspace.surveillance import after_interval, due_sites
+from evm_adapters.hospital.workspace.record.surveillance import after_interval, due_sites
 from evm_platform import EvmError, index
 from evm_platform.examination.identity import Patient
 from tests.adapters.hospital.studies import changed, decide_all, rejection_of, report_of, settle
@@ -26,13 +26,13 @@ def histories(workspace, patient=RECORD):
 
 def test_late_histology_reaches_the_report_without_a_further_run(marked, studies):
     uid = studies.sites["site-1"]
-    marked.details.change(FIRST, uid, {"distance_cm": "37 cm", "histology": "LGD"}, "tester")
+    marked.findings.change(FIRST, uid, {"distance_cm": "37 cm", "histology": "LGD"}, "tester")
     settle(marked, *studies.later)
     run, report = marked.runs.get(SECOND), marked.reports.current(SECOND)
     assert marked.runs.load(run).baseline.sites[0].details[0].distance_cm == 37
 
-    marked.details.change(SECOND, uid, {"histology": "HGD"}, "tester")
-    marked.details.change_extent(SECOND, {"prague": "c2 m5"}, "tester")
+    marked.findings.change(SECOND, uid, {"histology": "HGD"}, "tester")
+    marked.extents.change(SECOND, {"prague": "c2 m5"}, "tester")
     assert marked.reports.current(SECOND) is None
     settle(marked)
     after = marked.runs.get(SECOND)
@@ -48,25 +48,25 @@ def test_late_histology_reaches_the_report_without_a_further_run(marked, studies
     ]
     assert "dysplasia" not in str([tuple(row) for row in marked.database.rows("SELECT * FROM audit")])
     with pytest.raises(EvmError, match="clock: '13' is no clock position"):
-        marked.details.change(SECOND, uid, {"clock": "13", "histology": ""}, "tester")
+        marked.findings.change(SECOND, uid, {"clock": "13", "histology": ""}, "tester")
     with pytest.raises(EvmError, match="2025-07-01 is before this examination"):
-        marked.details.change(SECOND, uid, {"next_surveillance": "1 July 2025"}, "tester")
+        marked.findings.change(SECOND, uid, {"next_surveillance": "1 July 2025"}, "tester")
     assert marked.runs.get(SECOND).result == after.result
 
 
 def test_details_follow_joined_sites_and_stay_with_their_own_patient(marked, studies):
     one, two = studies.sites.values()
     settle(marked, *studies.later)
-    marked.details.change(FIRST, one, {"clock": 4}, "tester")
-    marked.details.change(FIRST, two, {"clock": 5, "size_mm": 8, "note": "flat"}, "tester")
+    marked.findings.change(FIRST, one, {"clock": 4}, "tester")
+    marked.findings.change(FIRST, two, {"clock": 5, "size_mm": 8, "note": "flat"}, "tester")
     marked.sites.join(RECORD, two, one, "tester")
-    marked.details.change(FIRST, one, {"note": ""}, "tester")
+    marked.findings.change(FIRST, one, {"note": ""}, "tester")
     assert histories(marked) == {"site-1": {FIRST: {"clock": 4, "size_mm": 8}}}
     marked.sites.separate(RECORD, two, "tester")
 
     mark = marked.marks.get(FIRST)[0]
     marked.marks.set(SECOND, [mark.model_copy(update={"histology": "adenocarcinoma"})], "tester")
-    marked.details.change(SECOND, two, {"histology": "HGD"}, "tester")
+    marked.findings.change(SECOND, two, {"histology": "HGD"}, "tester")
     marked.corrections.refile(plan_filing(marked, SECOND, Patient(id="OTHER", typed=True)), "tester")
     assert histories(marked) == {"site-1": {FIRST: {"clock": 4}}, "site-2": {FIRST: {"clock": 5, "size_mm": 8}}}
     other = marked.examinations.get(SECOND).patient
@@ -79,13 +79,13 @@ def test_a_site_is_due_until_it_is_seen_on_time_or_given_another_date_or_closed(
     def due():
         return [(each.name, each.due) for each in due_sites(marked.database)]
 
-    marked.details.change(FIRST, one, {"next_surveillance": "2026-02-01"}, "tester")
-    marked.details.change(FIRST, two, {"next_surveillance": "1 year"}, "tester")
+    marked.findings.change(FIRST, one, {"next_surveillance": "2026-02-01"}, "tester")
+    marked.findings.change(FIRST, two, {"next_surveillance": "1 year"}, "tester")
     settle(marked, *studies.later)
     assert due() == [("site-2", "2026-01-01"), ("site-1", "2026-02-01")], "nobody has accepted a visit"
     decide_all(marked, SECOND)
     assert due() == [("site-1", "2026-02-01")], "it was seen a month early"
-    marked.details.change(SECOND, one, {"next_surveillance": "6 months"}, "tester")
+    marked.findings.change(SECOND, one, {"next_surveillance": "6 months"}, "tester")
     assert due() == [("site-1", "2026-07-01")]
     assert due_sites(marked.database, RECORD + 1) == []
     marked.sites.close(RECORD, one, "resected", "tester")
@@ -114,7 +114,7 @@ def test_a_site_that_is_first_marked_in_an_examination_is_in_its_report(marked, 
 
 def test_details_wait_for_corrected_pictures_though_nothing_is_marked_on_them(marked, studies, tmp_path):
     settle(marked, studies.later[0])
-    marked.details.change(SECOND, studies.sites["site-1"], {"histology": "HGD"}, "tester")
+    marked.findings.change(SECOND, studies.sites["site-1"], {"histology": "HGD"}, "tester")
     settle(marked, rejection_of(studies.later[:1], tmp_path))
     settle(marked, changed(studies.later[0], tmp_path, "corrected"))
     assert histories(marked)["site-1"] == {SECOND + 1: {"histology": "high-grade dysplasia"}}
@@ -126,7 +126,7 @@ def test_a_withdrawn_report_takes_its_details_along_unless_someone_has_added_to_
     write_marks_report(later, tmp_path / "marks.dcm", host)
     settle(marked, *studies.later, tmp_path / "marks.dcm")
     assert marked.details.of_patient(RECORD).extents[SECOND].prague == "C1M2"
-    marked.details.change(SECOND, studies.sites["site-2"], {"specimen": "B1"}, "tester")
+    marked.findings.change(SECOND, studies.sites["site-2"], {"specimen": "B1"}, "tester")
     settle(marked, rejection_of([tmp_path / "marks.dcm"], tmp_path))
     assert histories(marked) == {"site-1": {}, "site-2": {SECOND: {"clock": 4, "specimen": "B1"}}}
     assert marked.details.of_patient(RECORD).extents == {}

@@ -11,7 +11,7 @@ from pynetdicom import AE, build_context
 
 from evm_adapters.configuration import Configuration, Node, Pacs, SignIn, Tls, load_configuration
 from evm_adapters.dicom.evidence import image_uids
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.pacs import client, files, listener, streaming
 from evm_adapters.pacs.classes import SERVICES, STORAGE
 from tests.adapters.hospital.studies import deliver

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from evm_adapters.configuration import Configuration
-from evm_adapters.hospital.workspace import Workspace, migrations
-from evm_adapters.hospital.workspace.migrations import MIGRATIONS
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.store import migrations
+from evm_adapters.hospital.workspace.store.migrations import MIGRATIONS
 
 STORED = Path(__file__).parents[2] / "platform" / "stored"
 NEXT = max(MIGRATIONS) + 1
@@ -58,7 +59,7 @@ def test_a_step_that_fails_undoes_those_before_it(released, host, monkeypatch):
 
 
 def test_no_step_imports_a_model():
-    allowed = (migrations.__name__, "evm_adapters.hospital.workspace.database", "evm_platform.base.")
+    allowed = (migrations.__name__, "evm_adapters.hospital.workspace.store.database", "evm_platform.base.")
     sources = [ast.parse(path.read_bytes()) for path in Path(migrations.__file__).parent.rglob("*.py")]
     nodes = [node for source in sources for node in ast.walk(source)]
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}

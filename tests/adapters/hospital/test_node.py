@@ -210,5 +210,5 @@ def test_limits_hold_and_no_uid_becomes_a_path(loopback_only, open_workspace, st
                 held.callback((last := entity.associate("127.0.0.1", port, ae_title="EVM")).release)
             assert last.is_rejected
     (kept,) = workspace.folder.rglob("*.dcm")
-    assert kept.parent == workspace.examinations.folder(1) / "objects"
-    assert not any((workspace.incoming / "node").iterdir())
+    assert kept.parent == workspace.files.of(1) / "objects"
+    assert not any((workspace.files.incoming / "node").iterdir())

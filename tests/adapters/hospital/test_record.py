@@ -3,9 +3,9 @@
 import pytest
 
 from evm_adapters.hospital.workspace.adding import add_examination
+from evm_adapters.hospital.workspace.computed.runs import MORE_SITES, OTHER_VIEWS
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
 from evm_adapters.hospital.workspace.listing import find_patients, needing_attention
-from evm_adapters.hospital.workspace.runs import MORE_SITES, OTHER_VIEWS
 from evm_adapters.sources.stored.clip import VideoClip
 from evm_platform import EvmError
 from evm_platform.examination.identity import Identity, Patient
@@ -52,7 +52,7 @@ def nudge(workspace, number):
 def test_a_verdict_in_the_second_leaves_the_reviewed_third_standing(marked, studies, follow_up):
     settle(marked, *follow_up(2026), *follow_up(2027))
     decide_all(marked, THIRD)
-    clip = copy_of_video(studies.later_video, marked.incoming)
+    clip = copy_of_video(studies.later_video, marked.files.incoming)
     kept = marked.clips.keep(THIRD, studies.sites["site-1"], clip, "tester")
     settle(marked)
     before = marked.runs.get(THIRD)
@@ -90,7 +90,7 @@ def test_a_run_that_nobody_has_touched_follows_the_marks(marked, studies):
     marked.marks.set(FIRST, [], "tester")
     settle(marked)
     assert marked.runs.get(SECOND) is None
-    assert not list(marked.examinations.folder(SECOND).glob("r*/*"))
+    assert not list(marked.files.of(SECOND).glob("r*/*"))
 
 
 def test_a_sent_run_stands_and_the_pacs_gets_nothing_unasked(orthanc, main_pacs, open_workspace, studies):
@@ -186,7 +186,7 @@ def test_a_link_is_used_for_a_second_run_of_the_same_day_and_lasts(marked, studi
     settle(marked)
     uid, baseline = studies.sites["site-2"], marked.baselines.load(first_run)
     segment = baseline.segment_of(next(iter(baseline.key_frames)))
-    marked.links.set(first_run, {uid: segment}, "tester")
+    marked.linking.set(first_run, {uid: segment}, "tester")
     decide_all(marked, first_run, site="site-1")
     marked.sites.rename(RECORD, uid, "renamed", "tester")
     nudge(marked, FIRST)
@@ -204,7 +204,7 @@ def test_a_link_is_used_for_a_second_run_of_the_same_day_and_lasts(marked, studi
     settle(marked)
     assert frames_from_first_run() == [3]
     marked.marks.set(first_run, [], "tester")
-    marked.links.set(first_run, {uid: None}, "tester")
+    marked.linking.set(first_run, {uid: None}, "tester")
     settle(marked)
     assert frames_from_first_run() == []
 
@@ -243,7 +243,7 @@ def test_a_damaged_video_is_set_aside_holds_nothing_up_and_can_be_removed(marked
     assert (looked_for(marked, THIRD), "lost" in verdicts_in(marked, THIRD)) == (BOTH, True)
     marked.corrections.remove_object(marked.examinations.get(number).objects[0].id, "tester")
     settle(marked)
-    assert not marked.examinations.folder(number).exists()
+    assert not marked.files.of(number).exists()
     assert (verdicts_in(marked, THIRD).keys(), needing_attention(marked)) == (BOTH, set())
 
 

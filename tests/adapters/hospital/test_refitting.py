@@ -8,7 +8,7 @@ import pytest
 
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_platform import Baseline
 from evm_platform.base.files import sha256_of
 from evm_platform.baseline import file

@@ -135,7 +135,7 @@ def test_rejected_marks_go_and_expired_pictures_leave_their_sites(marked, studie
     settle(marked, rejection_of([studies.marks], tmp_path, "113037"))
     assert marked.marks.get(1) == [kept]
     settle(marked, rejection_of(studies.earlier, tmp_path, "113039"), *studies.later)
-    assert not list(marked.examinations.folder(1).glob("objects/*"))
+    assert not list(marked.files.of(1).glob("objects/*"))
     assert looked_for(marked, 2) == {"by hand"}
     settle(marked, *studies.earlier)
     assert len(marked.examinations.open(1).clips) == 2

@@ -6,8 +6,10 @@ import pydicom
 import pytest
 
 from evm_adapters.dicom.objects import dicom_files
-from evm_adapters.hospital.workspace import Workspace, reporting
-from evm_adapters.hospital.workspace.corrections.filing import Filing, When
+from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.corrections.filing import Filing
+from evm_adapters.hospital.workspace.jobs import reporting
+from evm_adapters.hospital.workspace.record.examinations import When
 from evm_adapters.phantom.crypts import write_example
 from evm_platform import EvmError
 from evm_platform.atlas import api as atlas
@@ -116,7 +118,7 @@ def test_a_change_is_a_new_version_and_the_signed_one_stands(searched, studies):
     settle(searched)
     assert searched.reports.all(2) == [first]
 
-    searched.details.change(2, studies.sites["site-1"], {"histology": "HGD"}, "tester")
+    searched.findings.change(2, studies.sites["site-1"], {"histology": "HGD"}, "tester")
     settle(searched)
     second = sign(searched, "Dr Other")
     assert predecessors(second) == {first.uid}
@@ -154,7 +156,7 @@ def test_a_signed_report_without_visits_outlasts_more_pictures(marked, studies):
 def test_an_examination_whose_pictures_have_expired_takes_histology_and_is_signed(node, orthanc, studies):
     node.objects.expire(before=time.time() + 1)
     assert node.examinations.get(2).expired
-    node.details.change(2, studies.sites["site-1"], {"histology": "HGD"}, "tester")
+    node.findings.change(2, studies.sites["site-1"], {"histology": "HGD"}, "tester")
     signed = review_and_sign(node)
     settle(node)
     assert not node.jobs.unfinished()
@@ -195,9 +197,9 @@ def test_what_a_person_marked_in_the_examination_is_reported_with_its_picture(se
 
 def test_the_summary_says_what_is_awaited_and_drops_a_date_that_has_passed(searched, studies):
     first, second = studies.sites.values()
-    searched.details.change(1, first, {"histology": "LGD", "next_surveillance": "2025-02-01"}, "tester")
-    searched.details.change(1, second, {"next_surveillance": "2099-02-01"}, "tester")
-    searched.details.change(2, first, {"specimen": "B7"}, "tester")
+    searched.findings.change(1, first, {"histology": "LGD", "next_surveillance": "2025-02-01"}, "tester")
+    searched.findings.change(1, second, {"next_surveillance": "2099-02-01"}, "tester")
+    searched.findings.change(2, first, {"specimen": "B7"}, "tester")
     settle(searched)
     summary, _ = pdf_text(searched.reports.current(2)).split("Each site through")
     assert "a later result is awaited" in summary
@@ -227,7 +229,7 @@ def test_a_signed_report_that_waits_is_not_overtaken_by_a_draft(node, orthanc, s
     signed = review_and_sign(workspace)
     if not send_to:
         workspace.outbox.send(2, "main", "tester")
-    workspace.details.change(2, studies.sites["site-1"], {"histology": "HGD"}, "tester")
+    workspace.findings.change(2, studies.sites["site-1"], {"histology": "HGD"}, "tester")
     settle(workspace)
     assert {each.SOPInstanceUID for each in orthanc.instances(Modality="SR")} == {unattended.uid, signed.uid}
 

@@ -14,7 +14,7 @@ import evm_platform
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_patient
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_platform import EvmError
 from tests.adapters.hospital.studies import predecessor_of
 from tests.dicom_checks import items
@@ -120,7 +120,7 @@ def test_the_sent_report_and_the_audit_record_are_there(released):
 
 
 def test_a_new_verdict_gives_a_report_that_replaces_the_sent_one(released):
-    released.verdicts.decide(FIRST_RUN, site_uids(released)["site-2"], 4, True, "tester")
+    released.reviews.decide(FIRST_RUN, site_uids(released)["site-2"], 4, True, "tester")
     Worker(released).drain()
     assert released.jobs.unfinished() == []
     sent, draft = released.reports.all(FIRST_RUN)

@@ -12,7 +12,7 @@ import pytest
 import evm_platform
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 
 STORED = Path(__file__).parents[2] / "platform" / "stored"
 EARLIER, LATER = 1, 2
@@ -72,6 +72,6 @@ def test_the_signed_report_stands_untouched(released):
 def test_a_new_verdict_gives_a_new_report_beside_the_signed_one(released):
     (signed,) = released.reports.all(LATER)
     site = released.runs.get(LATER).result.sites[1]
-    released.verdicts.decide(LATER, site.tracking_uid, site.visits[0].best_frame, True, "tester")
+    released.reviews.decide(LATER, site.tracking_uid, site.visits[0].best_frame, True, "tester")
     Worker(released).drain()
     assert [each.signature for each in released.reports.all(LATER)] == [signed.signature, None]

@@ -8,11 +8,11 @@ import pytest
 
 import evm_platform
 from evm_adapters.configuration import Configuration
-from evm_adapters.hospital.node.housekeeping import keep_house
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination, live_examination
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing
-from evm_adapters.hospital.workspace.worker import MAX_CRASHES
+from evm_adapters.hospital.workspace.jobs.housekeeping import keep_house
+from evm_adapters.hospital.workspace.jobs.worker import MAX_CRASHES
 from evm_platform import EvmError
 from evm_platform.examination.identity import Identity
 from evm_platform.pipeline.mark.marks import Mark
@@ -118,7 +118,7 @@ def test_a_copy_that_has_not_been_indexed_yet_gives_way_to_a_different_one(works
     settle(workspace, cut, studies.earlier[0])
     settle(workspace, cut)
     keep_house(workspace)
-    kept = workspace.examinations.folder(EARLIER).rglob("*.dcm")
+    kept = workspace.files.of(EARLIER).rglob("*.dcm")
     assert [path.read_bytes() for path in kept] == [studies.earlier[0].read_bytes()]
 
 
@@ -206,7 +206,7 @@ def test_a_file_added_by_hand_is_retargeted_once_it_has_its_patient(marked, stud
     settle(marked)
     assert (report_of(marked, number).PatientID, report_of(marked, number).PatientName) == (PATIENT.id, NAME)
     page = (marked.reports.all(number)[-1].folder / "report.html").read_text()
-    assert studies.later_video.name in page and marked.objects.paths(number)[0].stem not in page
+    assert studies.later_video.name in page and marked.examinations.paths(number)[0].stem not in page
     assert studies.later_video.exists()
     (wrapped,) = (path.stat() for path in marked.reports.all(number)[-1].folder.glob("evidence-*"))
     decide_all(marked, number)
@@ -250,14 +250,14 @@ def test_a_live_recording_is_indexed_afterwards_and_keeps_its_run(marked, studie
 def test_retention_deletes_only_old_received_pictures(marked, open_workspace, studies, monkeypatch):
     by_hand = add_examination(marked, studies.later_video, "tester")
     settle(marked)
-    workspace, pictures = open_workspace(keep_days=30), marked.objects.paths(EARLIER)
+    workspace, pictures = open_workspace(keep_days=30), marked.examinations.paths(EARLIER)
     keep_house(workspace)
     assert all(path.exists() for path in pictures)
     in_a_year = time.time() + 365 * 86400
     monkeypatch.setattr(time, "time", lambda: in_a_year)
     keep_house(workspace)
     assert not any(path.exists() for path in pictures)
-    assert workspace.objects.paths(by_hand)[0].exists()
+    assert workspace.examinations.paths(by_hand)[0].exists()
 
     settle(workspace, *studies.later)
     assert studies.sites_found(report_of(workspace, THIRD)) == set(studies.sites)

@@ -27,7 +27,7 @@ def test_orthanc_forwards_a_mixed_study_and_only_the_endoscopy_is_kept(orthanc, 
     pictures, others = write_mixed_study(tmp_path / "study")
     orthanc.store(*others, *pictures)
     workspace = Workspace(Configuration(workspace=tmp_path / "workspace"), host)
-    with listening(workspace.incoming, orthanc.node_port, partial(receive, workspace)):
+    with listening(workspace.files.incoming, orthanc.node_port, partial(receive, workspace)):
         sent = orthanc.http.post("/modalities/node/store", json=orthanc.http.get("/studies").json())
     assert sent.is_success, sent.text
     assert (sent.json()["InstancesCount"], sent.json()["FailedInstancesCount"]) == (6, 0)

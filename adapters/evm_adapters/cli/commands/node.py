@@ -6,6 +6,7 @@ import logging
 import signal
 import threading
 import warnings
+from collections import defaultdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,7 +19,9 @@ from evm_platform import EvmError
 
 if TYPE_CHECKING:
     from evm_adapters.hospital.workspace import Workspace
-    from evm_adapters.hospital.workspace.examinations import StoredExamination
+    from evm_adapters.hospital.workspace.computed.reports import StoredReport
+    from evm_adapters.hospital.workspace.computed.standings import Standing
+    from evm_adapters.hospital.workspace.record.stored import StoredExamination
 
 ExaminationArgument = Annotated[int | None, typer.Argument(help="Only this one, by its number in `evm node status`.")]
 
@@ -56,7 +59,7 @@ def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     from evm_adapters.hospital.node.health import check_health
 
     workspace = existing_workspace(config)
-    rows = [_row(workspace, each) for each in workspace.examinations.all()]
+    rows = _rows(workspace)
     if not as_json:
         typer.echo(check_health(workspace)[1])
     show_rows(rows, as_json, "No examination has arrived.")
@@ -115,8 +118,21 @@ def audit(examination: ExaminationArgument = None, config: ConfigOption = None) 
         typer.echo(json.dumps(vars(entry)))
 
 
-def _row(workspace: "Workspace", examination: "StoredExamination") -> dict[str, str]:
-    patient, run = examination.identity.patient, workspace.runs.get(examination.id)
+def _rows(workspace: "Workspace") -> list[dict[str, str]]:
+    with workspace.database.snapshot():
+        examinations = workspace.examinations.all()
+        numbers = [each.id for each in examinations]
+        standings, reports = workspace.standings.of(numbers), workspace.reports.kept_by_examination(numbers)
+        withdrawals = defaultdict(list)
+        for each in workspace.outbox.withdrawals(*numbers):
+            withdrawals[each.examination].append(f"{'withdrawn' if each.sent else 'to be withdrawn'} from {each.pacs}")
+    return [
+        _row(each, standings[each.id], withdrawals[each.id] + _report_states(reports[each.id])) for each in examinations
+    ]
+
+
+def _row(examination: "StoredExamination", standing: "Standing", states: list[str]) -> dict[str, str]:
+    patient, outdated = examination.identity.patient, standing.run and standing.run.outdated
     jobs = [
         job.kind + (f" {job.done}/{job.total}" if job.state == "running" and job.total else "")
         for job in examination.jobs
@@ -128,18 +144,16 @@ def _row(workspace: "Workspace", examination: "StoredExamination") -> dict[str, 
         "date": examination.took_place[:8],
         "state": examination.state,
         "jobs": ", ".join(jobs),
-        "sites": str(len({mark.tracking_uid for mark in workspace.marks.in_use(examination.id)})),
-        "report": ", ".join(_report_states(workspace, examination.id) + ["out of date"] * bool(run and run.outdated)),
+        "sites": str(standing.sites),
+        "report": ", ".join(dict.fromkeys(states + ["out of date"] * bool(outdated))),
         "problems": " ".join(examination.problems),
     }
 
 
-def _report_states(workspace: "Workspace", examination: int) -> list[str]:
-    states = [
-        f"{'withdrawn' if each.sent else 'to be withdrawn'} from {each.pacs}"
-        for each in workspace.outbox.withdrawals(examination)
-    ]
-    for report in workspace.reports.all(examination)[-1:]:
+def _report_states(reports: list["StoredReport"]) -> list[str]:
+    """Of the last that holds, and whether a signed one was withdrawn."""
+    states = ["a signed one withdrawn" for report in reports if report.withdrawn]
+    for report in [each for each in reports if not each.withdrawn][-1:]:
         states += ["signed"] if report.signature else []
         states += [f"sent to {pacs}" for pacs, stored in report.deliveries.items() if stored] or ["not sent"]
-    return list(dict.fromkeys(states))
+    return states

@@ -46,15 +46,15 @@ def demo_workspace(
 
 def _add_examinations(workspace: Workspace, case: Path, between: Film) -> None:
     """The first two are marked. In the last, the visits are left for the user to decide, and the report to sign."""
-    video = workspace.incoming / "between.mp4"
-    write_video(video, ((index / FPS, frame) for index, frame in enumerate(between)), FPS)
     first = _add(workspace, case / "diagnostic.mp4", FIRST)
     marks = workspace.marks.set(first, FIRST.describing(read_marks(case / "sites.csv")), BY)
-    workspace.marks.set(_add(workspace, video, SECOND), SECOND.describing(between.marks), BY)
+    with workspace.files.scratch() as scratch:
+        write_video(video := scratch / "between.mp4", ((at / FPS, frame) for at, frame in enumerate(between)), FPS)
+        workspace.marks.set(_add(workspace, video, SECOND), SECOND.describing(between.marks), BY)
     third = _add(workspace, case / "surveillance.mp4", THIRD)
-    workspace.details.change_extent(third, THIRD.extent, BY)
+    workspace.extents.change(third, THIRD.extent, BY)
     for mark, found in zip(marks, THIRD.sites, strict=False):
-        workspace.details.change(third, mark.tracking_uid or "", found, BY)
+        workspace.findings.change(third, mark.tracking_uid or "", found, BY)
 
 
 def _add(workspace: Workspace, video: Path, chapter: Chapter) -> int:

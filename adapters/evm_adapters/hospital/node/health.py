@@ -34,7 +34,7 @@ def check_health(workspace: Workspace) -> tuple[int, str]:
     free_mb = disk_usage(workspace.folder).free // 10**6
     if free_mb <= workspace.configuration.node.min_free_mb:
         return DOWN, f"The node refuses objects, since only {free_mb} MB of the disk are free."
-    if troubled := [str(each.id) for each in workspace.examinations.all() if each.problems]:
+    if troubled := [str(each.id) for each in workspace.examinations.with_problems()]:
         return TROUBLED, f"The node is running. These examinations have problems: {', '.join(troubled)}."
     if waiting := {str(job.examination) for job in workspace.jobs.unfinished() if job.problem}:
         return TROUBLED, f"The node is running. Rejection notes wait for these examinations: {', '.join(waiting)}."

@@ -2,7 +2,6 @@
 
 import ctypes
 import logging
-import shutil
 import sqlite3
 import sys
 import threading
@@ -18,9 +17,9 @@ from evm_adapters.dicom.marks import holds_marks
 from evm_adapters.dicom.objects import reading
 from evm_adapters.dicom.rejection import rejection_in
 from evm_adapters.hospital.node.health import HEARTBEAT_SECONDS, heartbeat, node_lock
-from evm_adapters.hospital.node.housekeeping import keep_house
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.housekeeping import keep_house
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.pacs.files import is_document, read_header
 from evm_adapters.pacs.listener import Listener, StoreHandler, log_refusal
 from evm_adapters.pacs.streaming import Intake
@@ -46,10 +45,7 @@ def run_node(workspace: Workspace, stop: threading.Event) -> None:
         lock = node_lock(workspace).acquire(timeout=1)
     except Timeout:
         raise EvmError(f"Another node is running on {workspace.folder}. Stop it first.") from None
-    with lock:
-        spool = workspace.incoming / "node"
-        shutil.rmtree(spool, ignore_errors=True)
-        spool.mkdir()
+    with lock, workspace.files.scratch() as spool:
         strangers: set[tuple[str, str]] = set()
 
         def refused_once(caller: str, problem: str) -> None:
@@ -79,7 +75,7 @@ def run_node(workspace: Workspace, stop: threading.Event) -> None:
                 if time.monotonic() >= due:
                     due = time.monotonic() + HOUSEKEEPING_SECONDS
                     strangers.clear()
-                    keep_house(workspace)
+                    keep_house(workspace, settings.keep_days)
                 stop.wait(HEARTBEAT_SECONDS)
 
 

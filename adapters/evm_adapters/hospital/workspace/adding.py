@@ -1,7 +1,6 @@
 """Examinations that people add: from a file, from a folder, or recorded live."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +9,9 @@ from evm_adapters.dicom.header import identity_of
 from evm_adapters.dicom.marks import holds_marks
 from evm_adapters.dicom.objects import reading
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.corrections.filing import Filing, When, with_date
-from evm_adapters.hospital.workspace.objects import content_of
+from evm_adapters.hospital.workspace.corrections.filing import Filing, with_date
+from evm_adapters.hospital.workspace.record.examinations import When
+from evm_adapters.hospital.workspace.record.objects import content_of
 from evm_adapters.pacs.files import dicom_files_in, read_header
 from evm_platform.base.errors import EvmError
 from evm_platform.base.files import sha256_of
@@ -54,7 +54,7 @@ def add_examination(
             if twins := workspace.objects.with_content(content):
                 raise _already_added(twins[0].examination)
             known = Identity(patient=own.patient or given.patient, study=given.study or own.study)
-            examination = workspace.examinations.create("added", with_date(known, when), patient)
+            examination = workspace.examinations.create("added", with_date(known, when), patient, when)
             workspace.objects.add_file(examination, taken[0].parent if path.is_dir() else taken[0], names, content, by)
     workspace.objects.place_pictures(examination)
     return examination
@@ -68,11 +68,11 @@ def live_examination(
 
     It is indexed once the block ends, or this process dies. One with nothing recorded is dropped.
     """
-    with tempfile.TemporaryDirectory(dir=workspace.incoming) as scratch, workspace.database.transaction():
+    with workspace.files.scratch() as scratch, workspace.database.transaction():
         (empty := Path(scratch, "recording.ts")).touch(mode=0o600)
         examination = workspace.examinations.create("live", with_date(identity, When.now()), patient)
         recording = workspace.objects.add_file(examination, empty, ["Live recording"], None, by)
-        lock = workspace.examinations.lock(examination, "index")
+        lock = workspace.files.lock(examination, "index")
         lock.acquire()
     try:
         yield examination, recording
@@ -81,7 +81,7 @@ def live_examination(
             with workspace.corrections.correcting(by) as work:
                 stored = workspace.examinations.get(examination)
                 workspace.corrections.delete(work, stored)
-                work.settle([stored.patient])
+                work.follow([stored.patient])
         lock.release()
 
 
@@ -121,10 +121,10 @@ def _add_dicom(
 @contextmanager
 def _taken(workspace: Workspace, files: list[Path]) -> Iterator[list[Path]]:
     """The files in a scratch folder of the workspace, numbered in order."""
-    with tempfile.TemporaryDirectory(dir=workspace.incoming) as scratch:
+    with workspace.files.scratch() as scratch:
         taken = [Path(scratch, f"{number:06}{file.suffix}") for number, file in enumerate(files, 1)]
         for file, copy in zip(files, taken, strict=True):
-            take = shutil.move if file.resolve().is_relative_to(workspace.incoming.resolve()) else shutil.copyfile
+            take = shutil.move if file.resolve().is_relative_to(workspace.files.incoming.resolve()) else shutil.copyfile
             take(file, copy)
         yield taken
 

@@ -4,34 +4,19 @@ import unicodedata
 from collections import defaultdict
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.runs import MORE_PICTURES, MORE_SITES
 
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", ",": " "})
 """Those that Unicode does not take apart into a plain letter and an accent."""
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
-_NEED_A_PERSON = """
-    SELECT DISTINCT patient FROM examinations WHERE NOT dated OR not_applied != '[]'
-    OR patient NOT IN (SELECT patient FROM identifiers)
-    OR id IN (SELECT examination FROM jobs WHERE problem != '')
-    OR id IN (SELECT examination FROM objects WHERE problem != '' AND position IS NOT 0)
-    OR id IN (SELECT examination FROM runs WHERE outdated != '' AND outdated IN (?, ?))
-        AND id NOT IN (SELECT examination FROM objects WHERE file ISNULL)
-"""
-
 
 def find_patients(workspace: Workspace, search: str = "") -> list[int]:
     """Those that match every word. The patient of the examination that was added last comes first."""
-    rows = workspace.database.rows("SELECT patient FROM examinations GROUP BY patient ORDER BY max(id) DESC")
-    patients, words = [patient for (patient,) in rows], _plain(search).split()
+    patients, words = workspace.patients.latest_first(), _plain(search).split()
     if not words:
         return patients
     texts: dict[int, str] = defaultdict(str)
-    for patient, text in workspace.database.rows(
-        """SELECT patient, id || ' ' || name FROM identifiers
-        UNION ALL SELECT id, 'unidentified' FROM patients WHERE id NOT IN (SELECT patient FROM identifiers)
-        UNION ALL SELECT patient, coalesce(json_extract(identity, '$.study.accession'), '') FROM examinations"""
-    ):
+    for patient, text in workspace.patients.search_terms():
         texts[patient] += f" {_plain(text)} {_plain(text.casefold().translate(_UMLAUTS))}"
     return [patient for patient in patients if all(word in texts[patient] for word in words)]
 
@@ -39,11 +24,14 @@ def find_patients(workspace: Workspace, search: str = "") -> list[int]:
 def needing_attention(workspace: Workspace) -> set[int]:
     """Patients with a problem, an open question, no ID, an examination without a date, or sites not looked for."""
     asked = {each.id for question in workspace.patients.questions() for each in (question.first, question.second)}
-    without_font = {workspace.examinations.get(each).patient for each in workspace.reports.missing_fonts()}
-    troubled = {patient for (patient,) in workspace.database.rows(_NEED_A_PERSON, MORE_PICTURES, MORE_SITES)}
-    return asked | without_font | troubled
+    unidentified = {each.id for each in workspace.patients.unidentified()}
+    troubled = {each.patient for each in workspace.examinations.with_problems()}
+    undated = workspace.examinations.patients_with_undated()
+    return asked | unidentified | troubled | undated | workspace.runs.patients_to_look_at_again()
 
 
 def _plain(text: str) -> str:
+    if text.isascii():
+        return text.lower().replace(",", " ")
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(each for each in letters if not unicodedata.combining(each)).translate(_LETTERS)

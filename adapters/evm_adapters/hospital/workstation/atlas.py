@@ -1,6 +1,5 @@
 """The configured atlas. It and its code are loaded when first asked for, since many workstations have none."""
 
-import tempfile
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,7 +25,7 @@ class AtlasSearch:
         """The HTML report of a query."""
         from evm_platform.atlas.api import query
 
-        with tempfile.TemporaryDirectory(dir=self._workspace.incoming) as scratch:
+        with self._workspace.files.scratch() as scratch:
             query(
                 self.loaded(),
                 clip,

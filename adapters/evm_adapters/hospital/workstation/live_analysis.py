@@ -3,8 +3,8 @@
 from collections.abc import Container
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.history import SoughtBaseline
-from evm_adapters.hospital.workspace.journal import Journal
+from evm_adapters.hospital.workspace.computed.history import SoughtBaseline
+from evm_adapters.hospital.workspace.jobs.journal import Journal
 from evm_platform.examination.picture import Picture
 from evm_platform.pipeline.retarget.results import FrameResult
 from evm_platform.pipeline.retarget.retargeter import Retargeter

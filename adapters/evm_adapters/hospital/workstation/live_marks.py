@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from dataclasses import dataclass, replace
-from itertools import count
 from threading import Condition
 
 from evm_adapters.hospital.workspace import Workspace
@@ -69,10 +68,11 @@ class LiveMarks:
             frame, start = self._clear_frame(frame)
             aim = start.picture.placement.from_frame(point)
             self._check_aim(start, aim)
-            mark = Mark(site=self._free_name(), frame=frame, x=point[0], y=point[1])
+            name = self._workspace.sites.next_name(self._workspace.examinations.patient_of(self._examination))
+            mark = Mark(site=name, frame=frame, x=point[0], y=point[1])
             saved = self._save([*self._workspace.marks.get(self._examination), mark], by)
             self._start_following(mark.site, start, aim)
-        return saved[-1]
+        return next(each for each in saved if each.site == name)
 
     def undo(self, by: str) -> str:
         """Takes the last mark back, and gives its site's name."""
@@ -112,11 +112,6 @@ class LiveMarks:
         for site, point in (just_marked | start.rings).items():
             if math.dist(point, aim) <= SAME_POINT:
                 raise EvmError(f"{site} is at that point already.")
-
-    def _free_name(self) -> str:
-        patient = self._workspace.examinations.get(self._examination).patient
-        taken = {site.name for site in self._workspace.sites.of_patient(patient)}
-        return next(name for number in count(len(taken) + 1) if (name := f"Site {number}") not in taken)
 
     def _save(self, marks: list[Mark], by: str) -> list[Mark]:
         saved = self._workspace.marks.set(self._examination, marks, by)

@@ -3,8 +3,8 @@
 from threading import Thread
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.examinations import StoredExamination
-from evm_adapters.hospital.workspace.orders import check_order, needs_check
+from evm_adapters.hospital.workspace.jobs.orders import check_order, needs_check
+from evm_adapters.hospital.workspace.record.stored import StoredExamination
 from evm_adapters.pacs.client import UnavailableError
 from evm_platform.base.errors import EvmError
 

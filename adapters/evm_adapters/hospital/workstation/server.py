@@ -2,13 +2,14 @@
 
 import secrets
 import socket
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import uvicorn
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
@@ -18,6 +19,8 @@ from starlette.exceptions import HTTPException
 
 from evm_adapters.configuration import Workstation, is_loopback
 from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.jobs.housekeeping import keep_house
+from evm_adapters.hospital.workspace.record.errors import ConflictError, FieldError
 from evm_adapters.hospital.workstation.access import authorise
 from evm_adapters.hospital.workstation.guard import Guard, shared_token
 from evm_adapters.hospital.workstation.routes import (
@@ -25,6 +28,7 @@ from evm_adapters.hospital.workstation.routes import (
     audit,
     corrections,
     details,
+    due,
     examinations,
     finish,
     live,
@@ -41,6 +45,8 @@ from evm_platform.base.errors import EvmError, explain
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 EVERY_ADDRESS = ("0.0.0.0", "::", "")
 SHUTDOWN_SECONDS = 5
+FIELD_HEADER = "Evm-Field"
+"""Names the field of a form that a refusal is about."""
 FIELDS_FOR_OPTIONS = {"--patient-id": "“Patient ID”", "--accession": "“Accession number”"}
 
 
@@ -50,12 +56,27 @@ def create_app(workspace: Workspace, token: str) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await run_in_threadpool(keep_house, workspace)
         station.resume_jobs()
         yield
         await run_in_threadpool(station.close)
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, dependencies=[Depends(authorise)])
-    modules = patients, examinations, corrections, pacs, marks, details, review, live, finish, reports, atlas, audit
+    modules = (
+        patients,
+        examinations,
+        corrections,
+        pacs,
+        marks,
+        details,
+        due,
+        review,
+        live,
+        finish,
+        reports,
+        atlas,
+        audit,
+    )
     for routes in modules:
         app.include_router(routes.router, prefix="/api")
     sign_in, admit = FastAPI(openapi_url=None), shared_token(token)
@@ -68,7 +89,7 @@ def create_app(workspace: Workspace, token: str) -> FastAPI:
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     for each in (app, sign_in):
         each.state.station = station
-        for kind in (EvmError, OSError, ValidationError, RequestValidationError, HTTPException):
+        for kind in (EvmError, OSError, sqlite3.Error, ValidationError, RequestValidationError, HTTPException):
             each.add_exception_handler(kind, _in_words)
     app.add_middleware(Guard, admit=admit, names=_names(settings), settings=settings)
     return app
@@ -128,14 +149,22 @@ def _names(settings: Workstation) -> list[str]:
     return [*settings.names, *proxy, *own, *(LOOPBACK_NAMES if is_loopback(settings.host) else ())]
 
 
-async def _in_words(request: Request, error: Exception) -> PlainTextResponse:
+async def _in_words(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return PlainTextResponse(error.detail, error.status_code)
+        return PlainTextResponse(None if error.status_code == 304 else error.detail, error.status_code, error.headers)
     if isinstance(error, OSError):
         return PlainTextResponse(f"{error.strerror or error}. Check the workspace's disk.", 500)
+    if isinstance(error, sqlite3.Error):
+        return PlainTextResponse(f"Nothing was saved: {error}. Check the workspace's disk, and try again.", 500)
     if isinstance(error, ValidationError | RequestValidationError):
-        return PlainTextResponse(f"{explain(error)}.".removeprefix("body."), 422)  # type: ignore[arg-type]
-    message = request.app.state.station.workspace.without_paths(str(error))
-    for option, field in FIELDS_FOR_OPTIONS.items():
-        message = message.replace(option, field)
-    return PlainTextResponse(message, 400)
+        field = next((part for part in reversed(error.errors()[0]["loc"]) if isinstance(part, str)), "")
+        return _refusal(f"{explain(error)}.".removeprefix("body."), 422, field)  # type: ignore[arg-type]
+    message = request.app.state.station.workspace.files.without_paths(str(error))
+    for option, label in FIELDS_FOR_OPTIONS.items():
+        message = message.replace(option, label)
+    status = 409 if isinstance(error, ConflictError) else 400
+    return _refusal(message, status, error.field if isinstance(error, FieldError) else "")
+
+
+def _refusal(message: str, status: int, field: str) -> Response:
+    return PlainTextResponse(message, status, {FIELD_HEADER: quote(field)} if field else None)

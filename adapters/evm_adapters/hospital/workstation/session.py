@@ -8,11 +8,13 @@ from typing import Any
 
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import live_examination
-from evm_adapters.hospital.workspace.gap_log import GapLog
+from evm_adapters.hospital.workspace.computed.history import SoughtBaseline
+from evm_adapters.hospital.workspace.record.gap_log import GapLog
 from evm_adapters.hospital.workstation.display import Display
 from evm_adapters.hospital.workstation.live_analysis import LiveAnalysis
 from evm_adapters.hospital.workstation.live_marks import LiveMarks
 from evm_adapters.hospital.workstation.live_order import LiveOrder
+from evm_adapters.hospital.workstation.live_search import LiveSearch
 from evm_adapters.sources.live.feed import FeedStatus, LiveClip
 from evm_platform.base.errors import EvmError
 from evm_platform.baseline.blanking import blanked
@@ -42,21 +44,21 @@ class LiveSession:
         self._picture: Picture | None = None
         self._blanked: dict[int, KeyFrame] = {}
         self._problem = ""
+        self.sought_baseline: SoughtBaseline | None = None
+        self._analysis: LiveAnalysis | None = None
+        self._search_warnings: list[str] = []
         self._lost, self._lost_until = 0, 0.0
         self._judge = load_method(workspace.host, workspace.configuration.method).quality.judge
         self._clarity = self._judge.start()
         with ExitStack() as starting:
             self.examination, path = starting.enter_context(live_examination(workspace, identity, by, patient))
             stored = workspace.examinations.get(self.examination)
-            sought = workspace.history.settled_before(stored, resuming=True)
-            self.identity, self.names = stored.identity, sought.names
-            self.marks = LiveMarks(workspace, self.examination)
-            self.sought_baseline = workspace.history.baseline(sought)
-            self._analysis: LiveAnalysis | None = None
-            if self.sought_baseline:
-                self._analysis = LiveAnalysis(workspace, self.examination, self.sought_baseline, self.display.sites)
-                starting.callback(self._analysis.journal.close)
-            self._gaps = GapLog(workspace.examinations.folder(self.examination))
+            self.identity, self.marks = stored.identity, LiveMarks(workspace, self.examination)
+            sites = workspace.sites.of_patient(stored.patient)
+            self.numbers = {site.uid: site.number for site in sites}
+            self.names = [site.name for site in sites if site.is_open_in(self.examination)]
+            self._start_looking(starting)
+            self._gaps = GapLog(workspace.files.of(self.examination))
             self._recording = starting.pop_all()
         clip.attended = True
         clip.record_to(path)
@@ -110,6 +112,16 @@ class LiveSession:
         self._workspace.audit.record(by, "ended the live examination", examination, **facts)
         return examination
 
+    def _start_looking(self, starting: ExitStack) -> None:
+        try:
+            search = LiveSearch.prepare(self._workspace, self.examination)
+            if search.baseline:
+                self._analysis = LiveAnalysis(self._workspace, self.examination, search.baseline, self.display.sites)
+                starting.callback(self._analysis.journal.close)
+            self.sought_baseline, self._search_warnings = search.baseline, search.warnings
+        except Exception as error:  # A procedure cannot be repeated, so its recording starts whatever is wrong here.
+            self._report(error, "No site is looked for, but recording goes on. ")
+
     def _warnings(self, feed: FeedStatus) -> list[str]:
         """The gravest first."""
         late, failure = self.display.seconds_late, feed.recording_failure
@@ -123,6 +135,7 @@ class LiveSession:
             not late and self.display.too_slow and "No markers: this computer cannot keep up.",
             self._order.problem,
             losing and f"{feed.lost} frames are not in the recording: this computer could not keep up.",
+            *self._search_warnings,
         ]
         return [each for each in warnings if isinstance(each, str) and each]
 
@@ -159,7 +172,7 @@ class LiveSession:
 
     def _report(self, error: Exception, consequence: str = "") -> None:
         cause = str(error) if isinstance(error, EvmError | OSError) else repr(error)
-        self._problem = consequence + self._workspace.without_paths(cause, "its file")
+        self._problem = consequence + self._workspace.files.without_paths(cause, "its file")
         log.warning("Examination %d, live: %s", self.examination, self._problem)
 
 

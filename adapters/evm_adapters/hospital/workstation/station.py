@@ -1,7 +1,7 @@
 """What the routes share: the workspace, its worker, the live examination, and what is slow to load."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
@@ -13,11 +13,11 @@ from fastapi.requests import HTTPConnection
 from pydantic import ConfigDict, Field
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.baselines import file_version
-from evm_adapters.hospital.workspace.examinations import StoredExamination
-from evm_adapters.hospital.workspace.patients import StoredPatient
-from evm_adapters.hospital.workspace.run_files import read_run_baseline
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.computed.baselines import file_version
+from evm_adapters.hospital.workspace.computed.run_files import read_run_baseline
+from evm_adapters.hospital.workspace.jobs.worker import Worker
+from evm_adapters.hospital.workspace.record.patients import StoredPatient
+from evm_adapters.hospital.workspace.record.stored import StoredExamination
 from evm_adapters.hospital.workstation.access import SignedIn
 from evm_adapters.hospital.workstation.atlas import AtlasSearch
 from evm_adapters.hospital.workstation.reader import FrameReader
@@ -34,6 +34,7 @@ READS_APART = 600
 class Station:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.settings = workspace, workspace.configuration.workstation
+        self.started = time.time()
         self.atlas = AtlasSearch(workspace)
         self.live: LiveSession | None = None
         self._jobs, self._switching, self._loading = ExitStack(), Lock(), Lock()
@@ -60,7 +61,7 @@ class Station:
 
     def reader(self, examination: int) -> FrameReader:
         self.check_not_live(examination)
-        return self._readers(examination, tuple(self.workspace.objects.paths(examination)))
+        return self._readers(examination, tuple(self.workspace.examinations.paths(examination)))
 
     def check_not_live(self, examination: int) -> None:
         if (session := self.live) and session.examination == examination:
@@ -73,10 +74,16 @@ class Station:
 
     def note_read(self, by: str, examination: int | None, action: str = "") -> None:
         action = action or ("read" if examination else "listed examinations")
-        now = time.monotonic()
-        if now - self._reads.get((by, action, examination), -READS_APART) >= READS_APART:
-            self._reads[by, action, examination] = now
+        if self._is_unnoted((by, action, examination)):
             self.workspace.audit.record(by, action, examination)
+            self._reads[by, action, examination] = time.monotonic()
+
+    def note_reads(self, by: str, examinations: Iterable[int]) -> None:
+        """In one transaction, since each waits for the disk."""
+        if unnoted := [each for each in examinations if self._is_unnoted((by, "read", each))]:
+            with self.workspace.database.transaction():
+                for examination in unnoted:
+                    self.note_read(by, examination)
 
     def resume_jobs(self) -> None:
         self._jobs.enter_context(Worker(self.workspace).running())
@@ -108,6 +115,9 @@ class Station:
         if self.live:
             self.end_live(self.live.examination, "workstation")
         self._jobs.close()
+
+    def _is_unnoted(self, read: tuple[str, str, int | None]) -> bool:
+        return time.monotonic() - self._reads.get(read, -READS_APART) >= READS_APART
 
 
 def _marked_frames(baseline: Baseline) -> dict[int, KeyFrame]:

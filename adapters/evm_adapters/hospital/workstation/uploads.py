@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
@@ -22,9 +21,9 @@ async def _upload(
     workspace, size = station.workspace, int(request.headers.get("content-length", 0))
     if not size:
         raise EvmError("The file is empty. Copy or export it again.")
-    if shutil.disk_usage(workspace.incoming).free - size < workspace.configuration.node.min_free_mb << 20:
+    if shutil.disk_usage(workspace.files.incoming).free - size < workspace.configuration.node.min_free_mb << 20:
         raise EvmError("The workspace's disk has no room for this file. Free some space.")
-    with tempfile.TemporaryDirectory(dir=workspace.incoming) as scratch:
+    with workspace.files.scratch() as scratch:
         path = Path(scratch, "upload" + "".join(re.findall(r"\.[a-z0-9]{1,8}\Z", name.lower())))
         try:
             with path.open("wb") as file:

@@ -50,6 +50,7 @@ DARK = Palette("#131a21", "#e9eff4", "#9cadbc", "#33414e", "#553330", "#2f2426")
 
 
 class ChartSite(NamedTuple):
+    number: int
     name: str
     details: Sequence[DatedDetails]
     """Oldest first."""
@@ -76,9 +77,8 @@ class Chart:
 
 
 def chart_of_result(result: Result) -> Chart | None:
-    """Sites have the numbers that the run's reports give them. Those first marked in this examination follow."""
-    sites = [ChartSite(site.name, site.details) for site in result.sites]
-    sites += [ChartSite(site.name, site.details) for site in result.new_sites]
+    sites = [ChartSite(result.number_of(site), site.name, site.details) for site in result.sites]
+    sites += [ChartSite(result.number_of(site), site.name, site.details) for site in result.new_sites]
     return chart_of(sites, result.extents)
 
 
@@ -93,7 +93,7 @@ def chart_of(
     if not (distances or bounds):
         return None
     scale = _Scale.holding([*distances.values(), *bounds])
-    key = [_key_entry(index + 1, site, obstacles[index], palette, today) for index, site in enumerate(sites)]
+    key = [_key_entry(site, obstacles[index], palette, today) for index, site in enumerate(sites)]
     unclocked = any(facts[index].clock is None for index in distances)
     width = _across(NO_CLOCK if unclocked else HOURS) + COLUMN / 2 + MARGIN
     points = {index: (_across(facts[index].clock or NO_CLOCK), scale.down(cm)) for index, cm in distances.items()}
@@ -152,8 +152,8 @@ def _lack_of_histology(history: Sequence[DatedDetails]) -> str:
     return "" if latest(history).histology else "no histology"
 
 
-def _key_entry(number: int, site: ChartSite, obstacle: str, palette: Palette, today: date | None) -> KeyEntry:
-    details = latest(site.details)
+def _key_entry(site: ChartSite, obstacle: str, palette: Palette, today: date | None) -> KeyEntry:
+    details, number = latest(site.details), site.number
     if diagnosis := details.histology and worst_in(details.histology):
         label, colours = f"{number} {diagnosis.short}", GRADES[diagnosis.grade]
     elif details.histology:

@@ -10,7 +10,7 @@ from evm_adapters.reporters.common.shots import Shot
 from evm_platform.baseline.key_frames import KeyFrame
 from evm_platform.baseline.model import NO_SEGMENT, Baseline
 from evm_platform.baseline.past import PastExamination
-from evm_platform.baseline.sites import Spot
+from evm_platform.baseline.sites import MAX_SITES, Spot
 from evm_platform.examination.picture import SIDE, Point
 from evm_platform.pipeline.retarget.results import CandidateFrame, Run, SiteResult, Visit
 
@@ -35,6 +35,7 @@ class ShownVisit(NamedTuple):
 @dataclass(frozen=True)
 class Finding:
     site: SiteResult
+    number: int
     verdict: verdicts.Verdict
     tally: str
     then: Shot | None
@@ -51,6 +52,8 @@ class Finding:
     """The best few that were not rejected, best first."""
     likeliest: list[Shot]
     """For a site that was not seen."""
+    over_limit: bool
+    """The patient has more open sites than one run looks for."""
     marked_now: Shot | None
     """Where a person marked it in this examination, if it has no visit."""
 
@@ -63,6 +66,10 @@ class Finding:
         """For a site that has no picture from this examination."""
         if self.site.marks:
             return without_picture(self.site.marks)
+        if not self.then and self.over_limit:
+            return (
+                f"It was not looked for. Only the {MAX_SITES} open sites with the latest pictures are, so close some."
+            )
         if not self.then:
             return (
                 "No earlier examination of this body region has a usable picture of the site, so it was not looked for."
@@ -97,6 +104,8 @@ def marked_now(run: Run, marks: list[Spot]) -> Shot | None:
 
 
 def without_picture(marks: list[Spot]) -> str:
+    if not marks:
+        return "It has details, but no mark."
     return f"Marked in frame {', '.join(str(spot.frame) for spot in marks)}, of which no picture is at hand."
 
 
@@ -114,6 +123,7 @@ def _finding(site: SiteResult, run: Run) -> Finding:
     then = marked_shot(baseline.reported, site.name) if linked else view
     return Finding(
         site=site,
+        number=run.result.number_of(site),
         verdict=verdicts.of_site(site, run),
         tally=verdicts.found_in(site, run),
         then=then,
@@ -123,6 +133,7 @@ def _finding(site: SiteResult, run: Run) -> Finding:
         segment=_segment_shots(baseline.reported, then) if linked and then else [],
         visits=[ShownVisit(visit, _best_shot(run, visit), verdicts.of_visit(visit)) for visit in best],
         likeliest=[Shot(run.best_frames[each.frame], _point(each), ring=None) for each in site.likeliest],
+        over_limit=len(run.result.sites) > MAX_SITES,
         marked_now=marked_now(run, site.marks),
     )
 

@@ -20,6 +20,11 @@ class Verdict(NamedTuple):
     def confirmed(self) -> bool:
         return self == SEEN
 
+    @property
+    def seen_again(self) -> bool:
+        """By the fine pattern, or on a clinician's word."""
+        return self in (SEEN, ACCEPTED, CHOSEN, MARKED)
+
 
 OF_BASIS = {
     basis: Verdict(words.title, "good" if basis.confirmed else basis.value, words.meaning)
@@ -29,6 +34,7 @@ SEEN = OF_BASIS[Basis.PATTERN]
 BY_LOOK = OF_BASIS[Basis.LOOK]
 BY_SURROUNDINGS = OF_BASIS[Basis.SURROUNDINGS]
 SCENE_ONLY = Verdict("Scene only", "warn", "The scene was recognised, but no point in it.")
+ACCEPTED = Verdict("Accepted on review", "good", "The software proposed it, and a person accepted it.")
 MARKED = Verdict("Marked by hand", "good", "The software did not find it, and a person marked it.")
 CHOSEN = Verdict("Chosen by a reviewer", "good", "The software was not sure, and a person chose this frame.")
 NOT_SEEN = Verdict("Not seen", "unseen")
@@ -46,11 +52,13 @@ def of_sighting(sighting: Sighting) -> Verdict:
 
 
 def of_findings(findings: Sequence[Visit]) -> Verdict:
-    """One confirmed visit confirms the site. Without any, its best visit speaks for it."""
+    """One confirmed visit confirms the site. Without any, a reviewer speaks for it, or else its best visit."""
     if not findings:
         return NOT_SEEN
     if SEEN in map(of_visit, findings):
         return SEEN
+    if accepted := [visit for visit in findings if visit.accepted]:
+        return CHOSEN if all(visit.chosen for visit in accepted) else ACCEPTED
     return of_visit(max(findings, key=lambda visit: visit.merit))
 
 
@@ -65,9 +73,18 @@ def of_result(site: SiteResult, looked_for: bool) -> Verdict:
 
 
 def headline(run: Run) -> str:
+    """Such as "2 of 3 sites seen again (1 accepted on review), 1 not seen"."""
+    new = len(run.result.new_sites)
+    if not run.result.sites:
+        return counted(new, "new site") if new else "No site was marked"
     counts = Counter(of_site(site, run) for site in run.result.sites)
-    seen = f"{counts.pop(SEEN, 0)} of {counted(len(run.result.sites), 'site')} seen again"
-    return ", ".join([seen, *(f"{count} {verdict.title.lower()}" for verdict, count in counts.items())])
+    phrases = {verdict: f"{count} {verdict.title.lower()}" for verdict, count in counts.items() if verdict != SEEN}
+    seen = sum(count for verdict, count in counts.items() if verdict.seen_again)
+    lead = f"{seen} of {counted(len(run.result.sites), 'site')} seen again"
+    if by_people := [words for verdict, words in phrases.items() if verdict.seen_again]:
+        lead += f" ({', '.join(by_people)})"
+    others = [words for verdict, words in phrases.items() if not verdict.seen_again]
+    return ", ".join([lead, *others]) + (f"; {counted(new, 'new site')}" if new else "")
 
 
 def confidence(visit: Visit) -> str:

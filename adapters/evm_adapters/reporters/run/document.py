@@ -1,6 +1,7 @@
 """What report.pdf says. document.typ lays it out."""
 
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,8 @@ Facts = list[tuple[str, str]]
 def write_document(run: Run, path: Path, paper: str, institution: str, predecessor: Path | None) -> None:
     found, signature, result = findings(run), run.signature, run.result
     album = Album(small=len(found) > SITES_WITH_FULL_PICTURES)
-    sought = [site_values(finding, index, run, album) for index, finding in enumerate(found)]
-    new = [new_site_values(site, index, run, album) for index, site in enumerate(result.new_sites, len(found))]
+    sought = [site_values(finding, run, album) for finding in found]
+    new = [new_site_values(site, run, album) for site in result.new_sites]
     values: dict[str, Any] = {
         "paper": PAPERS[paper],
         "title": TITLE,
@@ -50,7 +51,7 @@ def write_document(run: Run, path: Path, paper: str, institution: str, predecess
         "not_gone": NOT_SEEN_IS_NOT_GONE if any(each.verdict == verdicts.NOT_SEEN for each in found) else None,
         "chart": _chart(run, album),
         "extents": [(occasion(each.date, each.current), extent_in_words(each)) for each in result.extents],
-        "sites": [*sought, *new],
+        "sites": sorted([*sought, *new], key=itemgetter("number")),
         "key": KEY,
         "colophon": f"Made by evm {__version__} with the method {isolated(result.method)}. {DISCLAIMER}",
     }
@@ -90,7 +91,8 @@ def _patient(patient: Patient | None) -> Facts:
 
 def _examination(run: Run) -> Facts:
     study = run.identity.study or Study()
-    earlier = [(past.identity.study or Study()).date for past in run.baseline.reported.examinations]
+    compared = run.baseline.reported.examinations if run.result.baseline else []
+    earlier = [(past.identity.study or Study()).date for past in compared]
     facts = {
         "Date": date(study.date) or "Not stated",
         "Study": study.description,
@@ -99,6 +101,7 @@ def _examination(run: Run) -> Facts:
         "Referred by": person(study.referring_physician),
         "Barrett's": "".join(extent_in_words(each) for each in run.result.extents if each.current),
         "Compared with": ", ".join(date(each) or "an undated examination" for each in earlier),
+        "Next surveillance": str(run.result.next_surveillance or ""),
     }
     return _stated(facts)
 

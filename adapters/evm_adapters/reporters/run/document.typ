@@ -208,7 +208,7 @@
 #block(below: 5mm, grid(
   columns: (1fr, 1fr),
   column-gutter: 8mm,
-  facts("Patient", report.patient, 14mm), facts("Examination", report.examination, 26mm),
+  facts("Patient", report.patient, 14mm), facts("Examination", report.examination, 30mm),
 ))
 
 #for (title, words) in report.notices { notice(title, words) }
@@ -220,7 +220,7 @@
 }
 
 = #report.headline
-#overview(report.sites)
+#if report.sites != () { overview(report.sites) }
 #if report.not_gone != none { report.not_gone }
 
 #if report.chart != none or report.extents.len() > 0 [= Barrett's chart]
@@ -231,6 +231,8 @@
 
 #if report.signature != none { signed(report.signature) }
 
-= Each site through its examinations
-#block(sticky: true, small(report.key))
+#if report.sites != () [
+  = Each site through its examinations
+  #block(sticky: true, small(report.key))
+]
 #for site in report.sites { site-section(site) }

@@ -12,8 +12,8 @@ from evm_adapters.reporters.common.typesetting import isolated
 from evm_adapters.reporters.common.wording import date, when
 from evm_platform.baseline.past import PastExamination
 from evm_platform.baseline.sites import Site
-from evm_platform.details.model import DatedDetails, awaits_histology, last_with, latest
-from evm_platform.details.wording import LABELS, in_words, place
+from evm_platform.details.model import DatedDetails, awaits_histology, calendar_day, last_with, latest, settles
+from evm_platform.details.wording import LABELS, histology_in_words, in_words, place
 from evm_platform.examination.identity import Study
 from evm_platform.pipeline.retarget.kept_clips import KeptClip, Labelled
 from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Run, SiteResult
@@ -47,8 +47,8 @@ class Album:
         return {"file": self.add(shot.thumbnail if self._small else shot.frame.jpeg), "marker": marker}
 
 
-def site_values(finding: Finding, index: int, run: Run, album: Album) -> dict[str, Any]:
-    return _known_of(finding.site, index, run, album) | {
+def site_values(finding: Finding, run: Run, album: Album) -> dict[str, Any]:
+    return _known_of(finding.site, run, album) | {
         "verdict": finding.verdict._asdict(),
         "remark": _doubt(finding),
         "review": _review(finding, run),
@@ -56,9 +56,9 @@ def site_values(finding: Finding, index: int, run: Run, album: Album) -> dict[st
     }
 
 
-def new_site_values(site: Site, index: int, run: Run, album: Album) -> dict[str, Any]:
+def new_site_values(site: Site, run: Run, album: Album) -> dict[str, Any]:
     """Of a site that was first marked in this examination."""
-    return _known_of(site, index, run, album) | {
+    return _known_of(site, run, album) | {
         "verdict": NEW._asdict(),
         "remark": "",
         "review": "",
@@ -66,11 +66,12 @@ def new_site_values(site: Site, index: int, run: Run, album: Album) -> dict[str,
     }
 
 
-def _known_of(site: Site | SiteResult, index: int, run: Run, album: Album) -> dict[str, Any]:
+def _known_of(site: Site | SiteResult, run: Run, album: Album) -> dict[str, Any]:
     now, clip = latest(site.details), run.clips.get(site.tracking_uid)
+    number = run.result.number_of(site)
     return {
-        "number": index + 1,
-        "colour": colour(index),
+        "number": number,
+        "colour": colour(number - 1),
         "name": isolated(site.name),
         "place": (place(now), NO_ORGAN if lacks_organ(site.details, run.result.extents) else isolated(now.organ or "")),
         "histology": _histology(site.details),
@@ -85,15 +86,19 @@ def _histology(history: Sequence[DatedDetails]) -> tuple[str, str]:
     if diagnosed is None:
         return "Awaited" if awaited else "", ""
     remarks = [date(diagnosed.date), "a later result is awaited" if awaited else ""]
-    return isolated(diagnosed.histology or ""), "; ".join(filter(None, remarks))
+    return isolated(histology_in_words(history)), "; ".join(filter(None, remarks))
 
 
 def _next_surveillance(history: Sequence[DatedDetails], day: str) -> str:
-    """A date from an earlier examination may have been that of this one, so it counts only if it lies ahead."""
+    """A date from an earlier examination may have been that of this one, and is then left out."""
     given = last_with(history, "next_surveillance")
-    if given and (given.current or f"{given.next_surveillance:%Y%m%d}" > day):
-        return str(given.next_surveillance)
-    return ""
+    if not (given and given.next_surveillance):
+        return ""
+    due, examined = given.next_surveillance, calendar_day(day)
+    if given.current or examined is None:
+        return str(due)
+    settled = due <= examined or settles(examined, due, calendar_day(given.date) or examined)
+    return "" if settled else str(due)
 
 
 def _day(run: Run) -> str:
@@ -188,6 +193,11 @@ def _details(found: DatedDetails) -> dict[str, Any]:
     return {"title": occasion(found.date, found.current), "facts": facts}
 
 
+def _search(clip: KeptClip) -> str:
+    width = f", with a field of view of {clip.field_of_view:g} µm" if clip.field_of_view else ""
+    return f"Searched on {date(clip.searched)}{width}." if clip.searched else ""
+
+
 def _clip(clip: KeptClip, album: Album) -> dict[str, Any]:
     def figure(each: Labelled) -> dict[str, str]:
         return {"file": album.add(each.jpeg), "label": isolated(each.label)}
@@ -195,6 +205,6 @@ def _clip(clip: KeptClip, album: Album) -> dict[str, Any]:
     return {
         "title": f"Endomicroscopy clip of {date(clip.date)}." if clip.date else "Endomicroscopy clip.",
         "caution": clip.caution,
-        "outcome": isolated(clip.outcome),
+        "outcome": " ".join(filter(None, [isolated(clip.outcome), _search(clip)])),
         "figures": [figure(each) for each in (clip.picture, *clip.neighbours) if each],
     }

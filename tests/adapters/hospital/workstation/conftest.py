@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.hospital.workstation.server import create_app
 from evm_adapters.hospital.workstation.signin import sessions
 from evm_adapters.phantom import Phantom

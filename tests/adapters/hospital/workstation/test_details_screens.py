@@ -35,7 +35,7 @@ def test_details_are_typed_while_marking_and_histology_days_later(workspace, ear
         expect(page.locator("#keys")).to_contain_text("last examination")
         page.keyboard.press("i")
         expect(page.get_by_label("Histology")).to_be_focused()
-        workspace.details.change(earlier, workspace.marks.get(earlier)[1].tracking_uid, {"specimen": "<b>B8"}, "other")
+        workspace.findings.change(earlier, workspace.marks.get(earlier)[1].tracking_uid, {"specimen": "<b>B8"}, "other")
         page.keyboard.type("hgd\n")
         expect(page.locator("[data-site=site-2]")).to_contain_text("high-grade dysplasia")
         expect(page.locator("[data-site=site-2]")).to_contain_text("Specimen <b>B8")

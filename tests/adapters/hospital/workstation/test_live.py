@@ -226,7 +226,7 @@ def test_after_a_kill_what_was_seen_is_kept_and_a_mark_past_the_end_holds_nothin
     client, workspace, earlier, endoscope, easy_phantom, easy_studies, tmp_path
 ):
     film, session = easy_phantom.diagnostic, start(client, earlier)
-    number, (recording,) = session.examination, workspace.objects.paths(session.examination)
+    number, (recording,) = session.examination, workspace.examinations.paths(session.examination)
     endoscope.plug_in(film[film.marks[0].frame - 1])
     wait_for(lambda: has_ring(session) and session.status()["seconds"] > 1)
     early = mark_now(session, (250, 190))

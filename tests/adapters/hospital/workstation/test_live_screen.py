@@ -16,9 +16,9 @@ import pytest
 from playwright.sync_api import expect
 
 from evm_adapters.dicom.objects import dataset
-from evm_adapters.hospital.workspace import orders, reporting
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workspace.gap_log import logged_gaps
+from evm_adapters.hospital.workspace.jobs import orders, reporting
+from evm_adapters.hospital.workspace.record.gap_log import logged_gaps
 from evm_adapters.hospital.workstation.live_sites import site_facts
 from evm_adapters.hospital.workstation.routes import live as live_routes
 from evm_adapters.hospital.workstation.session import LiveSession
@@ -205,7 +205,7 @@ def test_markers_outlive_a_failed_write_and_what_was_written_opens(
 
 def test_a_killed_server_is_blamed_and_every_later_run_states_the_gaps(workspace, earlier, endoscope, tissue):
     with served_apart(workspace) as (server, address), browsing(address) as page:
-        alarm, gaps = page.locator(".alarm"), partial(logged_gaps, workspace.examinations.folder(2))
+        alarm, gaps = page.locator(".alarm"), partial(logged_gaps, workspace.files.of(2))
         start(page)
         endoscope.plug_in(tissue)
         expect(page.locator(".checklist li", has_text="site-1")).to_have_class(re.compile("^(in-view|seen)$"))

@@ -175,4 +175,4 @@ def test_an_upload_shows_its_progress_and_closing_the_dialog_cancels_it(open_wor
         add_examination(workspace, video := copy_of_video(easy_studies.later_video, tmp_path), "test", Identity())
         add(video)
         expect(page.get_by_role("dialog")).to_contain_text("Already added, as examination 1")
-    assert len(workspace.examinations.all()) == 1 and not list(workspace.incoming.iterdir())
+    assert len(workspace.examinations.all()) == 1 and not list(workspace.files.incoming.iterdir())

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from evm_adapters.cli.main import build_app
 from evm_adapters.hospital.workspace.adding import add_examination
 from evm_adapters.hospital.workspace.corrections.filing import with_order
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.hospital.workstation.server import create_app
 from evm_platform.examination.frames import ArrayPixels
 from evm_platform.examination.identity import Identity, Patient

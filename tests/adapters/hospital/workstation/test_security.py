@@ -55,7 +55,7 @@ def test_an_upload_over_the_limit_leaves_nothing(client, workspace):
     assert client.post("/examinations/upload", content=iter([b"no stated length"])).status_code == 411
     refusal = client.post("/examinations/upload", params={"file": "../notes.txt"}, content=b"no video")
     assert refusal.status_code == 400 and refusal.text.startswith("../notes.txt is not a video")
-    assert not workspace.examinations.all() and not list(workspace.incoming.iterdir())
+    assert not workspace.examinations.all() and not list(workspace.files.incoming.iterdir())
 
 
 def test_a_browser_names_no_location_of_its_own(client, easy_studies):

@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workspace.worker import Worker
+from evm_adapters.hospital.workspace.jobs.worker import Worker
 from tests.adapters.hospital.studies import PATIENT
 from tests.adapters.hospital.workstation.providers import running_provider
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idle, served

@@ -3,33 +3,20 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
 
 from evm_adapters.configuration import Configuration
-from evm_adapters.hospital.workspace.examinations import StoredExamination
-from evm_adapters.hospital.workspace.patients import StoredPatient
+from evm_adapters.hospital.workspace.parts import Parts
+from evm_adapters.hospital.workspace.record.examinations import When
+from evm_adapters.hospital.workspace.record.patients import StoredPatient
+from evm_adapters.hospital.workspace.record.stored import StoredExamination
 from evm_adapters.pacs import connect
 from evm_adapters.pacs.accessions import with_known_study
 from evm_adapters.pacs.client import UnavailableError
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.identity import Identity, Patient, Study
 
-if TYPE_CHECKING:
-    from evm_adapters.hospital.workspace import Workspace
-
 MAX_NAME_LENGTH = 64
 EARLIEST_YEAR = 1880
-
-
-class When(NamedTuple):
-    """As DICOM writes them. The time may be empty."""
-
-    date: str
-    time: str = ""
-
-    @classmethod
-    def now(cls) -> "When":
-        return cls(*f"{datetime.now():%Y%m%d %H%M%S}".split())
 
 
 @dataclass(frozen=True)
@@ -99,7 +86,7 @@ def with_date(identity: Identity, when: When | None) -> Identity:
 
 
 def plan_filing(
-    workspace: "Workspace",
+    workspace: Parts,
     examination: int,
     to: int | Patient | None = None,
     accession: str | None = None,
@@ -126,7 +113,7 @@ def _under(record: StoredPatient, stored: StoredExamination) -> Identity:
     return Identity(patient=record.main, study=_without_order(stored.study))
 
 
-def _under_order(workspace: "Workspace", stored: StoredExamination, identity: Identity, accession: str) -> Identity:
+def _under_order(workspace: Parts, stored: StoredExamination, identity: Identity, accession: str) -> Identity:
     stated = stored.stated
     if stated and stated.study and (stated.patient, stated.study.accession) == (identity.patient, accession):
         return stated

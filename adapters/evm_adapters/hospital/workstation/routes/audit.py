@@ -9,10 +9,24 @@ from pydantic import AwareDatetime
 
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, allow
 from evm_adapters.hospital.workstation.station import By, Here, Number
+from evm_platform.base.records import Record
 
 ENTRIES_A_PAGE = 100
 
 router = APIRouter()
+
+
+class ShownEntry(Record):
+    time: float
+    actor: str
+    action: str
+    examination: int | None
+    details: dict[str, Any]
+
+
+class Entries(Record):
+    entries: list[ShownEntry]
+    older: int | None
 
 
 @router.get("/audit")
@@ -24,12 +38,15 @@ def entries(
     examination: Number | None = None,
     until: AwareDatetime | None = None,
     before: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
-) -> dict[str, Any]:
+) -> Entries:
     """Newest first. `older` is the `before` of the next page, which new entries do not shift."""
     station.note_read(by, None, "read the audit record")
     found = station.workspace.audit.latest(ENTRIES_A_PAGE + 1, search, examination, until, before)
     shown = list(found.items())[:ENTRIES_A_PAGE]
-    return {
-        "entries": [asdict(entry) | {"time": datetime.fromisoformat(entry.time).timestamp()} for _, entry in shown],
-        "older": shown[-1][0] if len(found) > len(shown) else None,
-    }
+    return Entries(
+        entries=[
+            ShownEntry.model_validate(asdict(each) | {"time": datetime.fromisoformat(each.time).timestamp()})
+            for _, each in shown
+        ],
+        older=shown[-1][0] if len(found) > len(shown) else None,
+    )

@@ -1,6 +1,6 @@
 """Adding examinations, how their work stands, and their pictures."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 
@@ -16,15 +16,22 @@ from evm_adapters.hospital.workstation.pictures import (
     pack_frame,
 )
 from evm_adapters.hospital.workstation.station import By, Here, Opened
-from evm_adapters.hospital.workstation.summaries import summary
+from evm_adapters.hospital.workstation.summaries import Summary, summaries
 from evm_adapters.hospital.workstation.uploads import Upload
 from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
 from evm_platform.examination import open_examination
 from evm_platform.examination.identity import Identity
 
 MAX_NAME_LENGTH = 255
 
 router = APIRouter()
+
+
+class About(Record):
+    pacs: list[str]
+    max_upload_mb: int
+    live: bool
 
 
 class Adding(Who):
@@ -36,12 +43,12 @@ class Adding(Who):
 
 @router.get("/station")
 @allow(READER)
-def about(station: Here) -> dict[str, Any]:
-    return {
-        "pacs": list(station.workspace.configuration.pacs),
-        "max_upload_mb": station.settings.max_upload_mb,
-        "live": station.live is not None,
-    }
+def about(station: Here) -> About:
+    return About(
+        pacs=list(station.workspace.configuration.pacs),
+        max_upload_mb=station.settings.max_upload_mb,
+        live=station.live is not None,
+    )
 
 
 @router.post("/examinations/upload")
@@ -61,8 +68,10 @@ def add(upload: Upload, wanted: Annotated[Adding, Query()], station: Here, by: B
 
 @router.get("/examinations/{examination}")
 @allow(READER)
-def details(stored: Opened, station: Here) -> dict[str, Any]:
-    return summary(station.workspace, stored)
+def details(stored: Opened, station: Here) -> Summary:
+    workspace = station.workspace
+    with workspace.database.snapshot():
+        return summaries(workspace, [workspace.examinations.get(stored.id)])[0]
 
 
 @router.post("/examinations/{examination}/retry")

@@ -1,21 +1,57 @@
 """An examination's runs, and the verdicts on their visits."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Response
+from fastapi import APIRouter, Body, Depends
 from pydantic import FiniteFloat
 
-from evm_adapters.hospital.workspace.runs import StoredRun
+from evm_adapters.hospital.workspace.computed.overlay import as_named_now
+from evm_adapters.hospital.workspace.computed.runs import StoredRun
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, READER, SignedIn, allow
 from evm_adapters.hospital.workstation.pictures import PictureResponse, field_response, site_response
-from evm_adapters.hospital.workstation.station import By, Here, Opened, Station
+from evm_adapters.hospital.workstation.station import By, Here, Opened
 from evm_adapters.reporters.common import verdicts
 from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
 from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.pipeline.retarget.results import CandidateFrame, SiteResult, Visit
 
 router = APIRouter(prefix="/examinations/{examination}")
+
+
+class RunVersion(Record):
+    id: int
+    created: float
+    live: bool
+
+
+class Wording(Record):
+    title: str
+    style: str
+    meaning: str
+
+
+class ShownVisit(Visit):
+    file: str | None
+    """A still goes by its file's name."""
+    result: Wording
+    to_check: bool
+    """It was accepted before an earlier point of its site was moved."""
+
+
+class ShownCandidate(CandidateFrame):
+    file: str | None
+
+
+class ShownSite(Record):
+    name: str
+    number: int
+    tracking_uid: str
+    result: Wording
+    visits: list[ShownVisit]
+    has_point: bool
+    reason: str | None
+    likeliest: list[ShownCandidate]
 
 
 def _version(stored: Opened, run: int, station: Here) -> StoredRun:
@@ -35,30 +71,38 @@ def retarget(stored: Opened, station: Here, by: By) -> None:
 
 @router.get("/runs")
 @allow(READER)
-def versions(stored: Opened, station: Here) -> list[dict[str, Any]]:
+def versions(stored: Opened, station: Here) -> list[RunVersion]:
     """Oldest first."""
     runs = station.workspace.runs.all(stored.id)
-    return [{"id": run.id, "created": run.result.created.timestamp(), "live": run.live} for run in runs]
+    return [RunVersion(id=run.id, created=run.found.created.timestamp(), live=run.live) for run in runs]
 
 
 @router.get("/runs/{run}")
 @allow(READER)
-def sites(stored: Opened, run: Version, station: Here) -> list[dict[str, Any]]:
+def sites(stored: Opened, run: Version, station: Here) -> list[ShownSite]:
     info = station.workspace.examinations.as_people_know_it(stored, run.result.examination)
-    with_point = station.workspace.sites.with_a_point(stored.patient)
+    with_point, looked_for = station.workspace.sites.with_a_point(stored.patient), run.looked_for
+    doubted = station.workspace.verdicts.to_check(stored.id)
+    to_check = {(each.uid, each.visit.best_frame) for each in run.record.verdicts[stored.id] if each.id in doubted}
     return [
-        {
-            "name": site.name,
-            "tracking_uid": site.tracking_uid,
-            "result": _result(site, run)._asdict(),
-            "visits": [
-                visit.model_dump() | _file(info, visit.best_frame) | {"result": verdicts.of_visit(visit)._asdict()}
+        ShownSite(
+            name=site.name,
+            number=run.result.number_of(site),
+            tracking_uid=site.tracking_uid,
+            result=_wording(verdicts.of_result(site, site.tracking_uid in looked_for)),
+            visits=[
+                ShownVisit(
+                    **dict(visit),
+                    file=_file(info, visit.best_frame),
+                    result=_wording(verdicts.of_visit(visit)),
+                    to_check=(site.tracking_uid, visit.best_frame) in to_check,
+                )
                 for visit in site.visits
             ],
-            "has_point": site.tracking_uid in with_point,
-            "reason": site.not_seen and site.not_seen.reason,
-            "likeliest": [each.model_dump() | _file(info, each.frame) for each in _likeliest(site)],
-        }
+            has_point=site.tracking_uid in with_point,
+            reason=site.not_seen.reason if site.not_seen else None,
+            likeliest=[ShownCandidate(**dict(each), file=_file(info, each.frame)) for each in _likeliest(site)],
+        )
         for site in run.result.sites
     ]
 
@@ -67,7 +111,8 @@ def sites(stored: Opened, run: Version, station: Here) -> list[dict[str, Any]]:
 @allow(READER)
 def earlier_view(run: Version, uid: str, station: Here, view: int | None = None) -> PictureResponse:
     """From the baseline as it was for the run, whatever has been marked since."""
-    return site_response(station.run_baseline(run.folder), _site(run, uid).name, view)
+    baseline, _ = as_named_now(run.record, [uid], station.run_baseline(run.folder), [])
+    return site_response(baseline, _site(run, uid).name, view)
 
 
 @router.get("/runs/{run}/sites/{uid}/now/{frame}")
@@ -95,15 +140,7 @@ def decide(
     point: Annotated[tuple[FiniteFloat, FiniteFloat] | None, Body()] = None,
 ) -> None:
     """`point` goes with one of the likeliest frames, and is in pixels of the picture that `current_view` gives."""
-    station.workspace.verdicts.decide(stored.id, uid, frame, accepted, by, person.name if person else "", point)
-
-
-@router.get("/runs/{run}/report.html")
-@allow(READER)
-def page(run: Version, station: Here) -> Response:
-    """Empty if this run has no report."""
-    folder = _report_folder(station, run)
-    return Response((folder / "report.html").read_bytes() if folder else b"", media_type="text/html")
+    station.workspace.reviews.decide(stored.id, uid, frame, accepted, by, person.name if person else "", point)
 
 
 def _site(run: StoredRun, uid: str) -> SiteResult:
@@ -112,20 +149,15 @@ def _site(run: StoredRun, uid: str) -> SiteResult:
     return site
 
 
-def _result(site: SiteResult, run: StoredRun) -> verdicts.Verdict:
-    return verdicts.of_result(site, looked_for=site.tracking_uid in run.inputs.looked_for)
+def _wording(verdict: verdicts.Verdict) -> Wording:
+    return Wording(**verdict._asdict())
 
 
 def _likeliest(site: SiteResult) -> list[CandidateFrame]:
     return site.not_seen.likeliest if site.not_seen else []
 
 
-def _file(info: ExaminationInfo, frame: int) -> dict[str, str | None]:
-    """A still goes by its file's name. A verdict may lie in pictures that came after an older run."""
+def _file(info: ExaminationInfo, frame: int) -> str | None:
+    """A verdict may lie in pictures that came after an older run."""
     clip = info.clips[info.find(frame)[0]] if frame <= info.frames else None
-    return {"file": clip.name if clip and clip.still else None}
-
-
-def _report_folder(station: Station, run: StoredRun) -> Path | None:
-    reports = [each for each in station.workspace.reports.all(run.examination) if each.run == run.id]
-    return reports[-1].folder if reports else None
+    return clip.name if clip and clip.still else None

@@ -1,6 +1,6 @@
 """Starting, watching, marking and ending the live examination."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, WebSocket
 from pydantic import Field
@@ -8,18 +8,41 @@ from pydantic import Field
 from evm_adapters.hospital.workspace.corrections.filing import with_accession
 from evm_adapters.hospital.workstation.access import ENDOSCOPIST, READER, allow
 from evm_adapters.hospital.workstation.identities import Who
-from evm_adapters.hospital.workstation.live_sites import site_facts
+from evm_adapters.hospital.workstation.live_sites import SiteFacts, site_facts
 from evm_adapters.hospital.workstation.pictures import PictureResponse, field_response, site_response
 from evm_adapters.hospital.workstation.session import LiveSession
 from evm_adapters.hospital.workstation.station import Body, By, Here, Station
 from evm_adapters.hospital.workstation.stream import stream
 from evm_adapters.sources.live.devices import list_devices
 from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
 from evm_platform.examination import open_examination
-from evm_platform.examination.identity import Identity, same_patient
+from evm_platform.examination.identity import Identity, Patient, same_patient
 from evm_platform.pipeline.mark.marks import Mark
 
 router = APIRouter(prefix="/live")
+
+
+class Feed(Record):
+    name: str
+    device: bool
+
+
+class LiveView(Record):
+    examination: int
+    record: int
+    patient: Patient | None
+    accession: str | None
+    sites: list[SiteFacts]
+    not_looked_for: list[str]
+
+
+class Undone(Record):
+    site: str
+
+
+class Ended(Record):
+    examination: int | None
 
 
 class Start(Who):
@@ -39,14 +62,14 @@ class Aim(Body):
 
 @router.get("/feeds")
 @allow(ENDOSCOPIST)
-def feeds(station: Here) -> list[dict[str, Any]]:
+def feeds(station: Here) -> list[Feed]:
     """Locations stay on the server, since a camera's may hold its password."""
-    return [{"name": name, "device": name not in station.settings.feeds} for name in _locations(station)]
+    return [Feed(name=name, device=name not in station.settings.feeds) for name in _locations(station)]
 
 
 @router.post("")
 @allow(ENDOSCOPIST)
-def start(request: Start, station: Here, by: By) -> dict[str, Any]:
+def start(request: Start, station: Here, by: By) -> LiveView:
     workspace = station.workspace
     feed = open_examination(_location(station, request), workspace.host)
     if request.scheduled and feed.identity.patient:
@@ -65,18 +88,18 @@ def start(request: Start, station: Here, by: By) -> dict[str, Any]:
 
 @router.get("")
 @allow(READER)
-def describe(station: Here, by: By) -> dict[str, Any]:
+def describe(station: Here, by: By) -> LiveView:
     session = station.running()
     station.note_read(by, session.examination)
     study = session.identity.study
-    return {
-        "examination": session.examination,
-        "record": station.workspace.examinations.get(session.examination).patient,
-        "patient": session.identity.patient,
-        "accession": study and study.accession,
-        "sites": site_facts(session.sought_baseline.baseline) if session.sought_baseline else [],
-        "not_looked_for": [name for name in session.names.values() if name not in session.looked_for],
-    }
+    return LiveView(
+        examination=session.examination,
+        record=station.workspace.examinations.get(session.examination).patient,
+        patient=session.identity.patient,
+        accession=study.accession if study else None,
+        sites=site_facts(session.sought_baseline.baseline, session.numbers) if session.sought_baseline else [],
+        not_looked_for=[name for name in session.names if name not in session.looked_for],
+    )
 
 
 @router.get("/{examination}/views/{index}")
@@ -102,14 +125,14 @@ def mark(examination: int, aim: Aim, station: Here, by: By) -> Mark:
 
 @router.post("/{examination}/marks/undo")
 @allow(ENDOSCOPIST)
-def undo_mark(examination: int, station: Here, by: By) -> dict[str, str]:
-    return {"site": station.running(examination).marks.undo(by)}
+def undo_mark(examination: int, station: Here, by: By) -> Undone:
+    return Undone(site=station.running(examination).marks.undo(by))
 
 
 @router.post("/{examination}/end")
 @allow(ENDOSCOPIST)
-def end(examination: int, station: Here, by: By) -> dict[str, int | None]:
-    return {"examination": station.end_live(examination, by)}
+def end(examination: int, station: Here, by: By) -> Ended:
+    return Ended(examination=station.end_live(examination, by))
 
 
 @router.websocket("/{examination}/frames")

@@ -1,17 +1,19 @@
 """An examination's marks, and their export as truth."""
 
-from typing import Any
+from collections import defaultdict
+from contextlib import suppress
 
 from fastapi import APIRouter, HTTPException, Response
 
 from evm_adapters.hospital.workspace import Workspace
-from evm_adapters.hospital.workspace.examinations import StoredExamination
+from evm_adapters.hospital.workspace.record.stored import StoredExamination
 from evm_adapters.hospital.workstation.access import ENDOSCOPIST, READER, allow
 from evm_adapters.hospital.workstation.pictures import nearest_key_frame
 from evm_adapters.hospital.workstation.station import Body, By, Here, Opened, Station
 from evm_adapters.hospital.workstation.truth import truth_archive
-from evm_platform.base.errors import EvmError
+from evm_platform.base.errors import EvmError, UnreadableError
 from evm_platform.base.records import Record
+from evm_platform.baseline.model import Baseline
 from evm_platform.baseline.sites import Findability
 from evm_platform.details.wording import in_words
 from evm_platform.examination.field import FieldCutter
@@ -28,6 +30,18 @@ class Labels(Record):
     """Frames that someone has found to show no site. Only truth needs them."""
 
 
+class MarksView(Record):
+    labels: Labels
+    frames: int
+    next_name: str
+    """For a new site."""
+    numbers: dict[str, int]
+    """By tracking UID, as are the details and the findability."""
+    open_sites: list[str]
+    details: dict[str, list[dict[str, str]]]
+    findability: dict[str, Findability | None]
+
+
 class Change(Body):
     before: Labels
     after: Labels
@@ -35,17 +49,20 @@ class Change(Body):
 
 @router.get("/marks")
 @allow(READER)
-def read(stored: Opened, station: Here) -> dict[str, Any]:
+def read(stored: Opened, station: Here) -> MarksView:
     workspace = station.workspace
-    sites = workspace.sites.of_patient(stored.patient)
-    return {
-        "labels": _labels(workspace, stored.id),
-        "frames": station.reader(stored.id).frames,
-        "names": [site.name for site in sites],
-        "open_sites": [site.name for site in sites if site.is_open_in(stored.id)],
-        "details": {uid: in_words(found) for uid, found in workspace.details.of_examination(stored.id).items()},
-        "findability": _findability(station, stored),
-    }
+    sites, details = workspace.sites.of_patient(stored.patient), defaultdict(list)
+    for finding in workspace.findings.of_examination(stored.id):
+        details[finding.uid].append(in_words(finding.details))
+    return MarksView(
+        labels=_labels(workspace, stored.id),
+        frames=station.reader(stored.id).frames,
+        next_name=workspace.sites.next_name(stored.patient),
+        numbers={site.uid: site.number for site in sites},
+        open_sites=[site.name for site in sites if site.is_open_in(stored.id)],
+        details={uid: found for uid, found in details.items() if uid},
+        findability=_findability(station, stored),
+    )
 
 
 @router.put("/marks")
@@ -92,9 +109,16 @@ def _labels(workspace: Workspace, examination: int) -> Labels:
 
 def _findability(station: Station, stored: StoredExamination) -> dict[str, Findability | None]:
     """By tracking UID. Nothing while the baseline is behind the marks."""
-    if not stored.indexed or any(job.kind in ("index", "mark") for job in stored.jobs):
+    if any(job.kind in ("index", "mark") for job in stored.jobs) or not (baseline := _sound_baseline(station, stored)):
         return {}
-    return {site.tracking_uid: site.findability for site in station.baseline(stored.id).sites}
+    return {site.tracking_uid: site.findability for site in baseline.sites}
+
+
+def _sound_baseline(station: Station, stored: StoredExamination) -> Baseline | None:
+    """Marking goes on while one is made, or made again."""
+    with suppress(UnreadableError):
+        return station.baseline(stored.id) if stored.indexed and not stored.damaged else None
+    return None
 
 
 def _frames(labels: Labels) -> set[int]:
@@ -107,8 +131,8 @@ def _points(labels: Labels) -> set[tuple[int, Point]]:
 
 def _check_on_tissue(station: Station, stored: StoredExamination, number: int, point: Point) -> None:
     """The mark job would refuse it too, but only after the user has moved on."""
-    if stored.indexed:
-        picture = nearest_key_frame(station.baseline(stored.id), number).picture()
+    if baseline := _sound_baseline(station, stored):
+        picture = nearest_key_frame(baseline, number).picture()
     else:
         picture = FieldCutter().cut(Frame(Moment(), station.reader(stored.id).read(number)[1]))
     if not picture.contains(picture.placement.from_frame(point)):

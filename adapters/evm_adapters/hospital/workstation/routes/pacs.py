@@ -1,25 +1,29 @@
 """Studies and the worklist of a configured PACS."""
 
-import tempfile
 from datetime import date
-from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from evm_adapters.configuration import Worklist
 from evm_adapters.hospital.workspace.adding import add_examination
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, allow
 from evm_adapters.hospital.workstation.station import By, Here, Station
 from evm_adapters.pacs import connect
 from evm_adapters.pacs.client import Client
-from evm_adapters.pacs.queries import find_steps, find_studies
+from evm_adapters.pacs.queries import ScheduledStep, find_steps, find_studies
 from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
 from evm_platform.examination.identity import Identity
 
 STUDIES_SHOWN = 100
 
 router = APIRouter(prefix="/pacs")
+
+
+class WorklistView(Record):
+    steps: list[ScheduledStep]
+    filter: Worklist
 
 
 class Question(BaseModel):
@@ -48,7 +52,7 @@ def studies(question: Question, station: Here, by: By) -> list[Identity]:
 
 @router.post("/worklist")
 @allow(ENDOSCOPIST, ADMINISTRATOR)
-def worklist(question: Question, station: Here, by: By) -> dict[str, Any]:
+def worklist(question: Question, station: Here, by: By) -> WorklistView:
     """Only this room's endoscopies: an examination that is started from a CT order is filed under the CT."""
     pacs, wanted = question.client(station), station.settings.worklist
     station.workspace.audit.record(by, "read the worklist", pacs=question.pacs)
@@ -60,16 +64,16 @@ def worklist(question: Question, station: Here, by: By) -> dict[str, Any]:
         if step.identity.patient and step.modality in wanted.modalities
         if not wanted.stations or set(step.stations) & set(wanted.stations)
     ]
-    return {"steps": steps, "filter": wanted}
+    return WorklistView(steps=steps, filter=wanted)
 
 
 @router.post("/fetch")
 @allow(ENDOSCOPIST, ADMINISTRATOR)
 def fetch(question: Question, station: Here, by: By) -> int:
-    with tempfile.TemporaryDirectory(dir=station.workspace.incoming) as scratch:
-        question.client(station).fetch(Path(scratch), question.study_uid)
+    with station.workspace.files.scratch() as scratch:
+        question.client(station).fetch(scratch, question.study_uid)
         station.workspace.audit.record(by, "fetched", pacs=question.pacs, study=question.study_uid)
         try:
-            return add_examination(station.workspace, Path(scratch), by)
+            return add_examination(station.workspace, scratch, by)
         except EvmError as error:
-            raise EvmError(str(error).replace(scratch, "The study")) from error
+            raise EvmError(str(error).replace(str(scratch), "The study")) from error

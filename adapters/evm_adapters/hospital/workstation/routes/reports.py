@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Response
 
 from evm_adapters.dicom.objects import PDF_FILE, REPORT_FILE
-from evm_adapters.hospital.workspace import reporting
-from evm_adapters.hospital.workspace.reports import StoredReport
+from evm_adapters.hospital.workspace.computed.reports import StoredReport
+from evm_adapters.hospital.workspace.jobs import reporting
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, READER, SignedIn, allow
 from evm_adapters.hospital.workstation.station import By, Here, Number, Opened, Station
 from evm_platform.base.errors import EvmError
@@ -20,21 +20,33 @@ router = APIRouter(prefix="/examinations/{examination}")
 @allow(READER)
 def structured_report(stored: Opened, station: Here, by: By) -> Response:
     report = _current(station, stored.id)
+    content = _read(station, report, REPORT_FILE)
     station.workspace.audit.record(by, "exported the report", stored.id)
-    return Response((report.folder / REPORT_FILE).read_bytes(), media_type="application/dicom")
+    return Response(content, media_type="application/dicom")
+
+
+@router.get("/report.html")
+@allow(READER)
+def page(stored: Opened, station: Here, run: Number | None = None) -> Response:
+    """The report that is up to date; or the last of an older run. Empty if there is none."""
+    reports = [
+        each for each in station.workspace.reports.all(stored.id) if (each.run == run if run else each.up_to_date)
+    ]
+    return Response(_read(station, reports[-1], "report.html") if reports else b"", media_type="text/html")
 
 
 @router.get("/reports/{report}/report.pdf")
 @allow(READER)
 def document(stored: Opened, report: Number, station: Here, by: By) -> Response:
-    """Of a report that stands, or of the current draft. Empty for one that an older evm wrote without a PDF."""
-    standing = {each.id: each for each in station.workspace.reports.all(stored.id) if each.stands}
+    """Of a report that stands or was withdrawn, or of the current draft. Empty if 0.1.0 wrote it, with no PDF."""
+    reports = station.workspace.reports
+    standing = {each.id: each for each in reports.kept(stored.id) if each.stands}
     found = standing.get(report) or _current(station, stored.id)
     if found.id != report:
         raise EvmError("The report has changed meanwhile. Open it again.")
+    content = _read(station, found, PDF_FILE) if reports.has_pdf(found) else b""
     station.workspace.audit.record(by, "exported the report", stored.id, uid=found.uid)
-    path = found.folder / PDF_FILE
-    return Response(path.read_bytes() if path.exists() else b"", media_type="application/pdf")
+    return Response(content, media_type="application/pdf")
 
 
 @router.post("/reports/{report}/signature")
@@ -51,8 +63,9 @@ def sign(
 
 @router.post("/send")
 @allow(ENDOSCOPIST, ADMINISTRATOR)
-def send(stored: Opened, pacs: Pacs, station: Here, by: By) -> None:
-    station.workspace.outbox.send(stored.id, pacs, by)
+def send(stored: Opened, pacs: Pacs, station: Here, by: By, report: Annotated[Number | None, Body()] = None) -> None:
+    """`report` is the one that the sender has seen."""
+    station.workspace.outbox.send(stored.id, pacs, by, report)
 
 
 @router.post("/send/cancel")
@@ -64,6 +77,10 @@ def cancel(stored: Opened, pacs: Pacs, station: Here, by: By) -> None:
 
 def _current(station: Station, examination: int) -> StoredReport:
     if (report := station.workspace.reports.current(examination)) is None:
-        station.workspace.jobs.request(examination, "report")
         raise EvmError("The report does not hold the latest verdicts yet. Wait until it is written.")
     return report
+
+
+def _read(station: Station, report: StoredReport, name: str) -> bytes:
+    station.workspace.reports.check_files(report, only=name)
+    return (report.folder / name).read_bytes()

@@ -12,10 +12,11 @@ export const token = () => localStorage.getItem("token") ?? "none";
 export const keepToken = (value) => localStorage.setItem("token", value);
 
 export class Refusal extends Error {
-  constructor(message, status) {
+  constructor(message, status, field = null) {
     super(message);
     this.name = "Refusal";
     this.status = status;
+    this.field = field;
   }
 }
 
@@ -44,11 +45,22 @@ export async function request(path, { headers, ...options } = {}) {
   }).catch((error) => {
     throw error.name === "AbortError" ? error : noAnswer();
   });
-  if (!response.ok) throw new Refusal(await response.text(), response.status);
+  if (!response.ok && response.status !== 304)
+    throw new Refusal(await response.text(), response.status, response.headers.get("Evm-Field"));
   return response;
 }
 
-export const get = async (path) => (await request(path)).json();
+/** The last answer that had an ETag. A screen that asks for it again gets no body until it has changed. */
+let last = {};
+
+export async function get(path) {
+  const known = last.path === path && last;
+  const response = await request(path, { headers: known ? { "If-None-Match": known.tag } : {} });
+  if (response.status === 304) return known.value;
+  const [tag, value] = [response.headers.get("ETag"), await response.json()];
+  if (tag) last = { path, tag, value };
+  return value;
+}
 
 const sendJson =
   (method) =>

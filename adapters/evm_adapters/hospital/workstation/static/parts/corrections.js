@@ -84,7 +84,7 @@ export function amend(examination) {
       about: about(),
       action: "Save",
       path: `examinations/${examination.id}/filing`,
-      request: { accession: values.accession, date: typedWhen(values) === day ? "" : typedWhen(values) },
+      request: { accession: values.accession, date: typedWhen(values) === day && !examination.date_doubt ? "" : typedWhen(values) },
     }),
   );
 }
@@ -108,7 +108,7 @@ export const removeObject = (examination, object) =>
   });
 
 export function merge(person) {
-  const who = whoFields({ except: person.id });
+  const who = whoFields({ except: person.id, unknown: "The right details" });
   const lead = h("p.muted", "Give the other record of this person, or their right details. That is what stays.");
   ask("Merge two records", [whose(person.patient), lead, who.elements], async (values) =>
     confirmMerge(person, await who.value(values), who.chosenCard(values)),
@@ -117,9 +117,9 @@ export function merge(person) {
 
 const confirmMerge = (person, request, kept) =>
   confirm({
-    title: "Merge two records",
+    title: request.patient ? "Merge two records" : "Correct the patient's details",
     about: [h(".person", personCard(person)), h("p.muted", "is the same person as"), kept],
-    action: "Merge",
+    action: request.patient ? "Merge" : "Correct",
     path: `patients/${person.id}/merger`,
     request,
     after: toList,

@@ -15,80 +15,122 @@ const EXAMPLES = { distance_cm: "cm", clock: "1 to 12", size_mm: "mm", next_surv
 const LASTING = ["organ", "distance_cm", "clock"];
 const SOON_DAYS = 31;
 
-/** Without a `uid`, it begins at the first site whose histology is awaited, or else at the first that is open. */
-export async function editDetails(examination, uid, onSaved) {
+/**
+ * Without a `uid`, it begins at the first site whose histology is awaited, or else at the first that is open.
+ * `index` says which of the site's findings; one past the last adds a specimen.
+ */
+export async function editDetails(examination, uid, onSaved, index) {
   const path = `examinations/${examination.id}`;
   const { sites, labels, choices } = await get(`${path}/details`);
   const awaited = (each) => each.details.specimen && !each.details.histology;
-  const site = uid ? sites.find((each) => each.uid === uid) : (sites.find(awaited) ?? sites.find((each) => each.open));
+  const site = uid
+    ? sites.find((each) => each.uid === uid)
+    : (sites.find((each) => each.findings.some(awaited)) ?? sites.find((each) => each.open));
   if (!site) throw new Error("There is no open site to describe. Mark one first.");
   const following = sites.slice(sites.indexOf(site) + 1).find((each) => each.open);
+  index ??= Math.max(0, site.findings.findIndex(awaited));
+  const finding = site.findings[index] ?? { details: {} };
+  const isFurther = index > 0 && !finding.number;
 
   function input(column) {
     const earlier = LASTING.includes(column) && site.earlier[column];
     const offered = choices[column]?.map((each) => h("option", each));
     const control = h("input", {
       name: column,
-      value: site.details[column],
+      value: finding.details[column],
       placeholder: earlier ? `was ${earlier}` : EXAMPLES[column],
       list: offered && `${column}-choices`,
     });
     return [field(labels[column], control), offered && h("datalist", { id: `${column}-choices` }, offered)];
   }
-  let goOn = false;
-  const save = h("button.primary", { onclick: () => (goOn = false) }, "Save");
-  const next = following && h("button", { onclick: () => (goOn = true) }, "Save and next site ", h("kbd", "Shift+Enter"));
+  let then = null;
+  const button = (selector, after, ...label) => h(selector, { onclick: () => (then = after) }, label);
+  const open = (other, at) => () => editDetails(examination, other.uid, onSaved, at);
+  const save = button("button.primary", null, "Save");
+  const next = following && button("button", open(following), "Save and next site ", h("kbd", "Shift+Enter"));
+  const further = button("button", open(site, Math.max(index + 1, site.findings.length)), "Save and add a specimen");
+  const others = site.findings.map(
+    (each, at) => at !== index && button("button.chip", open(site, at), `Go to ${findingName(each.details, at)}`),
+  );
+  const clear = () => box.querySelectorAll("input").forEach((each) => (each.value = ""));
+  const empty = finding.number && h("button.quiet", { type: "button", onclick: clear }, "Clear all");
+  const address = `${path}/sites/${site.uid}/${isFurther ? "further-details" : "details"}`;
+  const present = async () => {
+    const now = (await get(`${path}/details`)).sites.find((each) => each.uid === site.uid)?.findings ?? [];
+    return (finding.number ? now.find((each) => each.number === finding.number) : now[0])?.details ?? {};
+  };
+  const saveChanges = savingChanges(address, finding.details, present, { finding: finding.number });
   async function submit(values) {
-    await saveChanges(box, `${path}/sites/${site.uid}/details`, site.details, values);
+    await saveChanges(box, values);
     await onSaved();
-    if (goOn) await editDetails(examination, following.uid, onSaved);
+    await then?.();
   }
   const rows = ROWS.map((columns) => h(".row", columns.map(input)));
-  const box = dialog(site.name, form(submit, h("p.muted", examinationName(examination)), rows, h(".row", save, next)));
+  const which = index > 0 || site.findings.length > 1 ? ` · ${findingName(finding.details, index)}` : "";
+  const about = h("p.muted", examinationName(examination), which);
+  const box = dialog(site.name, form(submit, about, rows, h(".row", save, next, further, empty, others)));
   box.classList.add("details");
   box.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !event.shiftKey) return;
     event.preventDefault();
     (next || save).click();
   });
-  box.querySelector(`[name=${awaited(site) ? "histology" : "distance_cm"}]`).select();
+  box.querySelector(`[name=${isFurther ? "specimen" : awaited(finding) ? "histology" : "distance_cm"}]`).select();
 }
 
-export async function editExtent(examination, onSaved) {
-  const path = `examinations/${examination.id}`;
-  const { extent } = await get(`${path}/details`);
-  const input = (name, placeholder) => h("input", { name, value: extent[name], placeholder });
-  const submit = (values) => saveChanges(box, `${path}/extent`, extent, values).then(onSaved);
-  const box = dialog(
-    "Barrett's segment",
-    form(
-      submit,
-      h("p.muted", examinationName(examination)),
-      field("Prague class", input("prague", "Such as C2M5")),
-      field("Junction", input("junction_cm", "cm"), "From the incisors to the top of the gastric folds."),
-      h("button.primary", "Save"),
+const findingName = ({ specimen }, index) => (specimen ? `specimen ${specimen}` : `finding ${index + 1}`);
+
+export const editExtent = (examination, onSaved) =>
+  editOfExamination(examination, "Barrett's segment", "extent", "extent", onSaved, (input) => [
+    field("Prague class", input("prague", "Such as C2M5")),
+    field("Junction", input("junction_cm", "cm"), "From the incisors to the top of the gastric folds."),
+  ]);
+
+export const editSurveillance = (examination, onSaved) =>
+  editOfExamination(examination, "The patient's next surveillance", "patient", "surveillance", onSaved, (input) =>
+    field(
+      "Next surveillance",
+      input("next_surveillance", EXAMPLES.next_surveillance),
+      "An interval counts from this examination. A site may have a date of its own too.",
     ),
   );
+
+async function editOfExamination(examination, title, part, address, onSaved, fields) {
+  const path = `examinations/${examination.id}`;
+  const present = async () => (await get(`${path}/details`))[part];
+  const shown = await present();
+  const input = (name, placeholder) => h("input", { name, value: shown[name], placeholder });
+  const saveChanges = savingChanges(`${path}/${address}`, shown, present);
+  const submit = (values) => saveChanges(box, values).then(onSaved);
+  const about = h("p.muted", examinationName(examination));
+  const box = dialog(title, form(submit, about, fields(input), h("button.primary", "Save")));
 }
 
-/** Closes the dialog. A refusal names the field as its label does, and puts the cursor there. */
-async function saveChanges(box, path, before, values) {
-  const changes = Object.entries(values).filter(([column, text]) => text !== String(before[column] ?? ""));
-  try {
-    await put(path, Object.fromEntries(changes));
-  } catch (error) {
-    const wrong = [...box.querySelectorAll("input")].find((each) => error.message.startsWith(`${each.name}: `));
-    if (wrong) {
-      error.message = error.message.replace(wrong.name, wrong.labels[0].firstChild.textContent);
-      setTimeout(() => wrong.select());
+/**
+ * Gives a function that saves what differs from `shown`, and closes the dialog. A refusal puts the cursor in its field.
+ * Once it has told of someone else's change, saving again replaces that.
+ */
+function savingChanges(path, shown, present, more) {
+  const seen = { ...shown };
+  return async (box, typed) => {
+    const changed = Object.keys(typed).filter((column) => typed[column] !== (shown[column] ?? ""));
+    const pick = (from) => Object.fromEntries(changed.map((column) => [column, from[column] ?? ""]));
+    try {
+      await put(path, { values: pick(typed), before: pick(seen), ...more });
+    } catch (error) {
+      if (error.status === 409) seen[error.field] = (await present())[error.field];
+      const wrong = [...box.querySelectorAll("input")].find((each) => each.name === error.field);
+      setTimeout(() => wrong?.select());
+      throw error;
     }
-    throw error;
-  }
-  box.close();
+    box.close();
+  };
 }
 
-/** What one examination found, in a few short lines. */
-export function detailLines(details = {}) {
+/** What one examination found, in a few short lines for each finding. */
+export const detailLines = (findings = []) => findings.map(findingLines);
+
+function findingLines(details) {
   const { organ, distance_cm, clock, size_mm, paris, specimen, histology, treatment, note } = details;
   const line = (...parts) => parts.some(Boolean) && h("small", h("bdi", parts.filter(Boolean).join(", ")));
   return [
@@ -97,6 +139,7 @@ export function detailLines(details = {}) {
     line(distance_cm, clock, size_mm, paris, organ),
     specimen && line(`Specimen ${specimen}`),
     line(note),
+    details.next_surveillance && line(`Next surveillance ${date(details.next_surveillance.replaceAll("-", ""))}`),
   ];
 }
 

@@ -37,7 +37,7 @@ export class Marks {
   /** Marks a site in a frame, or moves it there. With no site, it marks a new one. */
   place(site, frame, point) {
     return this.#change(({ marks, empty_frames }) => {
-      const name = site || unusedName([...this.sites, ...this.saved.names]);
+      const name = site || this.saved.next_name;
       const old = marks.find((mark) => mark.site === name && mark.frame === frame);
       return {
         marks: old
@@ -134,10 +134,4 @@ export class Marks {
     this.#turns = turn.catch(() => {});
     return turn;
   }
-}
-
-function unusedName(names) {
-  let number = 1;
-  while (names.includes(`Site ${number}`)) number++;
-  return `Site ${number}`;
 }

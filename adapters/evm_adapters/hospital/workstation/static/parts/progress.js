@@ -23,7 +23,7 @@ export function progress({ jobs }) {
 }
 
 export function problems(examination) {
-  const { id, jobs, problems, set_aside, dated } = examination;
+  const { id, jobs, problems, set_aside, dated, date_doubt } = examination;
   const button = (label, key, onclick, roles = ".for-endoscopist.for-administrator") =>
     h(`button${roles}`, { "data-key": `${label} ${key}`, onclick }, label);
   const retry = jobs.some((job) => job.problem) && button("Try again", id, () => post(`examinations/${id}/retry`));
@@ -37,6 +37,12 @@ export function problems(examination) {
         leftTo("administrator", "remove it"),
       ]),
     ),
+    date_doubt &&
+      notice(
+        "Check the date",
+        date_doubt,
+        button("Give the date…", id, () => amend(examination), ".for-administrator"),
+      ),
     !dated &&
       notice(
         "No date",

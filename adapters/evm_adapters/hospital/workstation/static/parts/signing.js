@@ -21,13 +21,17 @@ async function showDocument(title, examination, report, beside) {
   const pdf = await (await request(path)).blob();
   const address = URL.createObjectURL(pdf);
   const frame = h("iframe", { title: "The report as a PDF", src: `${address}#navpanes=0&view=FitH` });
+  const kept = examination.standing_reports.find(({ id }) => id === report);
+  const name = `examination-${examination.id}-${kept?.withdrawn ? "WITHDRAWN-" : ""}report.pdf`;
   const tools = h(
     ".row",
-    h("button", { onclick: () => download(path, `examination-${examination.id}-report.pdf`) }, "Save PDF"),
+    h("button", { onclick: () => download(path, name) }, "Save PDF"),
     h("button", { onclick: () => frame.contentWindow.print() }, "Print"),
   );
   const none = empty("This report has no PDF", h("p", "An older evm wrote it. Its next version will have one."));
-  const side = h("aside", whose(examination), pdf.size > 0 && tools, beside?.(() => box.close()));
+  const why = kept?.withdrawn;
+  const withdrawn = why && h(".notice", badge("bad", "Withdrawn"), h("span", `It no longer holds. ${why}`));
+  const side = h("aside", whose(examination), withdrawn, pdf.size > 0 && tools, beside?.(() => box.close()));
   const box = dialog(title, h(".document", pdf.size ? frame : none, side));
   box.addEventListener("close", () => URL.revokeObjectURL(address));
   box.querySelector("[autofocus]")?.focus();
@@ -41,7 +45,7 @@ export function askToSign(examination, hasPacs) {
   const { person } = session;
   const { id, report, run, sendable } = examination;
   const warnings = [
-    run.outdated && h(".notice", run.outdated),
+    run?.outdated && h(".notice", run.outdated),
     hasPacs &&
       !sendable &&
       h(".notice", "It has no accession number, so it cannot be sent. Giving one later means signing again."),
@@ -60,29 +64,33 @@ export function askToSign(examination, hasPacs) {
 }
 
 /** Why it cannot be signed yet, if there is a reason. */
-export function hindrance({ patient, run }) {
+export function hindrance({ patient, run, awaits_pictures }) {
   if (!patient) return "Signing needs the patient to be identified.";
-  if (run.undecided > 0) return `Signing needs a verdict on ${counted(run.undecided, "more visit")}.`;
-  return run.awaits_pictures && "Signing waits for the picture of a new mark.";
+  if (run?.undecided > 0) return `Signing needs a verdict on ${counted(run.undecided, "more visit")}.`;
+  return awaits_pictures && "Signing waits for the picture of a new mark.";
 }
 
 /** Who signed the current report, and a line for each earlier one that stands. */
 export function signatures(examination) {
   const { signing, standing_reports: standing, report: current } = examination;
-  function line({ id, created, signature }) {
-    const read = h("button.chip", { "data-key": `read ${id}`, onclick: () => readDocument(examination, id) }, "Read");
-    const what = signature ? signedBy(signature) : `Unsigned, ${moment(created)}`;
-    return h(".row", h("small", "Replaced: ", what), read);
-  }
   const earlier = standing.filter(({ id }) => id !== current).reverse();
   return [
     h(
       ".row",
-      signing === "signed" && badge("good", h("span", signedBy(standing.at(-1).signature))),
+      signing === "signed" && badge("good", h("span", signedBy(standing.find(({ id }) => id === current).signature))),
       signing === "changed" && badge("warn", "Changed since signed"),
       signing === "unsigned" && badge("plain", "Not signed"),
       signing !== "signed" && h("small", hindrance(examination)),
     ),
-    earlier.map(line),
+    earlier.map((each) => keptLine(examination, each)),
   ];
+}
+
+export const withdrawnReports = (examination) =>
+  examination.standing_reports.filter((each) => each.withdrawn).map((each) => keptLine(examination, each));
+
+function keptLine(examination, { id, created, signature, withdrawn }) {
+  const read = h("button.chip", { "data-key": `read ${id}`, onclick: () => readDocument(examination, id) }, "Read");
+  const what = signature ? signedBy(signature) : `Unsigned, ${moment(created)}`;
+  return h(".row", h("small", withdrawn ? "Withdrawn: " : "Replaced: ", what, withdrawn && `. ${withdrawn}`), read);
 }

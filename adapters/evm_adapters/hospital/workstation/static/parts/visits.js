@@ -15,7 +15,11 @@ export function visitList(path, onDecided) {
   function decide(site, frame, accepted, point) {
     const turn = deciding.then(() => put(`${path}/sites/${site.tracking_uid}/visits/${frame}`, { accepted, point }));
     deciding = turn.catch(() => {});
-    return turn.finally(onDecided);
+    const decided = turn.finally(onDecided);
+    // The dialog that asked for the point returns the focus to a card that is gone by then.
+    const focus = () => element.querySelector(`[data-visit="${site.tracking_uid} ${frame}"]`)?.focus();
+    if (point) decided.then(() => setTimeout(focus), () => {});
+    return decided;
   }
   function show(run, sites, editable) {
     const sections = sites.map((site) => {
@@ -29,7 +33,7 @@ export function visitList(path, onDecided) {
         return card.element;
       });
       const unseen = site.reason && kept(`${address} unseen ${editable}`, () => notSeen(address, site, verdict));
-      const title = h(".row", h("h2", site.name), resultBadge(site.result), h("span.muted", tally(site)));
+      const title = h(".row", h("h2", h("b.number", site.number), site.name), resultBadge(site.result), h("span.muted", tally(site)));
       return setChildren(
         kept(address, () => h("section")),
         [title, ...visits, unseen],
@@ -76,14 +80,16 @@ function visitCard(address, site, visit, decide) {
     found && h("small", `Confidence ${percent(visit.confidence)}`),
     found && h(`small.basis.${visit.basis}`, `${visit.result.title}. ${visit.result.meaning}`),
   );
+  const check = h("small.refusal", "An earlier point of this site has been moved since this was accepted. Take it back, and decide again.");
   const decidedBy = h("small", { dir: "auto" });
   const element = h(
     ".card.visit",
-    { tabindex: 0, role: "group", "aria-label": `Visit to ${site.name}` },
+    { "data-visit": `${site.tracking_uid} ${visit.best_frame}`, tabindex: 0, role: "group", "aria-label": `Visit to ${site.name}` },
     pictures(address, visit, visit.best_frame),
-    h(".verdict", facts, accept, reject, move, decidedBy, takeBack),
+    h(".verdict", facts, check, accept, reject, move, decidedBy, takeBack),
   );
-  function show({ accepted, reviewer }) {
+  function show({ accepted, reviewer, to_check }) {
+    check.hidden = !to_check;
     decidedBy.textContent = reviewer && `By ${reviewer}`;
     [accept.ariaPressed, reject.ariaPressed] = [accepted === true, accepted === false];
     takeBack.style.visibility = accepted === null ? "hidden" : "";

@@ -19,9 +19,9 @@ export const personCard = (person) =>
 
 /**
  * `withoutId` says what happens with no ID. `unidentified` then also offers the patients who have none.
- * `except` is a patient who is not offered, and `beside` stands next to the ID.
+ * `except` is a patient who is not offered, and `beside` stands next to the ID. `unknown` names the details that are typed.
  */
-export function whoFields({ withoutId, unidentified = false, except = null, beside = null } = {}) {
+export function whoFields({ withoutId, unidentified = false, except = null, beside = null, unknown = "A new patient" } = {}) {
   const id = h("input", { name: "patient_id", maxlength: 64, required: !withoutId, oninput: () => lookUp(null) });
   const found = h(".people", { role: "radiogroup", "aria-label": "Patient" });
   const details = h(
@@ -45,7 +45,7 @@ export function whoFields({ withoutId, unidentified = false, except = null, besi
     const someoneElse = typed
       ? h(
           "div",
-          h("strong", people.length ? "Someone else" : "A new patient"),
+          h("strong", people.length ? "Someone else" : unknown),
           stated && h("small", `${patientName(stated)} · ${patientFacts(stated)}`),
         )
       : h("small", withoutId ?? "Give the ID.");
@@ -85,7 +85,7 @@ export function whoFields({ withoutId, unidentified = false, except = null, besi
     /** The choice, to be shown again before a correction. */
     chosenCard({ name, birth_date }) {
       if (chosen() !== "new") return h(".person", found.querySelector(":checked + div").cloneNode(true));
-      const facts = ["A new patient", `ID ${id.value}`, birth_date && `born ${date(birth_date.replaceAll("-", ""))}`];
+      const facts = [unknown, `ID ${id.value}`, birth_date && `born ${date(birth_date.replaceAll("-", ""))}`];
       return h(
         ".person",
         h("div", h("strong", name || `Patient ${id.value}`), h("small", facts.filter(Boolean).join(" · "))),

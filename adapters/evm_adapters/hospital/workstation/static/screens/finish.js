@@ -25,7 +25,7 @@ export default async function finish(screen) {
 
   const loadVisits = newestOnly(async () => {
     const [run, editable] = [version.value, isCurrent() && may("endoscopist")];
-    visits.show(run, await get(`${path}/runs/${run}`), editable);
+    visits.show(run, run ? await get(`${path}/runs/${run}`) : [], editable);
   });
   const drawVersions = onChange(async () => {
     const runs = await get(`${path}/runs`);
@@ -38,9 +38,17 @@ export default async function finish(screen) {
   });
   const drawVisits = onChange(() => loadVisits());
   const drawReport = onChange(async ([run]) => {
-    const page = await (await request(`${path}/runs/${run}/report.html`)).text();
     const none = isCurrent() ? "The report is being written" : "No report of this version was signed or sent";
-    fill(report, page ? reportFrame(page, "Report") : empty(none));
+    try {
+      const page = await (await request(`${path}/report.html${isCurrent() ? "" : `?run=${run}`}`)).text();
+      // While the next is being written, the last stays in view.
+      const stays = !page && isCurrent() && report.dataset.run === run;
+      if (!stays) fill(report, page ? reportFrame(page, "Report") : empty(none));
+      report.dataset.run = run;
+    } catch (error) {
+      if (error.status !== 400) throw error;
+      fill(report, empty("The report cannot be shown", h("p", error.message)));
+    }
   });
   const lead = "Accept a visit if both pictures show the same spot. A rejected visit is not reported as a finding.";
   const guidance = [h("span.for-endoscopist", lead), leftTo("endoscopist", "give verdicts and sign")];
@@ -71,15 +79,15 @@ export default async function finish(screen) {
   screen.bind(decidingKeys, "endoscopist");
   screen.bind([[["S"], screen.station.pacs.length > 0 && "Send", () => press("send")]], "endoscopist", "administrator");
   async function draw(examination) {
-    if (!examination.run) return fill(screen.root, noRun(examination));
     const isNew = !page.isConnected;
     if (isNew) fill(screen.root, page);
-    await drawVersions(examination.run.id);
+    await drawVersions(examination.run?.id ?? null);
+    lookAgain.hidden = !examination.run;
     lookAgain.disabled = examination.jobs.some((job) => job.kind === "retarget" && job.state !== "failed");
-    fill(notice, versionNotice(examination, isCurrent()));
+    fill(notice, examination.run ? versionNotice(examination, isCurrent()) : noRun(examination));
     fill(actions, h(".row", h("h1", "Report"), reportState(examination)), isCurrent() && reportActions(path, screen));
     fill(standing, signatures(examination), deliveries(examination), problems(examination));
-    await drawVisits([version.value, examination.run.verdicts]);
+    await drawVisits([version.value, examination.run?.verdicts]);
     if (isNew) visits.element.querySelector(".visit")?.focus({ preventScroll: true });
     await drawReport([version.value, examination.report]);
   }
@@ -90,8 +98,8 @@ function noRun(examination) {
   const why = examination.patient
     ? "No earlier examination of this patient has an open site. The sites marked in this one serve the next."
     : "Its patient is not known, so no earlier site was looked for. Identify it under Examinations.";
-  const next = progress(examination) ?? h("p", why);
-  return empty("No visits to decide yet", next, problems(examination), deliveries(examination));
+  const coming = !examination.indexed || examination.jobs.some((job) => job.kind === "retarget");
+  return coming ? empty("No visits to decide yet") : empty("No visits to decide", h("p", why));
 }
 
 function versionNotice({ run, jobs }, isCurrent) {
@@ -109,7 +117,7 @@ function reportActions(path, screen) {
   const stale = !examination.report || examination.jobs.some((job) => ["retarget", "report"].includes(job.kind));
   const save = () => download(`${path}/report.dcm`, `examination-${screen.id}-report.dcm`);
   const [label, onclick] = examination.sendable
-    ? ["Send to the PACS", () => askToSend(path, station)]
+    ? ["Send to the PACS", () => askToSend(path, examination, station)]
     : examination.patient
       ? ["Give the accession number, to send", () => amend(examination)]
       : ["Identify, to send", () => move(examination)];
@@ -118,7 +126,7 @@ function reportActions(path, screen) {
   const disabled = stale || Boolean(hindrance(examination));
   const signButton = h("button.primary.for-endoscopist", { "data-key": "sign", disabled, onclick: sign }, "Sign…");
   const kind = `button.for-endoscopist.for-administrator${signed ? ".primary" : ""}`;
-  const send = h(kind, { "data-key": "send", onclick }, label);
+  const send = h(kind, { "data-key": "send", disabled: stale && examination.sendable, onclick }, label);
   return h(
     ".row",
     h("button", { "data-key": "pdf", disabled: stale, onclick: () => readDocument(examination) }, "PDF"),
@@ -128,17 +136,17 @@ function reportActions(path, screen) {
   );
 }
 
-async function askToSend(path, station) {
-  const examination = await get(path);
-  const { run, signing } = examination;
+/** What goes is the report that was on the screen. The server refuses it if it has changed since. */
+function askToSend(path, examination, station) {
+  const { run, signing, report } = examination;
   const submit = async (fields) => {
-    await post(`${path}/send`, fields);
+    await post(`${path}/send`, { ...fields, report });
     box.close();
   };
   const warnings = [
     signing !== "signed" && h(".notice", "It is not signed, so it goes as unverified."),
-    run.undecided > 0 && h(".notice", `${counted(run.undecided, "visit")} without a verdict will be reported too.`),
-    run.outdated && h(".notice", run.outdated),
+    run?.undecided > 0 && h(".notice", `${counted(run.undecided, "visit")} without a verdict will be reported too.`),
+    run?.outdated && h(".notice", run.outdated),
   ];
   const send = h("button.primary", { autofocus: true }, "Send");
   const box = dialog("Send the report", form(submit, whose(examination), warnings, pacsField(station), send));

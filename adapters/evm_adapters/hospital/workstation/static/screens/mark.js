@@ -1,7 +1,7 @@
 // Placing, naming, moving and deleting sites.
 
 import { download, get } from "../api.js";
-import { badge, field, fill, h, keeping, leftTo, onChange, option, setChildren } from "../dom.js";
+import { badge, confirmThen, field, fill, h, keeping, leftTo, onChange, option, setChildren } from "../dom.js";
 import { Crosshair } from "../parts/crosshair.js";
 import { detailLines, editDetails, editExtent } from "../parts/details.js";
 import { Marks } from "../parts/marks.js";
@@ -76,7 +76,7 @@ export default async function mark(screen) {
   function removeNearest() {
     const { x, y } = crosshair.pixel;
     const [nearest] = here().sort((a, b) => Math.hypot(a.x - x, a.y - y) - Math.hypot(b.x - x, b.y - y));
-    if (nearest) marks.remove(nearest.tracking_uid, nearest.frame);
+    if (nearest) removeMarks(marks, nearest.tracking_uid, nearest.frame);
   }
 
   const exportTruth = () => download(`examinations/${screen.id}/truth`, `examination-${screen.id}-marks.zip`);
@@ -120,6 +120,16 @@ export default async function mark(screen) {
   await screen.poll(() => marks.refresh());
 }
 
+/** It asks before a site with details loses its last mark here. */
+function removeMarks(marks, uid, frame) {
+  const own = marks.all.filter((each) => each.tracking_uid === uid);
+  const remove = () => marks.remove(uid, frame);
+  if (!marks.saved.details[uid] || own.some((each) => frame && each.frame !== frame)) return remove();
+  const text =
+    "Its details, such as histology, stay on the patient's screen. The marks can be restored there, under “Earlier entries”.";
+  confirmThen(`Delete the marks of ${own[0].site}?`, text, "Delete", remove);
+}
+
 /** A click places a mark, and dragging a marker moves it. */
 function placeByPointer(stage, place) {
   stage.element.classList.add("editable");
@@ -153,17 +163,19 @@ function siteCard(uid, marks, timeline, examination, describe) {
   const name = h("input", { maxlength: 64, onchange: () => marks.rename(uid, name.value.trim() || own()[0].site) });
   name.readOnly = !may("endoscopist");
   name.addEventListener("keydown", (event) => event.key === "Enter" && name.blur());
-  const remove = h("button.quiet.for-endoscopist", { onclick: () => marks.remove(uid) }, "✕");
+  const remove = h("button.quiet.for-endoscopist", { onclick: () => removeMarks(marks, uid) }, "✕");
   const chip = ({ frame }) =>
     h("button.chip", { "data-frame": frame, "data-key": frame, onclick: () => timeline.go(frame) }, `Frame ${frame}`);
   const clip = h("a", { href: `#/atlas/${examination}/${uid}`, "data-key": "clip" }, "Endomicroscopy");
   const edit = h("button.chip.for-endoscopist", { "data-key": "details", onclick: () => describe(uid) }, "Details");
   const [found, trial, frames] = [h(".found"), h(".findability"), h(".row")];
-  const card = h(".card.site", h(".row.spread", name, remove), found, trial, frames);
+  const number = h("b.number");
+  const card = h(".card.site", h(".row.spread", number, name, remove), found, trial, frames);
   return () => {
     const [{ site }] = own();
     if (document.activeElement !== name) name.value = site;
     [name.ariaLabel, remove.ariaLabel] = [`Name of ${site}`, `Delete ${site}`];
+    number.textContent = marks.saved.numbers[uid];
     edit.ariaLabel = `Details of ${site}`;
     fill(found, detailLines(marks.saved.details[uid]));
     fill(trial, findability(marks.saved.findability[uid]));

@@ -5,14 +5,16 @@ import { badge, confirmThen, dialog, field, fill, form, h, heading, keeping, onC
 import { addFile } from "../parts/add.js";
 import { chart } from "../parts/chart.js";
 import { amend, erase, mayAmend, mayMove, merge, move, question, remove } from "../parts/corrections.js";
-import { detailLines, dueBadge, editDetails, editExtent } from "../parts/details.js";
+import { detailLines, dueBadge, editDetails, editExtent, editSurveillance } from "../parts/details.js";
 import { goLive } from "../parts/live-setup.js";
 import { pager } from "../parts/pager.js";
 import { problems, progress } from "../parts/progress.js";
+import { withdrawnReports } from "../parts/signing.js";
 import { enlargeable, ringSwitch } from "../parts/stage.js";
 import { deliveries, examinationFacts, outcome, stepLinks } from "../parts/standing.js";
+import { showSuperseded } from "../parts/superseded.js";
 import { may } from "../session.js";
-import { examinationDate, patientFacts } from "../words.js";
+import { date, examinationDate, patientFacts } from "../words.js";
 
 const STATES = {
   marked: ["good", "Marked"],
@@ -25,6 +27,7 @@ const STATES = {
   "not looked for": ["warn", "Not looked for"],
   waiting: ["busy", "Not looked for yet"],
   closed: ["plain", "Closed"],
+  unmarked: ["warn", "No mark", "A deleted mark can be restored under “Earlier entries”."],
 };
 
 export default async function patient(screen) {
@@ -42,8 +45,9 @@ export default async function patient(screen) {
       record.other_identifiers.map((each) => `also ${patientFacts(each)}`).join(" · "),
     );
     const add = h("button.for-endoscopist.for-administrator", { "data-key": "add", onclick: () => addFile(screen.station, record) }, "Add a file");
-    const title = heading("Sites", null, pager(record, turn), rings, add, goLive(record));
-    fill(top, title, record.questions.map(question), record.chart && chart(record.chart));
+    const earlier = h("button", { "data-key": "earlier", onclick: () => showSuperseded(record.id, refresh) }, "Earlier entries");
+    const title = heading("Sites", null, pager(record, turn), rings, earlier, add, goLive(record));
+    fill(top, title, record.questions.map(question), surveillance(record, refresh), record.chart && chart(record.chart));
     const scrolled = table.isConnected && table.scrollLeft;
     fill(table, record.sites.length ? sitesTable(record, kept, refresh) : noSites());
     table.scrollLeft = scrolled || table.scrollWidth;
@@ -51,7 +55,7 @@ export default async function patient(screen) {
       h("button.for-administrator", { "data-key": "merge", onclick: () => merge(record) }, "Same person as…"),
       h("button.for-administrator", { "data-key": "erase", onclick: () => erase(record) }, "Erase this patient…"),
     ];
-    const cards = record.examinations.map((each) => examinationCard(each, record.examination_count === 1));
+    const cards = record.examinations.map((each) => examinationCard(each, record, refresh));
     fill(list, heading("Examinations", null, whole), cards);
   });
   const refresh = async () => draw(await get(`patients/${screen.patient}?page=${page}`));
@@ -62,6 +66,16 @@ export default async function patient(screen) {
     [["I"], "Details of the last examination", () => editDetails(newest, null, refresh)],
     [["B"], "Barrett's", () => editExtent(newest, refresh)],
   ]);
+}
+
+/** The dates that no open site's row shows. */
+function surveillance({ dates, today, examinations, page }, refresh) {
+  const give = page === 1 && h("button.chip.for-endoscopist", { "data-key": "due", onclick: () => editSurveillance(examinations.at(-1), refresh) }, "Next surveillance…");
+  const shown = ({ name, due, settled }) =>
+    settled
+      ? [badge("warn", "No next date"), h("small", `The examination of ${date(settled)} settled the last one.`)]
+      : [dueBadge(due, today), h("small", name ? ["For the closed site ", h("bdi", name)] : "For the patient")];
+  return h(".row", dates.filter((each) => each.settled || each.closed || !each.name).map(shown), give);
 }
 
 const noSites = () => h("p.muted", "No site has been marked yet. Press Mark beside an examination.");
@@ -84,7 +98,8 @@ function sitesTable(record, kept, refresh) {
     const [picture, state] = cell(site, standing, examination, kept);
     const describe = () => editDetails(examination, site.uid, refresh);
     const button = edit("Details", `Details of ${site.name} in examination ${examination.id}`, describe);
-    return h(".entry", picture, h(".found", state, detailLines(site.details[examination.id]), button));
+    const clip = site.clips.includes(examination.id) && h("a", { href: `#/atlas/${examination.id}/${site.uid}` }, "Endomicroscopy");
+    return h(".entry", picture, h(".found", state, detailLines(site.details[examination.id]), clip, button));
   }
   const row = (site) =>
     h(
@@ -125,7 +140,7 @@ function siteHead(record, site, refresh) {
       label,
     );
   function ask(title, control, action, what) {
-    const submit = (values) => act(what, values).then(() => box.close());
+    const submit = (values) => act(what, { ...values, before: site.name }).then(() => box.close());
     const box = dialog(title, form(submit, control, h("button.primary", action)));
   }
   const rename = () => {
@@ -134,7 +149,7 @@ function siteHead(record, site, refresh) {
   };
   const close = () => {
     const reason = h("input", { name: "reason", maxlength: 200, required: true, placeholder: "Such as: resected" });
-    const hint = "Examinations that are added from now on do not look for it. It can be reopened.";
+    const hint = `Examinations that are added from now on do not look for it. It can be reopened.${site.due ? " The patient stays due on its date." : ""}`;
     ask(`Close ${site.name}`, field("Reason", reason, hint), "Close the site", "close");
   };
   const others = record.sites.filter((each) => each !== site);
@@ -144,13 +159,13 @@ function siteHead(record, site, refresh) {
       { name: "kept" },
       others.map((each) => option(each.uid, each.name)),
     );
-    const hint = "That one keeps its name and tracking UID, and gains these pictures. They can be separated again.";
+    const hint = "That one keeps its name and tracking UID, and gains these pictures and specimens. They can be separated again.";
     ask(`Join ${site.name}`, field("It is the same spot as", choice, hint), "Join the two", "join");
   };
   return h(
     "th",
     { scope: "row" },
-    h("h2", h("bdi", site.name)),
+    h("h2", h("b.number", site.number), h("bdi", site.name)),
     site.due && h(".row", dueBadge(site.due, record.today)),
     site.lacks_organ && h("small", "Not charted, since its organ is not given."),
     site.closed_because && h("small", `Closed: ${site.closed_because}`),
@@ -170,8 +185,9 @@ function siteHead(record, site, refresh) {
   );
 }
 
-function examinationCard(examination, isLast) {
+function examinationCard(examination, record, refresh) {
   const { id } = examination;
+  const [isLast, next] = [record.examination_count === 1, record.surveillance[id]];
   const button = (label, act) => h("button.chip", { "data-key": `${label} ${id}`, onclick: act }, label);
   return h(
     "section.card.patient",
@@ -184,6 +200,9 @@ function examinationCard(examination, isLast) {
     ),
     problems(examination),
     deliveries(examination),
+    withdrawnReports(examination),
+    next && h(".row", h("small", `The patient's next surveillance: ${next}`), h("button.chip.for-endoscopist", { "data-key": `due ${id}`, onclick: () => editSurveillance(examination, refresh) }, "Change")),
+    record.sites.length === 0 && record.extents[id] && h("small", record.extents[id]),
     h(
       ".row.corrections",
       mayMove(examination) &&

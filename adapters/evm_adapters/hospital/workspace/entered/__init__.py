@@ -1,1 +1,0 @@
-"""What people entered. It is kept apart from what was computed, and no job changes it."""

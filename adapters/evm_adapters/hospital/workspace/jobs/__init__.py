@@ -1,0 +1,1 @@
+"""The slow work, which a worker takes from the queue."""

@@ -1,0 +1,83 @@
+"""Entries go wherever their examination goes. A site that then has entries under two patients is split in two."""
+
+from dataclasses import dataclass
+
+from evm_adapters.dicom.placeholders import new_uid
+from evm_adapters.hospital.workspace.record.entries import OF_A_SITE
+from evm_adapters.hospital.workspace.record.sites import Sites, StoredSite
+from evm_adapters.hospital.workspace.store.database import Database
+
+_STRAY = " UNION ".join(
+    f"""SELECT site, sites.number FROM examinations CROSS JOIN {table} ON examination = examinations.id
+    JOIN sites ON sites.id = site WHERE examinations.patient = ?1 AND sites.patient != ?1"""
+    for table in OF_A_SITE
+)
+_ENTRIES = " UNION ALL ".join(
+    f"""SELECT examination, superseded NOTNULL AS gone, '{table}' != 'marks' AS is_no_mark FROM {table}
+    WHERE site IN (SELECT id FROM sites WHERE patient = ?2 AND ?1 IN (id, joined_to))"""
+    for table in OF_A_SITE
+)
+_FIRST_MARKED_FOR = f"""
+    SELECT patient FROM ({_ENTRIES}) JOIN examinations ON id = examination
+    ORDER BY gone, is_no_mark, ordered_at, id LIMIT 1
+"""
+
+
+@dataclass(frozen=True)
+class Move:
+    """Both sites are as they were before the move."""
+
+    source: StoredSite
+    target: StoredSite
+    is_new: bool
+    takes_uid: bool
+    """The first mark has moved, and the tracking UID with it."""
+
+
+@dataclass(frozen=True)
+class Moving:
+    database: Database
+    sites: Sites
+
+    def adopt(self, patient: int) -> list[Move]:
+        """Give the patient a site for each other patient's that their examinations have entries for.
+
+        A site never leaves its patient, who so keeps its number and name. If it was split before, the parts reunite.
+        """
+        moves: dict[int, Move] = {}
+        for site, _ in self.database.rows(f"{_STRAY} ORDER BY 2, 1", patient):
+            self._plan(self.sites.by_id(site), patient, moves)
+        for move in moves.values():
+            self._carry_out(move)
+        return list(moves.values())
+
+    def _plan(self, source: StoredSite, patient: int, moves: dict[int, Move]) -> Move:
+        if source.id in moves:
+            return moves[source.id]
+        first = self.database.row(_FIRST_MARKED_FOR, source.id, source.patient)
+        first_has_moved = first is not None and first["patient"] == patient
+        taken = {move.target.id for move in moves.values()}
+        kin = self.sites.find_kin(patient, source.uid, source.lineage)
+        if kin and (kin.id not in taken or kin.uid == source.uid):
+            restores_uid = first_has_moved and source.uid == source.lineage != kin.uid
+            return moves.setdefault(source.id, Move(source, kin, is_new=False, takes_uid=restores_uid))
+        kept = source.joined_to and self._plan(self.sites.by_id(source.joined_to), patient, moves).target.kept
+        target = self.sites.create(patient, new_uid(), source.name, source.number, source.lineage)
+        self.sites.update(target.id, joined_to=kept)
+        if first_has_moved:
+            self.sites.update(target.id, closed_after=source.closed_after, closed_because=source.closed_because)
+        return moves.setdefault(source.id, Move(source, target, is_new=True, takes_uid=first_has_moved))
+
+    def _carry_out(self, move: Move) -> None:
+        source, target = move.source, move.target
+        for table in OF_A_SITE:
+            self.database.change(
+                f"""UPDATE {table} SET site = ? WHERE site = ?
+                AND examination IN (SELECT id FROM examinations WHERE patient = ?)""",
+                *(target.id, source.id, target.patient),
+            )
+        if move.takes_uid:
+            self.sites.update(source.id, uid=new_uid() if move.is_new else target.uid)
+            self.sites.update(target.id, uid=source.uid)
+        if not self.database.row(_FIRST_MARKED_FOR, source.id, source.patient):
+            self.database.change("UPDATE site_versions SET site = ? WHERE site = ?", target.id, source.id)

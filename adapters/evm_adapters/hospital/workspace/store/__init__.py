@@ -1,0 +1,1 @@
+"""Where a workspace keeps things: its database, its queue and its files."""
