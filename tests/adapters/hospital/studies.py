@@ -15,6 +15,8 @@ from evm_adapters.dicom.evidence import gather_evidence
 from evm_adapters.dicom.marks import write_marks_report
 from evm_adapters.dicom.placeholders import derived_uid, new_uid
 from evm_adapters.hospital.node.service import receive
+from evm_adapters.hospital.workspace.jobs import reporting
+from evm_adapters.hospital.workspace.jobs.whole_run import whole_run
 from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.pacs import connect
 from evm_adapters.video.encoding import write_video
@@ -154,14 +156,26 @@ def decide_all(workspace, number, accepted=True, site=None):
             workspace.reviews.decide(number, each.tracking_uid, visit.best_frame, accepted, "tester")
 
 
+def sign_report(workspace, number):
+    """Once its jobs are done. Gives the signed report."""
+    settle(workspace)
+    reporting.sign(workspace, number, workspace.reports.current(number).id, "Dr Probe", "tester")
+    return workspace.reports.current(number)
+
+
 def verdicts_in(workspace, number):
     return {site.name: [visit.accepted for visit in site.visits] for site in workspace.runs.get(number).result.sites}
+
+
+def loaded(workspace, number):
+    """Its current run, as reporters get it."""
+    return whole_run(workspace, workspace.reconciliation.subject(number))
 
 
 def looked_for(workspace, number):
     """The names of the sites that have views in its run's own baseline."""
     run = workspace.runs.get(number)
-    return run and {site.name for site in workspace.runs.load(run).baseline.sites if site.marks}
+    return run and {site.name for site in loaded(workspace, number).baseline.sites if site.marks}
 
 
 def sender(port, ae_title="PACS", scheme="dicom", called="EVM", **settings):

@@ -1,8 +1,13 @@
-"""Hypothesis drives a workspace through adding, entering, signing, correcting, sending and outages."""
+"""Hypothesis drives a workspace through adding, entering, signing, correcting, sending and outages.
 
+It replays eight fixed examples. With EVM_EXAMPLES set, it runs that many longer ones, on new seeds.
+"""
+
+import os
 import shutil
 import tempfile
 import uuid
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,9 +27,10 @@ from hypothesis.stateful import (
 from evm_adapters.configuration import Configuration, Pacs
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.adding import add_examination
-from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
+from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date, typed_patient
 from evm_adapters.hospital.workspace.jobs import reporting, sending
 from evm_adapters.hospital.workspace.jobs.worker import Worker
+from evm_adapters.hospital.workstation.timelines import timelines
 from evm_adapters.pacs.client import Client, NotOfferedError, UnavailableError
 from evm_platform import EvmError
 from evm_platform.examination.identity import Identity, Patient
@@ -40,9 +46,10 @@ ENTRIES = {
     "verdicts": "frame, x, y, accepted",
     "links": "frame",
     "clips": "file",
-    "details": "found",
+    "findings": "found, interval",
     "extents": "found",
 }
+ATTESTED = ("marked", "accepted", "accepted earlier", "linked")
 PACS = Pacs(url="dicom://UNUSED@127.0.0.1:1", queries=False)
 any_one = st.integers(0, 11)
 ids = st.sampled_from(["A", "B"])
@@ -76,13 +83,13 @@ class Archive(Client):
 
 
 class Hospital(RuleBasedStateMachine):
-    """`entered` is what people have entered in each examination, and `closed` which sites they have closed."""
+    """`entered` is what people have entered in each examination; `versions` counts those with the superseded ones."""
 
     def __init__(self, studies, host, use_archive):
         super().__init__()
         self.studies, self.host, self.folder = studies, host, Path(tempfile.mkdtemp())
-        self.archive, self.entered, self.closed, self.files = use_archive(Archive()), {}, set(), {}
-        self.signed = {}
+        self.archive, self.entered, self.files = use_archive(Archive()), {}, {}
+        self.signed, self.versions = {}, Counter()
         self.restart()
 
     def teardown(self):
@@ -99,7 +106,7 @@ class Hospital(RuleBasedStateMachine):
 
     def stored_entries(self, number):
         """Straight from the tables, whichever site each belongs to by now."""
-        query = "SELECT {} FROM {} WHERE examination = ?"
+        query = "SELECT {} FROM {} WHERE examination = ? AND superseded ISNULL"
         rows = {
             table: self.workspace.database.rows(query.format(names, table), number) for table, names in ENTRIES.items()
         }
@@ -114,11 +121,14 @@ class Hospital(RuleBasedStateMachine):
             self.entered.setdefault(each.id, {table: [] for table in ENTRIES})
 
     def reports(self):
-        return [report for each in self.workspace.examinations.all() for report in self.workspace.reports.all(each.id)]
+        return [report for each in self.workspace.examinations.all() for report in self.workspace.reports.kept(each.id)]
 
-    def note_corrected(self):
-        """Only a correction may delete a signed report."""
-        self.signed = {each.uid: self.signed[each.uid] for each in self.reports() if each.uid in self.signed}
+    def forget(self, number):
+        """It is about to be removed or erased, and only that may destroy anything."""
+        del self.entered[number], self.versions[number]
+        self.files.pop(number, None)
+        for report in self.workspace.reports.kept(number):
+            self.signed.pop(report.uid, None)
 
     @initialize()
     def begin(self):
@@ -163,7 +173,7 @@ class Hospital(RuleBasedStateMachine):
     def decide(self, choice, accepted):
         if stored := self.pick(choice, lambda each: self.workspace.runs.get(each.id)):
             sites = self.workspace.runs.get(stored.id).result.sites
-            for site in sites[choice % len(sites) :][:1]:
+            for site in sites[choice % max(1, len(sites)) :][:1]:
                 for visit in site.visits:
                     self.workspace.reviews.decide(stored.id, site.tracking_uid, visit.best_frame, accepted, BY)
             self.enter(stored.id, "verdicts")
@@ -172,17 +182,21 @@ class Hospital(RuleBasedStateMachine):
     def describe(self, choice, histology):
         if stored := self.pick(choice, lambda each: self.workspace.sites.of_patient(each.patient)):
             known = self.workspace.sites.of_patient(stored.patient)
-            self.workspace.findings.change(stored.id, known[choice % len(known)].uid, {"histology": histology}, BY)
+            uid, findings = known[choice % len(known)].uid, self.workspace.findings
+            findings.change(stored.id, uid, {"histology": histology}, BY)
+            if choice % 3 == 0:
+                findings.add(stored.id, uid, {"specimen": uuid.uuid4().hex}, BY)
+            findings.change(stored.id, uid if choice % 2 else None, {"next_surveillance": f"{choice + 1} months"}, BY)
             self.workspace.extents.change(stored.id, {"prague": f"C0M{choice}"}, BY)
-            self.enter(stored.id, "details")
+            self.enter(stored.id, "findings")
             self.enter(stored.id, "extents")
 
     @rule(choice=any_one)
     def review_and_sign(self, choice):
         self.work()
-        if not (stored := self.pick(choice, lambda each: self.workspace.runs.get(each.id))):
+        if not (stored := self.pick(choice, lambda each: self.workspace.reports.current(each.id))):
             return
-        for site in self.workspace.runs.get(stored.id).result.sites:
+        for site in run.result.sites if (run := self.workspace.runs.get(stored.id)) else []:
             for visit in (each for each in site.visits if each.accepted is None):
                 self.workspace.reviews.decide(stored.id, site.tracking_uid, visit.best_frame, True, BY)
         self.enter(stored.id, "verdicts")
@@ -210,7 +224,7 @@ class Hospital(RuleBasedStateMachine):
             self.workspace.clips.keep(stored.id, self.workspace.marks.in_use(stored.id)[0].tracking_uid, clip, BY)
             self.enter(stored.id, "clips")
 
-    @rule(choice=any_one, action=st.sampled_from(["close", "reopen", "join", "rename"]))
+    @rule(choice=any_one, action=st.sampled_from(["close", "reopen", "join", "join", "separate", "rename"]))
     def change_a_site(self, choice, action):
         sites = self.workspace.sites
         if stored := self.pick(choice, lambda each: sites.of_patient(each.patient)):
@@ -218,12 +232,13 @@ class Hospital(RuleBasedStateMachine):
             uid = known[choice % len(known)].uid
             if action == "close":
                 sites.close(stored.patient, uid, "gone", BY)
-                self.closed.add(uid)
             elif action == "reopen":
                 sites.reopen(stored.patient, uid, BY)
-                self.closed.discard(uid)
             elif action == "rename":
                 sites.rename(stored.patient, uid, uuid.uuid4().hex, BY)
+            elif action == "separate":
+                for site in [each for each in sites.all(stored.patient) if each.joined_to][:1]:
+                    sites.separate(stored.patient, site.uid, BY)
             else:
                 with suppress(EvmError):
                     sites.join(stored.patient, uid, known[0].uid, BY)
@@ -237,22 +252,59 @@ class Hospital(RuleBasedStateMachine):
                 self.workspace, stored.id, to, uuid.uuid4().hex[:8], year and typed_date(f"{year}-06-01")
             )
             self.workspace.corrections.refile(filing, BY)
-            self.note_corrected()
 
     @rule(choice=any_one)
     def merge(self, choice):
         stored = self.pick(choice)
         if target := stored and self.pick(choice, lambda each: each.patient != stored.patient):
             self.workspace.corrections.merge(stored.patient, target.patient, BY)
-            self.note_corrected()
 
     @precondition(lambda self: len(self.entered) > 2)
     @rule(choice=any_one)
     def remove(self, choice):
         stored = self.pick(choice)
+        self.forget(stored.id)
         self.workspace.corrections.remove(stored.id, BY)
-        del self.entered[stored.id]
-        self.note_corrected()
+
+    @rule(choice=any_one)
+    def erase(self, choice):
+        stored = self.pick(choice)
+        if stored and self.pick(choice, lambda each: each.patient != stored.patient):
+            for each in self.workspace.examinations.of_patient(stored.patient):
+                self.forget(each.id)
+            self.workspace.corrections.erase(stored.patient, BY)
+
+    @rule(choice=any_one)
+    def correct_a_name(self, choice):
+        if stored := self.pick(choice):
+            main = self.workspace.patients.get(stored.patient).main
+            self.workspace.corrections.merge(stored.patient, typed_patient(main.id, f"Name {choice}"), BY)
+
+    @rule(choice=any_one, which=any_one)
+    def restore(self, choice, which):
+        stored = self.pick(choice)
+        if versions := stored and self.workspace.superseded.of_patient(stored.patient):
+            version = versions[which % len(versions)]
+            with suppress(EvmError):
+                self.workspace.superseded.restore(stored.patient, version.kind, version.id, BY)
+            if version.examination:
+                self.enter(version.examination, version.kind)
+
+    @rule(choice=any_one)
+    def reject_our_report(self, choice):
+        sent = [each for each in self.reports() if any(each.deliveries.values())]
+        for report in sent[choice % max(1, len(sent)) :][:1]:
+            note = rejection_of([report.folder / "report.dcm"], self.folder)
+            self.archive.send([note]) if self.archive.up else self.archive.objects.pop(report.uid)
+            deliver(self.workspace, note)
+
+    @rule(choice=any_one)
+    def damage_a_baseline(self, choice):
+        self.work()
+        if stored := self.pick(choice, lambda each: each.indexed):
+            self.workspace.baselines.path(stored.id).write_bytes(b"rubbish")
+            with suppress(EvmError):
+                self.workspace.baselines.load(stored.id)
 
     @rule(choice=any_one, patient_id=ids)
     def reject_and_correct(self, choice, patient_id):
@@ -263,11 +315,11 @@ class Hospital(RuleBasedStateMachine):
             Worker(self.workspace).drain()
             number = self.workspace.objects.with_uid(pydicom.dcmread(corrected).SOPInstanceUID).examination
             self.entered[number], self.files[number] = self.entered.pop(stored.id), corrected
-            self.note_corrected()
+            self.versions[number] = self.versions.pop(stored.id, 0) if any(self.entered[number].values()) else 0
 
     @rule(choice=any_one, what=st.sampled_from(["send", "send", "cancel", "look again"]))
     def ask(self, choice, what):
-        if stored := self.pick(choice, lambda each: each.sendable and self.workspace.runs.get(each.id)):
+        if stored := self.pick(choice, lambda each: each.sendable and each.indexed):
             if what == "send":
                 self.workspace.outbox.send(stored.id, "main", BY)
             elif what == "cancel":
@@ -304,7 +356,7 @@ class Hospital(RuleBasedStateMachine):
         assert all(job.problem == "down" for job in self.workspace.jobs.unfinished())
         self.no_open_site_is_left_out()
         if not self.workspace.jobs.unfinished():
-            assert self.archive.reports() <= {report.uid for report in self.reports()}
+            assert self.archive.reports() <= {report.uid for report in self.reports() if not report.withdrawn}
 
     def no_open_site_is_left_out(self):
         """Each is looked for; or else the run stands, and says that it is out of date."""
@@ -313,16 +365,55 @@ class Hospital(RuleBasedStateMachine):
                 each for each in self.workspace.examinations.of_patient(stored.patient) if each.order < stored.order
             ]
             known = {each.uid for other in earlier for each in self.workspace.sites.attestations(other.id)}
+            known -= {site.uid for site in self.workspace.sites.all(stored.patient) if site.closed_because}
             run = self.workspace.runs.get(stored.id)
-            assert run or known <= self.closed
-            assert not run or self.workspace.reports.current(stored.id)
-            if run and not known - self.closed <= set(run.inputs.looked_for):
+            assert run or not known
+            assert self.workspace.reports.current(stored.id)
+            if run and not known <= set(run.inputs.looked_for):
                 stands = any(each.stands for each in self.workspace.reports.all(stored.id))
                 assert run.outdated and (stands or stored.jobs or self.entered[stored.id]["verdicts"])
 
     @invariant()
     def nothing_that_a_person_entered_changes_unasked(self):
         assert {each.id: self.stored_entries(each.id) for each in self.workspace.examinations.all()} == self.entered
+
+    @invariant()
+    def no_version_is_destroyed(self):
+        for number in self.entered:
+            query = "SELECT count(*) FROM {} WHERE examination = ?"
+            count = sum(self.workspace.database.rows(query.format(table), number)[0][0] for table in ENTRIES)
+            assert count >= self.versions[number]
+            self.versions[number] = count
+
+    @invariant()
+    def every_fact_is_shown_under_its_examinations_patient_alone(self):
+        shown, attested = Counter(), set()
+        for patient in self.workspace.patients.all():
+            record = self.workspace.records.get(patient)
+            for row in timelines(record, record.examinations, self.workspace.runs.current(record)):
+                for stored, cell in zip(record.examinations, row.cells, strict=True):
+                    shown[stored.id, patient] += len(row.details.get(stored.id, [])) if cell else 0
+                    attested |= {(stored.id, row.uid)} if cell and cell.state in ATTESTED else set()
+                    assert (stored.id in row.clips) == any(each.uid == row.uid for each in record.clips[stored.id])
+        query = "SELECT count(*) FROM findings WHERE examination = ? AND site NOTNULL AND superseded ISNULL"
+        examinations = self.workspace.examinations.all()
+        entered = {(each.id, each.patient): self.workspace.database.rows(query, each.id)[0][0] for each in examinations}
+        assert +shown == +Counter(entered)
+        assert attested == {
+            (each.id, own.uid) for each in examinations for own in self.workspace.sites.attestations(each.id)
+        }
+
+    @invariant()
+    def nothing_is_left_to_reconcile(self):
+        def state():
+            queries = ("* FROM standings", "id, up_to_date FROM reports", "id, due FROM patients")
+            return [list(map(tuple, self.workspace.database.rows(f"SELECT {each}"))) for each in queries]
+
+        before = state()
+        with self.workspace.database.dry_run():
+            for patient in self.workspace.patients.all():
+                self.workspace.reconciliation.reconcile(patient)
+            assert state() == before
 
     @invariant()
     def signed_reports_stand_and_no_other_is_verified(self):
@@ -354,12 +445,13 @@ def test_the_record_holds_in_any_order(studies, host, monkeypatch):
             monkeypatch.setattr(f"{module}.connect", lambda *_: archive)
         return archive
 
-    quick = settings(
-        max_examples=8,
-        stateful_step_count=25,
+    examples = int(os.environ.get("EVM_EXAMPLES", 0))
+    chosen = settings(
+        max_examples=examples or 8,
+        stateful_step_count=50 if examples else 25,
         deadline=None,
-        derandomize=True,
+        derandomize=not examples,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(lambda: Hospital(studies, host, use_archive), settings=quick)
+    run_state_machine_as_test(lambda: Hospital(studies, host, use_archive), settings=chosen)

@@ -17,6 +17,7 @@ from tests.adapters.hospital.studies import (
     changed,
     decide_all,
     deliver,
+    loaded,
     looked_for,
     rejected_uids,
     report_of,
@@ -72,7 +73,7 @@ def test_a_video_that_went_out_under_the_wrong_patient_is_withdrawn_whole(
     assert (rejected_uids([note]), note.PatientID, len(wrong)) == (wrong, PATIENT.id, 4)
     note.save_as(tmp_path / "note.dcm")
     assert_valid(tmp_path / "note.dcm")
-    assert (workspace.runs.get(number), workspace.reports.all(number)) == (None, [])
+    assert (workspace.runs.get(number), report_of(workspace, number).PatientID) == (None, OTHER.id)
     assert workspace.outbox.withdrawals(number)[0].sent
 
     # It was right after all. The verdict counts again, and nothing goes out under a UID that has been rejected.
@@ -97,7 +98,7 @@ def test_moving_a_baseline_takes_its_sites_along_and_withdraws_what_rested_on_it
     (own,) = workspace.marks.get(SECOND)
     assert (own.frame, own.x, own.tracking_uid in studies.sites.values()) == (2, 250, False)
     assert workspace.runs.get(SECOND) is None
-    assert not list(workspace.files.of(SECOND).glob("r*/*"))
+    assert not list(workspace.files.of(SECOND).glob("runs/*"))
 
 
 @pytest.mark.parametrize("named", ["", "WRONG"], ids=["anonymous", "misfiled"])
@@ -219,18 +220,19 @@ def test_the_commands_name_their_mistakes(marked, studies, node):
 def test_a_run_that_a_correction_overtakes_is_not_kept(marked, studies):
     settle(marked, *studies.later)
     run = marked.runs.get(SECOND)
-    computed = marked.runs.load(run)
+    computed = loaded(marked, run.examination)
     move(marked, FIRST, None, when=typed_date("2026-06-01"))
     marked.runs.add(SECOND, computed, run.inputs, "tester")
     assert marked.runs.get(SECOND) is None
 
 
-def test_a_verdict_on_another_patients_site_never_makes_it_this_patients(marked, studies):
+def test_a_verdict_that_moves_to_another_patient_counts_for_a_site_of_their_own(marked, studies):
     settle(marked, *studies.later)
     decide_all(marked, SECOND)
     move(marked, SECOND, OTHER)
     marked.corrections.remove(FIRST, "tester")
     settle(marked)
-    assert marked.sites.attestations(SECOND) == []
+    uids = {each.uid for each in marked.sites.attestations(SECOND)}
+    assert len(uids) == 2 and not uids & set(studies.sites.values())
     assert marked.patients.with_id(PATIENT.id) == []
     assert len(marked.database.rows("SELECT * FROM verdicts")) == 2

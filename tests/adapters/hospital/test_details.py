@@ -6,10 +6,11 @@ import pytest
 
 from evm_adapters.dicom.marks import write_marks_report
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing
-from evm_adapters.hospital.workspace.record.surveillance import after_interval, due_sites
+from evm_adapters.hospital.workspace.record.intervals import after_interval
 from evm_platform import EvmError, index
+from evm_platform.details.model import latest
 from evm_platform.examination.identity import Patient
-from tests.adapters.hospital.studies import changed, decide_all, rejection_of, report_of, settle
+from tests.adapters.hospital.studies import changed, loaded, rejection_of, report_of, settle
 from tests.dicom_checks import items
 
 FIRST, SECOND = 1, 2
@@ -17,9 +18,10 @@ RECORD = 1
 
 
 def histories(workspace, patient=RECORD):
-    known = workspace.details.of_patient(patient)
+    """By site and examination. Of several findings, the last."""
+    findings = workspace.findings.of_patient(patient)
     return {
-        site.name: {number: each.known for number, each in known.sites.get(site.uid, {}).items()}
+        site.name: {each.examination: each.details.known for each in findings if each.uid == site.uid}
         for site in workspace.sites.of_patient(patient)
     }
 
@@ -29,7 +31,7 @@ def test_late_histology_reaches_the_report_without_a_further_run(marked, studies
     marked.findings.change(FIRST, uid, {"distance_cm": "37 cm", "histology": "LGD"}, "tester")
     settle(marked, *studies.later)
     run, report = marked.runs.get(SECOND), marked.reports.current(SECOND)
-    assert marked.runs.load(run).baseline.sites[0].details[0].distance_cm == 37
+    assert loaded(marked, SECOND).result.sites[0].details[0].distance_cm == 37
 
     marked.findings.change(SECOND, uid, {"histology": "HGD"}, "tester")
     marked.extents.change(SECOND, {"prague": "c2 m5"}, "tester")
@@ -47,7 +49,7 @@ def test_late_histology_reaches_the_report_without_a_further_run(marked, studies
         "LGD",
     ]
     assert "dysplasia" not in str([tuple(row) for row in marked.database.rows("SELECT * FROM audit")])
-    with pytest.raises(EvmError, match="clock: '13' is no clock position"):
+    with pytest.raises(EvmError, match="Clock position: '13' is no clock position"):
         marked.findings.change(SECOND, uid, {"clock": "13", "histology": ""}, "tester")
     with pytest.raises(EvmError, match="2025-07-01 is before this examination"):
         marked.findings.change(SECOND, uid, {"next_surveillance": "1 July 2025"}, "tester")
@@ -60,8 +62,9 @@ def test_details_follow_joined_sites_and_stay_with_their_own_patient(marked, stu
     marked.findings.change(FIRST, one, {"clock": 4}, "tester")
     marked.findings.change(FIRST, two, {"clock": 5, "size_mm": 8, "note": "flat"}, "tester")
     marked.sites.join(RECORD, two, one, "tester")
-    marked.findings.change(FIRST, one, {"note": ""}, "tester")
-    assert histories(marked) == {"site-1": {FIRST: {"clock": 4, "size_mm": 8}}}
+    assert latest(marked.records.get(RECORD).histories()[one]).known == {"clock": 4, "size_mm": 8, "note": "flat"}
+    joined = marked.findings.of_examination(FIRST)[0]
+    marked.findings.change(FIRST, one, {"note": ""}, "tester", number=joined.number)
     marked.sites.separate(RECORD, two, "tester")
 
     mark = marked.marks.get(FIRST)[0]
@@ -70,26 +73,10 @@ def test_details_follow_joined_sites_and_stay_with_their_own_patient(marked, stu
     marked.corrections.refile(plan_filing(marked, SECOND, Patient(id="OTHER", typed=True)), "tester")
     assert histories(marked) == {"site-1": {FIRST: {"clock": 4}}, "site-2": {FIRST: {"clock": 5, "size_mm": 8}}}
     other = marked.examinations.get(SECOND).patient
-    assert histories(marked, other) == {"site-1": {SECOND: {"histology": "adenocarcinoma"}}}
-
-
-def test_a_site_is_due_until_it_is_seen_on_time_or_given_another_date_or_closed(marked, studies):
-    one, two = studies.sites.values()
-
-    def due():
-        return [(each.name, each.due) for each in due_sites(marked.database)]
-
-    marked.findings.change(FIRST, one, {"next_surveillance": "2026-02-01"}, "tester")
-    marked.findings.change(FIRST, two, {"next_surveillance": "1 year"}, "tester")
-    settle(marked, *studies.later)
-    assert due() == [("site-2", "2026-01-01"), ("site-1", "2026-02-01")], "nobody has accepted a visit"
-    decide_all(marked, SECOND)
-    assert due() == [("site-1", "2026-02-01")], "it was seen a month early"
-    marked.findings.change(SECOND, one, {"next_surveillance": "6 months"}, "tester")
-    assert due() == [("site-1", "2026-07-01")]
-    assert due_sites(marked.database, RECORD + 1) == []
-    marked.sites.close(RECORD, one, "resected", "tester")
-    assert due() == []
+    assert histories(marked, other) == {
+        "site-1": {SECOND: {"histology": "adenocarcinoma"}},
+        "site-2": {SECOND: {"histology": "high-grade dysplasia"}},
+    }
 
 
 @pytest.mark.parametrize(
@@ -106,8 +93,11 @@ def test_a_site_that_is_first_marked_in_an_examination_is_in_its_report(marked, 
     marked.marks.set(SECOND, [new], "tester")
     settle(marked)
     assert "<bdi>31 cm" in (marked.reports.current(SECOND).folder / "report.html").read_text()
-    assert "the details of 1 site" in marked.corrections.preview(lambda: marked.corrections.remove(SECOND, "tester"))[0]
+    assert "1 finding" in marked.corrections.preview(lambda: marked.corrections.remove(SECOND, "tester"))[0]
     marked.marks.set(SECOND, [], "tester")
+    settle(marked)
+    assert "It has details, but no mark." in (marked.reports.current(SECOND).folder / "report.html").read_text()
+    marked.findings.change(SECOND, marked.findings.of_examination(SECOND)[0].uid, {"distance_cm": ""}, "tester")
     settle(marked)
     assert "31 cm" not in (marked.reports.current(SECOND).folder / "report.html").read_text()
 
@@ -125,8 +115,8 @@ def test_a_withdrawn_report_takes_its_details_along_unless_someone_has_added_to_
     later = index(studies.later[0].parent, marks, method=studies.method, host=host)
     write_marks_report(later, tmp_path / "marks.dcm", host)
     settle(marked, *studies.later, tmp_path / "marks.dcm")
-    assert marked.details.of_patient(RECORD).extents[SECOND].prague == "C1M2"
+    assert marked.extents.get(SECOND).prague == "C1M2"
     marked.findings.change(SECOND, studies.sites["site-2"], {"specimen": "B1"}, "tester")
     settle(marked, rejection_of([tmp_path / "marks.dcm"], tmp_path))
     assert histories(marked) == {"site-1": {}, "site-2": {SECOND: {"clock": 4, "specimen": "B1"}}}
-    assert marked.details.of_patient(RECORD).extents == {}
+    assert marked.extents.of_patient(RECORD) == {}

@@ -26,7 +26,7 @@ def released(request, tmp_path):
 
 def schema(workspace):
     statements = workspace.database.rows("SELECT name, sql FROM sqlite_master WHERE sql NOTNULL")
-    return {name: re.sub(r"--.*", "", sql).split() for name, sql in statements}
+    return {name: re.findall(r"\w+|\S", re.sub(r"--.*", "", sql)) for name, sql in statements}
 
 
 def dump(configuration):

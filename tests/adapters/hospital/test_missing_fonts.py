@@ -3,8 +3,9 @@
 import pytest
 
 from evm_adapters.hospital.workspace import Workspace
+from evm_adapters.hospital.workspace.jobs.housekeeping import keep_house
 from evm_adapters.hospital.workspace.listing import needing_attention
-from evm_adapters.hospital.workstation.summaries import summary
+from evm_adapters.hospital.workstation.summaries import summaries
 from tests.adapters.hospital.studies import settle
 from tests.fonts import need_fonts, without_machine_fonts
 from tests.pdfs import text_of
@@ -27,14 +28,14 @@ def test_the_problem_names_the_package_and_ends_with_a_new_draft_once_that_is_in
         stored = lacking.examinations.get(2)
         (problem,) = stored.problems
         assert "Install fonts-noto-cjk" in problem
-        assert summary(lacking, stored)["problems"] == [problem]
+        assert summaries(lacking, [stored])[0].problems == [problem]
         assert needing_attention(lacking) == {stored.patient}
         assert lacking.reports.current(2)
 
     need_fonts(INSTITUTION)
     assert not lacking.examinations.get(2).problems and not needing_attention(lacking)
+    keep_house(lacking)
     assert lacking.reports.current(2) is None
-    lacking.reports.refresh(stored.patient)
     settle(lacking)
     assert INSTITUTION in text_of((lacking.reports.current(2).folder / "report.pdf").read_bytes())
 

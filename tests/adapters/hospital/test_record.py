@@ -17,6 +17,7 @@ from tests.adapters.hospital.studies import (
     copy_of_video,
     decide_all,
     deliver,
+    loaded,
     looked_for,
     report_of,
     settle,
@@ -67,7 +68,7 @@ def test_a_verdict_in_the_second_leaves_the_reviewed_third_standing(marked, stud
     assert marked.runs.get(THIRD).inputs.numberings.keys() == {FIRST, SECOND, THIRD}
     assert verdicts_in(marked, THIRD) == {"site-1": [True], "site-2": [True]}
     assert str(report_of(marked, THIRD)).count("'ACCEPTED'") == 2
-    assert marked.clips.of_examination(THIRD) == {studies.sites["site-1"]: kept} and kept.exists()
+    assert marked.clips.get(THIRD, studies.sites["site-1"]).path == kept and kept.exists()
 
 
 def test_every_open_site_is_looked_for_wherever_and_whenever_it_was_marked(marked, follow_up):
@@ -90,7 +91,7 @@ def test_a_run_that_nobody_has_touched_follows_the_marks(marked, studies):
     marked.marks.set(FIRST, [], "tester")
     settle(marked)
     assert marked.runs.get(SECOND) is None
-    assert not list(marked.files.of(SECOND).glob("r*/*"))
+    assert not list(marked.files.of(SECOND).glob("runs/*"))
 
 
 def test_a_sent_run_stands_and_the_pacs_gets_nothing_unasked(orthanc, main_pacs, open_workspace, studies):
@@ -107,12 +108,13 @@ def test_a_sent_run_stands_and_the_pacs_gets_nothing_unasked(orthanc, main_pacs,
     assert workspace.reports.current(SECOND).uid == held.SOPInstanceUID
 
 
-def test_during_an_outage_each_pacs_waits_for_the_current_report(orthanc, open_workspace, studies):
+def test_during_an_outage_each_pacs_waits_for_the_report_that_was_shown(orthanc, open_workspace, studies):
     pacs = {"dimse": {"url": orthanc.url}, "web": {"url": orthanc.web_url}, "third": {"url": orthanc.url}}
     workspace = open_workspace(pacs, retry_seconds=900)
     settle(workspace, *studies.earlier, studies.marks, *studies.later)
     orthanc.stop()
     decide_all(workspace, SECOND)
+    settle(workspace)
     for name in pacs:
         workspace.outbox.send(SECOND, name, "tester")
         settle(workspace)
@@ -123,8 +125,9 @@ def test_during_an_outage_each_pacs_waits_for_the_current_report(orthanc, open_w
     workspace.jobs.retry()
     settle(workspace)
     (held,) = orthanc.instances(Modality="SR")
-    assert studies.sites_found(held) == {"site-2"} and "PredecessorDocumentsSequence" not in held
-    assert set(workspace.reports.current(SECOND).deliveries) == {"dimse", "web"}
+    assert studies.sites_found(held) == BOTH and "PredecessorDocumentsSequence" not in held
+    sent, draft = workspace.reports.all(SECOND)
+    assert (set(sent.deliveries), draft.predecessor_uid, draft.up_to_date) == ({"dimse", "web"}, sent.uid, True)
 
 
 def test_a_report_whose_sending_was_cut_off_is_no_predecessor(orthanc, open_workspace, studies):
@@ -156,7 +159,7 @@ def test_joined_sites_are_one_with_the_views_of_both_and_can_be_separated(marked
     marked.sites.join(RECORD, again.tracking_uid, studies.sites["site-1"], "tester")
     marked.marks.set(SECOND, marked.marks.get(SECOND), "tester")
     settle(marked, *follow_up(2027))
-    sites = marked.runs.load(marked.runs.get(THIRD)).baseline.sites
+    sites = loaded(marked, THIRD).baseline.sites
     assert {site.name: len(site.marks) for site in sites} == {"site-1": 2, "site-2": 1}
     marked.sites.separate(RECORD, again.tracking_uid, "tester")
     settle(marked)
@@ -194,7 +197,7 @@ def test_a_link_is_used_for_a_second_run_of_the_same_day_and_lasts(marked, studi
     settle(marked)
 
     def frames_from_first_run():
-        used = marked.runs.load(marked.runs.get(second_run)).baseline
+        used = loaded(marked, second_run).baseline
         (site,) = (each for each in used.sites if each.name == "renamed")
         return [spot.frame - 2 * CLIP_FRAMES for spot in site.marks if spot.frame > 2 * CLIP_FRAMES]
 

@@ -12,6 +12,7 @@ from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_platform import Baseline
 from evm_platform.base.files import sha256_of
 from evm_platform.baseline import file
+from tests.adapters.hospital.studies import loaded
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +59,7 @@ def test_it_is_fitted_once_and_the_signed_run_stands(released, fittings, host):
 def test_the_baseline_of_a_run_is_shown_without_fitting(released, fittings):
     stored = released.runs.get(LATER)
     before = sha256_of(stored.folder / "baseline.evm")
-    assert [site.name for site in released.runs.load(stored).baseline.sites] == ["site-1", "site-2"]
+    assert [site.name for site in loaded(released, stored.examination).baseline.sites] == ["site-1", "site-2"]
     assert not fittings
     assert sha256_of(stored.folder / "baseline.evm") == before
 

@@ -178,10 +178,9 @@ def test_what_a_person_marked_in_the_examination_is_reported_with_its_picture(se
 
     marks = [Mark(site="site-2", frame=3, x=200, y=150), Mark(site="fresh", frame=4, x=180, y=140)]
     searched.marks.set(2, marks, "tester")
-    reporting.write_draft(searched, searched.runs.get(2), lambda *_: None)
+    reporting.write_draft(searched, searched.reconciliation.subject(2), lambda *_: None)
     with pytest.raises(EvmError, match="lacks the picture"):
         sign(searched)
-    searched.jobs.drop(next(job for job in searched.jobs.ready() if job.kind == "report"))
     searched.jobs.request(2, "send", destination="main")
     assert [job.kind for job in searched.jobs.ready()] == ["mark"]
     searched.outbox.cancel(2, "tester")
@@ -255,7 +254,10 @@ def test_a_correction_withdraws_the_pdf_with_the_report(node, orthanc, tmp_path)
     assert any("signed report of examination 2" in line for line in said)
     notes = [each for each in orthanc.instances(Modality="KO") if rejected_uids([each])]
     assert documents and documents <= rejected_uids(notes)
-    assert not list(node.folder.rglob("*.pdf"))
+    assert [(bool(each.signature), bool(each.withdrawn)) for each in node.reports.kept(2)] == [
+        (True, True),
+        (False, False),
+    ]
     notes[0].save_as(tmp_path / "note.dcm")
     assert_valid(tmp_path / "note.dcm")
 

@@ -14,9 +14,10 @@ import evm_platform
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_patient
+from evm_adapters.hospital.workspace.jobs.housekeeping import keep_house
 from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_platform import EvmError
-from tests.adapters.hospital.studies import predecessor_of
+from tests.adapters.hospital.studies import loaded, predecessor_of
 from tests.dicom_checks import items
 
 pytestmark = pytest.mark.slow
@@ -91,7 +92,7 @@ def test_the_marks_are_there_and_their_baseline_finds_both_sites(released, host)
 
 def test_the_run_and_its_verdicts_are_there(released):
     stored = released.runs.get(FIRST_RUN)
-    run = released.runs.load(stored)
+    run = loaded(released, stored.examination)
     assert (stored.inputs.numberings.keys(), stored.outdated) == ({EARLIER, FIRST_RUN}, "")
     assert verdicts(run.result) == {"site-1": [True], "site-2": [False]}
     assert (len(run.frames), sorted(run.best_frames)) == (6, [1, 4])
@@ -103,9 +104,9 @@ def test_the_link_is_there(released):
 
 
 def test_the_kept_clip_is_there(released, host):
-    released.trash.empty()
+    keep_house(released)
     ((uid, clip),) = released.clips.of_examination(EARLIER).items()
-    assert (uid, evm_platform.info(clip, host=host)["frames"]) == (site_uids(released)["site-1"], 4)
+    assert (uid, evm_platform.info(clip.path, host=host)["frames"]) == (site_uids(released)["site-1"], 4)
 
 
 def test_the_sent_report_and_the_audit_record_are_there(released):
@@ -149,7 +150,7 @@ def test_the_waiting_job_runs_to_its_report_and_leaves_the_rest_alone(released):
 def test_a_report_that_format_1_sent_can_be_withdrawn(released):
     (sent,) = released.reports.all(FIRST_RUN)
     released.corrections.refile(plan_filing(released, FIRST_RUN, typed_patient("OTHER")), "tester")
-    (withdrawal,) = released.outbox.withdrawals()
+    (withdrawal,) = released.outbox.withdrawals(FIRST_RUN)
     assert (withdrawal.pacs, withdrawal.patient_id, withdrawal.objects) == ("main", "PHANTOM", 3)
     assert sent.uid.encode() in released.outbox.note_of(withdrawal)
 

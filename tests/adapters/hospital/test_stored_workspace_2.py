@@ -13,6 +13,7 @@ import evm_platform
 from evm_adapters.configuration import Configuration
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.jobs.worker import Worker
+from tests.adapters.hospital.studies import loaded
 
 STORED = Path(__file__).parents[2] / "platform" / "stored"
 EARLIER, LATER = 1, 2
@@ -43,7 +44,7 @@ def test_the_marks_are_there_and_their_baseline_finds_both_sites(released, host)
 
 def test_the_run_its_verdicts_and_the_details_are_there(released):
     stored = released.runs.get(LATER)
-    first, second = released.runs.load(stored).result.sites
+    first, second = loaded(released, LATER).result.sites
     assert stored.outdated == ""
     assert [[visit.accepted for visit in site.visits] for site in (first, second)] == [[True], [False]]
     assert [each.known for each in first.details] == [
@@ -55,8 +56,7 @@ def test_the_run_its_verdicts_and_the_details_are_there(released):
 
 def test_the_signed_report_stands_untouched(released):
     patient = released.examinations.get(LATER).patient
-    released.runs.refresh(patient)
-    released.reports.refresh(patient)
+    released.changes.note(patient)
     Worker(released).drain()
     (report,) = released.reports.all(LATER)
     assert report == released.reports.current(LATER)

@@ -39,8 +39,7 @@ def test_objects_out_of_order_and_twice_give_one_report_with_each_site_in_place(
     ]
     assert studies.sites_found(report_of(workspace, LATER)) == set(studies.sites)
     actions = [entry.action for entry in workspace.audit.entries()]
-    assert [actions.count(each) for each in ("received", "ignored a repeat", "indexed", "reported")] == [5, 3, 2, 1]
-    assert not workspace.reports.all(EARLIER)
+    assert [actions.count(each) for each in ("received", "ignored a repeat", "indexed", "reported")] == [5, 3, 2, 2]
     audit = repr(list(workspace.audit.entries()))
     assert "'method': 'quick'" in audit
     assert NAME[:2] + "üf" not in audit
@@ -118,7 +117,7 @@ def test_a_copy_that_has_not_been_indexed_yet_gives_way_to_a_different_one(works
     settle(workspace, cut, studies.earlier[0])
     settle(workspace, cut)
     keep_house(workspace)
-    kept = workspace.files.of(EARLIER).rglob("*.dcm")
+    kept = workspace.files.of(EARLIER).glob("objects/*")
     assert [path.read_bytes() for path in kept] == [studies.earlier[0].read_bytes()]
 
 
@@ -234,13 +233,14 @@ def test_a_live_recording_is_indexed_afterwards_and_keeps_its_run(marked, studie
         recording.write_bytes(studies.later_video.read_bytes())
         settle(marked)
         assert not marked.examinations.get(number).indexed
-        search = marked.history.baseline(marked.history.before(marked.examinations.get(number)))
+        search = marked.history.baseline(marked.history.before(number))
         run = evm_platform.retarget(search.baseline, marked.examinations.open(number))
         marked.runs.add(number, run, search.inputs, "tester", live=True)
     marked.marks.set(EARLIER, marked.marks.get(EARLIER)[:1], "tester")
     settle(marked)
     assert marked.examinations.get(number).indexed
-    assert len(marked.runs.get(number).result.sites) == 2
+    kept = marked.runs.get(number)
+    assert (kept.live, len(kept.found.sites), len(kept.result.sites)) == (True, 2, 1)
     assert len(marked.reports.all(number)) == 1
     with live_examination(marked, identity, "tester"):
         pass
@@ -251,11 +251,11 @@ def test_retention_deletes_only_old_received_pictures(marked, open_workspace, st
     by_hand = add_examination(marked, studies.later_video, "tester")
     settle(marked)
     workspace, pictures = open_workspace(keep_days=30), marked.examinations.paths(EARLIER)
-    keep_house(workspace)
+    keep_house(workspace, expire=True)
     assert all(path.exists() for path in pictures)
     in_a_year = time.time() + 365 * 86400
     monkeypatch.setattr(time, "time", lambda: in_a_year)
-    keep_house(workspace)
+    keep_house(workspace, expire=True)
     assert not any(path.exists() for path in pictures)
     assert workspace.examinations.paths(by_hand)[0].exists()
 
@@ -299,7 +299,9 @@ def test_an_index_cut_off_between_its_file_and_the_database_is_finished(workspac
     settle(workspace, studies.earlier[0])
     before = workspace.examinations.info(EARLIER)
     settle(workspace, studies.earlier[1])
-    workspace.database.rows("UPDATE examinations SET info = ?", before.model_dump_json())
+    workspace.database.rows(
+        "UPDATE baselines SET clips = 1, frames = ?, info = ?", before.frames, before.model_dump_json()
+    )
     workspace.jobs.request(EARLIER, "index")
     settle(workspace)
     assert len(workspace.examinations.info(EARLIER).clips) == 2

@@ -75,7 +75,7 @@ def run_node(workspace: Workspace, stop: threading.Event) -> None:
                 if time.monotonic() >= due:
                     due = time.monotonic() + HOUSEKEEPING_SECONDS
                     strangers.clear()
-                    keep_house(workspace, settings.keep_days)
+                    keep_house(workspace, expire=True)
                 stop.wait(HEARTBEAT_SECONDS)
 
 

@@ -9,7 +9,7 @@ from evm_adapters.hospital.workspace.computed.history import Sought, SoughtBasel
 from evm_platform.base.errors import UnreadableError
 from evm_platform.baseline.sites import MAX_SITES
 
-MARKS_WAIT = 5.0
+MARKS_WAIT = 30.0
 """Seconds for marks that have just been made. An index takes minutes, and is not waited for."""
 POLL_SECONDS = 0.1
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from evm_adapters.dicom.objects import dataset
 from evm_adapters.phantom.crypts import write_example
 from evm_platform.atlas.api import build
-from tests.adapters.hospital.studies import CLIP_FRAMES, NAME, PATIENT
+from tests.adapters.hospital.studies import CLIP_FRAMES, NAME, PATIENT, loaded
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, idle, on_screen, press_until, served
 from tests.dicom_checks import items
 from tests.orthanc import wait_for
@@ -114,7 +114,7 @@ def go_live(page, workspace, endoscope, film):
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile("#/finish/2"))
 
-    computed = {frame.moment.number: frame.sightings for frame in workspace.runs.load(workspace.runs.get(2)).frames}
+    computed = {frame.moment.number: frame.sightings for frame in loaded(workspace, 2).frames}
     assert any(markers for _, markers in drawn)
     for number, markers in drawn:
         for site, x, y in markers:

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 def test_details_are_typed_while_marking_and_histology_days_later(workspace, earlier):
     def found():
-        return [each.known for each in workspace.details.of_examination(earlier).values()]
+        return [each.details.known for each in workspace.findings.of_examination(earlier)]
 
     with served(workspace) as address, browsing(address) as page:
         go_to(page, f"mark/{earlier}")

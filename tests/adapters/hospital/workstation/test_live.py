@@ -246,7 +246,7 @@ def test_after_a_kill_what_was_seen_is_kept_and_a_mark_past_the_end_holds_nothin
     settle(restarted)
 
     run = restarted.runs.get(number)
-    assert run.live and [(site.name, bool(site.visits)) for site in run.result.sites] == [
+    assert run.live and [(site.name, bool(site.visits)) for site in run.found.sites] == [
         ("site-1", True),
         ("site-2", False),
     ]

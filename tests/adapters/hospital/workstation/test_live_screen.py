@@ -234,7 +234,7 @@ def test_all_sites_are_not_called_seen_while_one_is_not_looked_for(
     workspace, earlier, endoscope, tissue, found, monkeypatch
 ):
     monkeypatch.setattr(LiveSession, "looked_for", ["site-1"])
-    monkeypatch.setattr(live_routes, "site_facts", lambda baseline: site_facts(baseline)[:1])
+    monkeypatch.setattr(live_routes, "site_facts", lambda *given: site_facts(*given)[:1])
     with live(workspace) as page:
         endoscope.plug_in(tissue)
         expect(page.locator(".route h2")).to_have_text("1 of 1 seen")

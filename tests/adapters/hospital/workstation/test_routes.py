@@ -12,6 +12,7 @@ from evm_adapters.cli.main import build_app
 from evm_adapters.hospital.workspace.adding import add_examination
 from evm_adapters.hospital.workspace.corrections.filing import with_order
 from evm_adapters.hospital.workspace.jobs.worker import Worker
+from evm_adapters.hospital.workstation import live_search
 from evm_adapters.hospital.workstation.server import create_app
 from evm_platform.examination.frames import ArrayPixels
 from evm_platform.examination.identity import Identity, Patient
@@ -181,10 +182,11 @@ def test_live_looks_for_the_sites_of_all_earlier_examinations(client, workspace,
     assert "being recorded" in client.post("/patients/1/erasure").text
 
 
-def test_live_waits_for_the_latest_marks(client, workspace, earlier):
+def test_live_starts_without_marks_that_are_not_learnt_in_time_and_says_so(client, earlier, monkeypatch):
+    monkeypatch.setattr(live_search, "MARKS_WAIT", 0)
     change_marks(client, earlier, marks=[{"site": "scene", "frame": 1}]).raise_for_status()
-    assert "being brought up to date" in client.post("/live", json={"feed": "Test scope", "patient": 1}).text
-    assert len(workspace.examinations.all()) == 1
+    assert client.post("/live", json={"feed": "Test scope", "patient": 1}).json()["not_looked_for"] == ["scene"]
+    assert "its newest marks are not used" in client.app.state.station.live.status()["warnings"][-1]
 
 
 def test_a_truth_export_with_a_new_site_can_be_compared(client, workspace, earlier, easy_studies, tmp_path):

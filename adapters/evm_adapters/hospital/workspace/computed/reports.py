@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from evm_adapters.dicom.objects import PDF_FILE
@@ -40,7 +40,7 @@ class StoredReport:
     signature: Signature | None
     withdrawn: str
     """Why a signed one no longer holds."""
-    up_to_date: bool
+    up_to_date: bool = field(compare=False)
     patient: int
     """Whose it was when it was written."""
     rests_on: list[int]

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ class StoredRun:
     """As the run left it."""
     outdated: str
     """Why a further run might find something else; empty if it would not."""
-    record: PatientRecord
+    record: PatientRecord = field(compare=False, repr=False)
 
     @cached_property
     def overlay(self) -> Overlay:

@@ -13,10 +13,10 @@ DAY = 86400
 log = logging.getLogger("evm")
 
 
-def keep_house(workspace: Workspace, keep_days: float | None = None) -> None:
+def keep_house(workspace: Workspace, *, expire: bool = False) -> None:
     """Both doors do this when they start, which finishes an erasure or an upload that was cut off."""
     try:
-        if keep_days:
+        if expire and (keep_days := workspace.configuration.node.keep_days):
             workspace.objects.expire(before=time.time() - keep_days * DAY)
         sweep(workspace.files.incoming)
         _discard_unlisted(workspace)
