@@ -212,7 +212,7 @@ class Hospital(RuleBasedStateMachine):
         if stored := self.pick(choice, lambda each: each.searchable and self.workspace.history.before(each.id).sources):
             # The first mark's, since UIDs are random and the run must repeat.
             marks = self.workspace.history.before(stored.id).sources[0].marks
-            uid = marks[0].tracking_uid
+            uid = marks[0][0]
             baseline = self.workspace.baselines.load(stored.id)
             self.workspace.linking.set(stored.id, {uid: baseline.segment_of(min(baseline.key_frames))}, BY)
             self.enter(stored.id, "links")

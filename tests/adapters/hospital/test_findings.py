@@ -12,7 +12,7 @@ from evm_platform.details.wording import caption
 from evm_platform.pipeline.mark.marks import Mark
 from tests.adapters.hospital.studies import changed, copy_of_video, decide_all, report_of, settle
 from tests.dicom_checks import assert_valid, items
-from tests.pdfs import text_of, unwrapped
+from tests.pdfs import text_of
 
 FIRST, SECOND = 1, 2
 RECORD = 1
@@ -182,8 +182,8 @@ def test_a_site_has_one_number_for_life(marked, studies):
     marked.marks.set(FIRST, [*marks, Mark(site="third", frame=2, x=200, y=150)], BY)
     marked.sites.close(RECORD, studies.sites["site-1"], "resected", BY)
     settle(marked, *studies.later)
-    text = unwrapped(text_of((marked.reports.current(SECOND).folder / "report.pdf").read_bytes()))
-    assert unwrapped("2 site-2") in text and unwrapped("3 third") in text and "site-1" not in text
+    text = text_of((marked.reports.current(SECOND).folder / "report.pdf").read_bytes())
+    assert "2 site-2" in text and "3 third" in text and "site-1" not in text
     marked.marks.set(FIRST, marks, BY)
     assert marked.sites.next_name(RECORD) == "Site 4"
 

@@ -18,7 +18,7 @@ from tests.adapters.hospital.studies import (
     sign_report,
 )
 from tests.dicom_checks import assert_valid, items
-from tests.pdfs import text_of, unwrapped
+from tests.pdfs import text_of
 
 FIRST, SECOND = 1, 2
 RECORD = 1
@@ -45,9 +45,9 @@ def test_a_first_examination_has_a_report_to_sign(marked, studies):
     marked.findings.change(FIRST, studies.sites["site-1"], {"histology": "HGD"}, BY)
     marked.findings.change(FIRST, None, {"next_surveillance": "3 months"}, BY)
     signed = sign_report(marked, FIRST)
-    text = unwrapped(text_of(pdf_of(signed)))
-    assert all(unwrapped(each) in text for each in ("2 new sites", "high-grade dysplasia", "2025-04-01", "Dr Probe"))
-    assert unwrapped("Compared with") not in text
+    text = text_of(pdf_of(signed))
+    assert all(each in text for each in ("2 new sites", "high-grade dysplasia", "2025-04-01", "Dr Probe"))
+    assert "Compared with" not in text
     assert_valid(signed.folder / "report.dcm")
     assert items(report_of(marked, FIRST), "Recommended Follow-up Date")[0].Date == "20250401"
 

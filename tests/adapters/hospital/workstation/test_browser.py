@@ -80,7 +80,7 @@ def mark(page, workspace, truth):
         page.keyboard.press(key)
         expect(markers).to_have_count(count)
     saved = workspace.marks.get(1)
-    assert [(each.site, each.frame) for each in saved] == [(ODD_NAME, 1), ("Site 1", 1 + CLIP_FRAMES)]
+    assert [(each.site, each.frame) for each in saved] == [(ODD_NAME, 1), ("Site 2", 1 + CLIP_FRAMES)]
     assert all(math.dist((a.x, a.y), (b.x, b.y)) < 1 for a, b in zip(saved, truth, strict=True))
     idle(workspace)
 

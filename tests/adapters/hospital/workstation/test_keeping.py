@@ -9,7 +9,7 @@ from evm_adapters.phantom.crypts import write_example
 from evm_platform.atlas import api as atlas
 from tests.adapters.hospital.studies import PATIENT, settle, sign_report
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, served
-from tests.pdfs import text_of, unwrapped
+from tests.pdfs import text_of
 
 pytestmark = pytest.mark.slow
 
@@ -140,6 +140,6 @@ def test_the_signed_vote_is_that_of_the_kept_field_of_view_and_the_present_atlas
     manifest.write_text(manifest.read_text().replace("regular", "relabelled"))
     atlas.build(manifest, path, method="atlas-haralick")
     vote = atlas.query(path, still, field_of_view=300).result.in_words
-    text = unwrapped(text_of((sign_report(workspace, earlier).folder / "report.pdf").read_bytes()))
-    assert "relabelled" in vote and unwrapped(vote) in text
-    assert unwrapped("Searched on") in text and unwrapped("field of view of 300") in text
+    text = text_of((sign_report(workspace, earlier).folder / "report.pdf").read_bytes())
+    assert "relabelled" in vote and vote in text
+    assert "Searched on" in text and "field of view of 300" in text

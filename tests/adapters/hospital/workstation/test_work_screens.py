@@ -89,7 +89,7 @@ def test_double_clicks_count_once_typing_is_left_alone_and_undo_lasts(workspace,
         expect(page.get_by_label("Name of site-1")).to_have_count(0)
 
         typed = page.get_by_label("Name of site-2")
-        page.get_by_label("Name of Site 1").fill("renamed")
+        page.get_by_label("Name of Site 3").fill("renamed")
         typed.click()
         page.keyboard.type(" half")
         expect(page.get_by_label("Name of renamed")).to_be_visible()
@@ -104,7 +104,7 @@ def test_double_clicks_count_once_typing_is_left_alone_and_undo_lasts(workspace,
         assert names(workspace, earlier) == ["site-2", "renamed"]
         button(page, "Undo").dblclick()
         expect(page.locator(".site")).to_have_count(3)
-        assert names(workspace, earlier) == ["site-1", "site-2", "Site 1"]
+        assert names(workspace, earlier) == ["site-1", "site-2", "Site 3"]
 
 
 def test_mark_shows_how_findable_a_site_is(workspace, earlier):
