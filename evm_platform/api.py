@@ -85,7 +85,7 @@ def index(
 @blaming_plugins()
 def mark(
     baseline: Baseline | PathLike,
-    sites: Marks,
+    sites: Marks | None,
     output: PathLike | None = None,
     *,
     source: SourceLike | None = None,
@@ -94,15 +94,19 @@ def mark(
 ) -> Baseline:
     """Give a baseline exactly these sites. A baseline given by its path is rewritten, unless there is an `output`.
 
+    With None it keeps its own, and is stored as this release fits it.
     A file that loses a site is first copied to `NAME.replaced-N.evm`.
     `source` says where the examination is now, if it has moved or was never a file.
     """
     host = host or Host.installed()
+    output = output or (None if isinstance(baseline, Baseline) else baseline)
+    if sites is None:
+        return _saved(_loaded(baseline, host), output)
     marks, old = mark_reader(sites), _loaded(baseline, host)
     if old.history:
         raise EvmError("This baseline holds several examinations. Run its `evm carry` again, with the right marks.")
     marked = apply_marks(old, marks(old.examination, old.identity), lambda: _reopen(old, source, host), progress)
-    return _saved(marked, output or (None if isinstance(baseline, Baseline) else baseline))
+    return _saved(marked, output)
 
 
 @blaming_plugins()

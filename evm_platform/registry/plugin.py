@@ -182,7 +182,8 @@ def configure(host: Host, model: type[C], table: Mapping[str, Any], where: str =
         raise SettingError(f"{where} is a table of settings. {suggest('', model.model_fields)}", where)
     if unknown := [key for key in table if key not in model.model_fields]:
         hint = suggest(unknown[0], model.model_fields)
-        raise SettingError(f"{where or 'A method'} has no setting '{unknown[0]}'. {hint}", where, unknown[0])
+        names = " or ".join(f"'{name}'" for name in unknown)
+        raise SettingError(f"{where or 'A method'} has no setting {names}. {hint}", where, unknown[0])
     if missing := [name for name, field in model.model_fields.items() if field.is_required() and name not in table]:
         raise EvmError(f"{f'{where}.' if where else ''}{missing[0]} has no default. Give it a value, as with --set.")
     values = dict(table)

@@ -29,7 +29,8 @@ from evm_platform.pipeline.retarget.results import SiteResult
 from evm_platform.registry.host import Host
 
 MAX_REPORT_BYTES = 20_000_000
-STATUSES = {each.value for each in (codes.MARKED, codes.SEEN, codes.ACCEPTED, codes.NOT_SEEN, codes.NOT_SOUGHT)}
+UNREVIEWED = {codes.SEEN.value, codes.UNCONFIRMED.value}
+STATUSES = UNREVIEWED | {each.value for each in (codes.MARKED, codes.ACCEPTED, codes.NOT_SEEN, codes.NOT_SOUGHT)}
 POINTS_TO_CENTRE = {"POINT": 1, "CIRCLE": 1, "ELLIPSE": 4}
 """The centre of each shape is the mean of this many of its first points."""
 
@@ -167,7 +168,7 @@ def _marked_places(report: Dataset) -> Iterator[tuple[Dataset, Dataset]]:
     """Each group with each of its points, or with its first image if it has none."""
     for group in _groups(report):
         # What the algorithm saw is no mark until a reviewer has accepted it.
-        if _code(group, codes.STATUS) != codes.SEEN.value:
+        if _code(group, codes.STATUS) not in UNREVIEWED:
             items = group.get("ContentSequence", [])
             points, images = ([item for item in items if item.ValueType == kind] for kind in ("SCOORD", "IMAGE"))
             yield from ((group, place) for place in points or images[:1])

@@ -26,6 +26,7 @@ from evm_platform.baseline.model import NO_SEGMENT, Baseline
 from evm_platform.baseline.sites import Site, Spot
 from evm_platform.details.model import DatedDetails, DatedExtent, last_with
 from evm_platform.examination.clips import DicomObject
+from evm_platform.examination.identity import Code
 from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Result, Run, SiteResult, Visit
 
 
@@ -132,13 +133,19 @@ def _current(site: SiteResult, run: Run, now: Evidence, in_words: bool) -> Itera
             site,
             now.study,
             "current",
-            codes.ACCEPTED if visit.accepted else codes.SEEN,
+            _status(visit),
             *_certainty(visit, run.result, in_words),
             content.region(now.frame(visit.best_frame), point),
             *_marker(visit),
             *content.images(now.frames(range(visit.first_frame, visit.last_frame + 1)), codes.VISIT_FRAMES),
             details=details if visit is described else None,
         )
+
+
+def _status(visit: Visit) -> Code:
+    if visit.accepted:
+        return codes.ACCEPTED
+    return codes.SEEN if visit.basis.confirmed else codes.UNCONFIRMED
 
 
 def _study_of(extent: DatedExtent, then: Evidence, now: Evidence) -> str | None:

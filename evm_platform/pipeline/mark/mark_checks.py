@@ -40,7 +40,7 @@ def check_in_field(examination: ExaminationInfo, site: str, point: Point | None,
 def is_in_field(examination: ExaminationInfo, point: Point, picture: Picture) -> bool:
     (x, y), clip = point, examination.clips[picture.moment.clip]
     field = cv2.findNonZero(picture.mask.view(np.uint8))
-    if field is None or not (0 <= x <= clip.width and 0 <= y <= clip.height):
+    if field is None or not (0 <= x < clip.width and 0 <= y < clip.height):
         return False
     depth = cv2.pointPolygonTest(cv2.convexHull(field), picture.placement.from_frame(point), measureDist=True)
     return depth >= -EDGE_TOLERANCE

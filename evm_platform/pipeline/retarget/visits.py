@@ -62,7 +62,7 @@ class VisitGatherer:
         for sighting in findings:
             self._candidate_frames.pop(sighting.site, None)
         for hunch in (*result.hunches, *(each for each in result.sightings if each.unverified)):
-            if hunch.site in self._candidate_frames:
+            if hunch.site in self._candidate_frames and self._clarity(picture) > 0:
                 self._candidate_frames[hunch.site].add(hunch, picture)
         for site, visit in list(self._open.items()):
             if not moment.follows or moment.time - visit.last.time > LONGEST_GAP:
@@ -126,9 +126,13 @@ class VisitGatherer:
         if picture.moment.number not in self._best_frames:
             self._best_frames[picture.moment.number] = self._text_search.submit(blanked, KeyFrame.of(picture))
 
+    def _clarity(self, picture: Picture) -> float:
+        """Zero for one that shows nothing, such as a black still."""
+        return picture.clarity(self.baseline.method.quality.judge)
+
     def _merit(self, sighting: Sighting, picture: Picture) -> float:
         """How well a frame stands for its visit: confirmed, then sure, then clear, with the site near the middle."""
-        merit = sighting.confidence + 0.1 * picture.clarity(self.baseline.method.quality.judge)
+        merit = sighting.confidence + 0.1 * self._clarity(picture)
         if sighting.point is None:
             return merit - 2
         if sighting.basis.confirmed:

@@ -32,6 +32,7 @@ def test_the_main_job(evm, tmp_path):
     evm("index", "diagnostic.mp4", "-o", "baseline.evm", "--patient-id", "T1", *QUICK)
     evm("mark", "baseline.evm", "--sites", "sites.csv")
     (tmp_path / "diagnostic.mp4").unlink()
+    assert evm("mark", "baseline.evm").count("marked in frame") == 2
     assert "--patient-id" in evm("retarget", "baseline.evm", "surveillance.mp4", "-o", "out", fails=True)
     assert not (tmp_path / "out").exists()
     assert "not seen" not in evm("retarget", "baseline.evm", "surveillance.mp4", "-o", "out", "--patient-id", "T1")

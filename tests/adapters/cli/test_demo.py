@@ -39,7 +39,7 @@ def test_the_demo_replaces_nothing_that_it_did_not_write(tmp_path, name):
 def test_the_workstation_gets_a_patient_with_three_examinations_and_histology(phantom, case, tmp_path, host):
     for _ in range(2):
         workspace = demo_workspace(phantom, case, tmp_path / "workspace", host)
-    first, _, last = workspace.examinations.of_patient(1)
-    histories = workspace.details.until(last.id).sites
+    first, *_ = workspace.examinations.of_patient(1)
+    histories = workspace.records.get(1).histories()
     assert histories.keys() == {mark.tracking_uid for mark in workspace.marks.get(first.id)}
-    assert [[bool(each.histology) for each in found.values()] for found in histories.values()] == [[True] * 3] * 2
+    assert [[bool(each.histology) for each in found] for found in histories.values()] == [[True] * 3] * 2

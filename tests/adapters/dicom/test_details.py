@@ -45,7 +45,7 @@ def test_every_standard_code_is_in_the_standards_dictionary():
 
 def test_every_term_is_coded_and_reads_back():
     terms = [{"organ": each.name} for each in ORGANS] + [{"histology": each.name} for each in DIAGNOSES]
-    written = [details.earlier_details(DatedDetails(**term)) for term in terms]
+    written = [details.details_apart(DatedDetails(**term)) for term in terms]
     assert [Details(**details.read_details(each)).known for each in written] == terms
     assert len({each.ContentSequence[0].ConceptCodeSequence[0].CodeValue for each in written}) == len(terms)
 

@@ -35,6 +35,8 @@ def test_basis_radius_reason_and_likeliest_frames(tmp_path, host):
     bases = [each.ConceptCodeSequence[0] for each in items(report, "Basis of the marker")]
     assert [each.CodeValue for each in bases] == ["PATTERN", "LOOK", "SURROUNDINGS"]
     assert ["not confirmed" in each.CodeMeaning for each in bases] == [False, True, True]
+    statuses = [each.ConceptCodeSequence[0].CodeValue for each in items(report, "Site status")]
+    assert statuses == ["NOT-SEEN", "SEEN", "UNCONFIRMED", "UNCONFIRMED"]
     radii = [each.MeasuredValueSequence[0] for each in items(report, "Radius that holds the site nine times in ten")]
     assert [each.NumericValue for each in radii] == [12.5, 30]
     assert radii[0].MeasurementUnitsCodeSequence[0].CodeValue == "{pixels}"

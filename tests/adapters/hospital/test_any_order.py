@@ -387,21 +387,23 @@ class Hospital(RuleBasedStateMachine):
 
     @invariant()
     def every_fact_is_shown_under_its_examinations_patient_alone(self):
-        shown, attested = Counter(), set()
+        shown, attested, undecided = Counter(), set(), set()
         for patient in self.workspace.patients.all():
             record = self.workspace.records.get(patient)
             for row in timelines(record, record.examinations, self.workspace.runs.current(record)):
                 for stored, cell in zip(record.examinations, row.cells, strict=True):
                     shown[stored.id, patient] += len(row.details.get(stored.id, [])) if cell else 0
                     attested |= {(stored.id, row.uid)} if cell and cell.state in ATTESTED else set()
+                    undecided |= {(stored.id, row.uid)} if cell and cell.state == "undecided" else set()
                     assert (stored.id in row.clips) == any(each.uid == row.uid for each in record.clips[stored.id])
         query = "SELECT count(*) FROM findings WHERE examination = ? AND site NOTNULL AND superseded ISNULL"
         examinations = self.workspace.examinations.all()
         entered = {(each.id, each.patient): self.workspace.database.rows(query, each.id)[0][0] for each in examinations}
         assert +shown == +Counter(entered)
-        assert attested == {
-            (each.id, own.uid) for each in examinations for own in self.workspace.sites.attestations(each.id)
-        }
+        every = [own for each in examinations for own in self.workspace.sites.attestations(each.id)]
+        # A link is also on the Review screen, so a visit that awaits its verdict may take its cell.
+        linked = {(own.examination, own.uid) for own in every if own.kind == "link"}
+        assert attested | (linked & undecided) == {(own.examination, own.uid) for own in every}
 
     @invariant()
     def nothing_is_left_to_reconcile(self):

@@ -40,7 +40,8 @@ def test_the_problem_names_the_package_and_ends_with_a_new_draft_once_that_is_in
     assert INSTITUTION in text_of((lacking.reports.current(2).folder / "report.pdf").read_bytes())
 
 
-def test_the_problem_can_be_dismissed(lacking):
+def test_the_problem_is_logged_and_can_be_dismissed(lacking, caplog):
+    assert any("fonts-noto-cjk" in each.message for each in caplog.get_records("setup"))
     with without_machine_fonts():
         assert lacking.examinations.get(2).problems
         lacking.examinations.dismiss(2, "tester")

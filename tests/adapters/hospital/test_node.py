@@ -211,4 +211,4 @@ def test_limits_hold_and_no_uid_becomes_a_path(loopback_only, open_workspace, st
             assert last.is_rejected
     (kept,) = workspace.folder.rglob("*.dcm")
     assert kept.parent == workspace.files.of(1) / "objects"
-    assert not any((workspace.files.incoming / "node").iterdir())
+    assert not any(workspace.files.incoming.iterdir())

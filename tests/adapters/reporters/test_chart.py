@@ -12,7 +12,11 @@ from evm_platform.details.model import DatedDetails, DatedExtent
 
 
 def site(*history, name="a"):
-    return ChartSite(name, [DatedDetails(**{"organ": "oesophagus"} | each) for each in history])
+    return ChartSite(1, name, [DatedDetails(**{"organ": "oesophagus"} | each) for each in history])
+
+
+def numbered(*sites):
+    return [each._replace(number=number) for number, each in enumerate(sites, 1)]
 
 
 def shapes(chart, kind):
@@ -54,7 +58,7 @@ def test_a_site_stands_at_its_latest_place_with_its_latest_histology():
 def test_a_site_that_cannot_be_placed_is_named_and_no_typed_text_is_drawn():
     polyp, vague = site({"organ": "rectum", "distance_cm": 12, "clock": 3}), site({"clock": 3})
     assert chart_of([polyp, vague], []) is None
-    chart = chart_of([polyp, vague, site({"distance_cm": 30, "histology": "<b>odd"}, name="<i>")], [])
+    chart = chart_of(numbered(polyp, vague, site({"distance_cm": 30, "histology": "<b>odd"}, name="<i>")), [])
     assert [each.words.split("; ")[-1] for each in chart.key[:2]] == [
         "not on the chart: rectum",
         "not on the chart: no distance",
@@ -66,8 +70,8 @@ def test_a_site_that_cannot_be_placed_is_named_and_no_typed_text_is_drawn():
 def test_a_site_without_an_organ_is_drawn_only_from_an_examination_of_a_barretts_segment():
     gastroscopy, colonoscopy = ({"date": "20260101", "examination": content} for content in "ab")
     polyp, patch = (site({"organ": None, "distance_cm": 30, **each}) for each in (colonoscopy, gastroscopy))
-    assert chart_of([polyp, patch], []) is None
-    chart = chart_of([polyp, patch], [DatedExtent(prague="C2M5", **gastroscopy)])
+    assert chart_of(numbered(polyp, patch), []) is None
+    chart = chart_of(numbered(polyp, patch), [DatedExtent(prague="C2M5", **gastroscopy)])
     assert chart.key[0].words.endswith("not on the chart: no organ")
     assert [each.text for each in shapes(chart, Text) if each.bold] == ["2"]
 
@@ -106,7 +110,8 @@ def test_histology_is_graded_only_where_it_can_mean_one_thing(histology, short):
 def test_no_label_hides_another_and_a_moved_one_points_to_its_place(count):
     chance = random.Random(count)
     places = [(chance.choice([1, 1.5, 12, 12.5]), chance.choice([35, 35.2, 38])) for _ in range(count)]
-    chart = chart_of([site({"clock": clock, "distance_cm": cm, "histology": "NDBO"}) for clock, cm in places], [])
+    sites = [site({"clock": clock, "distance_cm": cm, "histology": "NDBO"}) for clock, cm in places]
+    chart = chart_of(numbered(*sites), [])
     for a, b in combinations(labels(chart), 2):
         assert abs(a.y - b.y) >= a.height or a.x + a.width <= b.x or b.x + b.width <= a.x
     pointed = {(line.x2, line.y2): (line.x1, line.y1) for line in shapes(chart, Line) if line.stroke == LIGHT.ink}

@@ -102,7 +102,7 @@ def test_the_likeliest_frames_are_pictures_without_rings_that_are_called_no_find
     marked = document_sites.marked_shots
     monkeypatch.setattr(document_sites, "marked_shots", lambda *site: marked(*site) * earlier)
     finding, album = findings(missed)[0], document_sites.Album(small=False)
-    pictures = [each["picture"] for each in document_sites.site_values(finding, 0, missed, album)["figures"]]
+    pictures = [each["picture"] for each in document_sites.site_values(finding, missed, album)["figures"]]
     assert [album.files[each["file"]] for each in pictures[earlier:]] == [shot.frame.jpeg for shot in finding.likeliest]
     assert [each["marker"] is not None for each in pictures] == [True] * earlier + [False, False]
     document = pdf(missed)
@@ -218,5 +218,5 @@ def test_a_frame_that_a_reviewer_chose_is_not_passed_off_as_recognised(visited, 
     run = visited({"sightings": 0, "confidence": 0.013, "radius": None, "accepted": True})
     page = (written("html", run) / "report.html").read_text(encoding="utf-8")
     for text in (text_of(pdf(run)), page):
-        assert "1 of 2 sites seen again, 1 chosen by a reviewer" in text
+        assert "2 of 2 sites seen again (1 chosen by a reviewer)" in text
         assert not re.search(r"\b1\s%", text)

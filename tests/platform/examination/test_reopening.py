@@ -88,5 +88,7 @@ def test_a_workspace_keeps_showing_a_video_the_way_round_that_it_was_indexed(tmp
     turned = workspace.examinations.open(number).info
     assert turned.clips[0].width == 96
     released = turned.model_dump_json(exclude={"clips": {0: {"turned", "losses"}}})
-    workspace.database.rows("UPDATE baselines SET info = ?", released)
+    workspace.database.insert(
+        "baselines", examination=number, frames=1, clips=1, sha256="", applied="[]", info=released
+    )
     assert next(workspace.examinations.open(number).frames()).pixels.width == 160

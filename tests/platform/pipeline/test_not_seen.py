@@ -42,6 +42,13 @@ def test_a_site_seen_only_down_the_lumen_asks_for_a_closer_frame():
     assert site.findability.advice == "seen only from far away: mark a closer frame"
 
 
+def test_a_blank_still_is_not_among_the_likeliest(learnt, tmp_path):
+    for name, level in ("1.png", 0), ("2.png", 128):
+        cv2.imwrite(str(tmp_path / name), np.full((300, 400, 3), level, np.uint8))
+    (site,) = evm_platform.retarget(learnt, tmp_path).result.sites
+    assert site.not_seen and not site.likeliest
+
+
 def test_a_still_that_the_judge_rejects_is_informative_only_if_it_shows_a_site(tmp_path):
     (mark,) = PATIENT.diagnostic.marks
     stranger = Phantom(seed=63, frames=30, sites=1, spoilt=0, size=(400, 300)).diagnostic

@@ -73,18 +73,21 @@ def index(
 
 def mark(
     baseline: Annotated[Path, typer.Argument(help="The baseline to change.")],
-    sites: Annotated[Path, typer.Option(help="All the sites that it is to have: any other is removed.")],
+    sites: Annotated[
+        Path | None, typer.Option(help="All the sites that it is to have: any other is removed. By default, its own.")
+    ] = None,
     source: Annotated[str | None, typer.Option(help="Where the examination is, if it has moved.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here and leave it unchanged.")] = None,
 ) -> None:
-    """Add, move or remove a baseline's sites."""
+    """Add, move or remove a baseline's sites, or store it as this release fits it."""
     from evm_platform import Baseline, api
 
     reuse_freed_memory()
     host = installed_host()
     before = Baseline.load(baseline, host)
+    marks = marks_in(sites) if sites else None
     with naming_kept_copies(output or baseline), showing_progress() as progress:
-        after = api.mark(before, marks_in(sites), output or baseline, source=source, host=host, progress=progress)
+        after = api.mark(before, marks, output or baseline, source=source, host=host, progress=progress)
     print_sites(after)
     for site in before.sites:
         if site.name not in {each.name for each in after.sites}:

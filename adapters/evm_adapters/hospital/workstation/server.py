@@ -41,6 +41,7 @@ from evm_adapters.hospital.workstation.routes import (
 from evm_adapters.hospital.workstation.signin.routes import Desk
 from evm_adapters.hospital.workstation.station import Station
 from evm_platform.base.errors import EvmError, explain
+from evm_platform.stages.method import load_method
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 EVERY_ADDRESS = ("0.0.0.0", "::", "")
@@ -100,6 +101,7 @@ def prepare(workspace: Workspace, port: int | None = None) -> tuple[uvicorn.Serv
     settings, token = workspace.configuration.workstation, secrets.token_urlsafe(24)
     tls, port = settings.tls, settings.port if port is None else port
     _check(settings)
+    load_method(workspace.host, workspace.configuration.method)  # A mistake in it would only show at the first index.
     config = uvicorn.Config(
         create_app(workspace, token),
         log_level="warning",  # Above the access log, whose addresses would hold searches for names.

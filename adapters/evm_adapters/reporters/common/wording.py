@@ -7,7 +7,7 @@ from evm_platform.examination.clips import ExaminationInfo
 from evm_platform.examination.frames import Moment
 
 DISCLAIMER = "Research software, not a certified medical device."
-UNVERIFIED = "Software placed these markers. Compare each pair of pictures before acting on one."
+UNVERIFIED = "Nobody has signed this report. Compare each pair of pictures before acting on a marker."
 
 
 def clock(seconds: float) -> str:

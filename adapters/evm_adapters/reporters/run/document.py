@@ -1,5 +1,6 @@
 """What report.pdf says. document.typ lays it out."""
 
+import logging
 from datetime import datetime
 from operator import itemgetter
 from pathlib import Path
@@ -11,6 +12,7 @@ from evm_adapters.dicom.objects import reading
 from evm_adapters.reporters.common import missing_fonts, verdicts
 from evm_adapters.reporters.common.chart import chart_of_result
 from evm_adapters.reporters.common.findings import findings
+from evm_adapters.reporters.common.fonts import debian_packages
 from evm_adapters.reporters.common.typesetting import isolated, typeset
 from evm_adapters.reporters.common.wording import DISCLAIMER, UNVERIFIED, counted, date, minute, person
 from evm_adapters.reporters.run.document_sites import Album, new_site_values, occasion, site_values
@@ -30,6 +32,8 @@ SITES_WITH_FULL_PICTURES = 50
 """With more, pictures are halved, so that the document stays small enough to send."""
 
 Facts = list[tuple[str, str]]
+
+log = logging.getLogger("evm")
 
 
 def write_document(run: Run, path: Path, paper: str, institution: str, predecessor: Path | None) -> None:
@@ -57,6 +61,8 @@ def write_document(run: Run, path: Path, paper: str, institution: str, predecess
     }
     lacking = typeset(TEMPLATE, values, album.files, path)
     missing_fonts.write_note(path.parent, lacking)
+    for package in debian_packages(lacking):
+        log.warning("The PDF shows some characters as numbers. Install the fonts of %s (Debian's name).", package)
 
 
 def _chart(run: Run, album: Album) -> dict[str, Any] | None:

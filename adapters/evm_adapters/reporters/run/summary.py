@@ -25,7 +25,7 @@ def _found(site: SiteResult, verdict: verdicts.Verdict, run: Run) -> Iterator[st
     details = [f"best in {_when(best.best_frame, run)}"]
     if best.x is not None:
         details.append(f"at {best.x:.0f}, {best.y:.0f}" + (f" within {best.radius:g} pixels" if best.radius else ""))
-    details.append(f"confidence {best.confidence:.2f}")
+    details.append(f"confidence {verdicts.confidence(best)}")
     result = "seen" if verdict.confirmed else f"NOT CONFIRMED, {verdict.title.lower()},"
     yield f"{site.name}: {result} in {verdicts.found_in(site, run)}; {'; '.join(details)}"
     if not verdict.confirmed:

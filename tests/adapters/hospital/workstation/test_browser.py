@@ -103,8 +103,8 @@ def go_live(page, workspace, endoscope, film):
     expect(alarm).to_be_visible()
     expect(markers).to_have_count(0)
     endoscope.picture = second
-    expect(markers.filter(has_text="Site 1")).to_be_visible()
-    expect(page.locator("figure.earlier")).to_contain_text("Site 1")
+    expect(markers.filter(has_text="Site 2")).to_be_visible()
+    expect(page.locator("figure.earlier")).to_contain_text("Site 2")
     expect(page.get_by_text("2 of 2 seen")).to_be_visible()
     page.mouse.move(*on_screen(page, film.marks[1].x, film.marks[1].y + 40))
     press_until(page, "m", "is marked")

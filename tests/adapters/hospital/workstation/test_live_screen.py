@@ -298,7 +298,7 @@ def test_twelve_sites_can_be_read_and_each_state_of_guidance_is_said(
     first = workspace.marks.get(earlier)[0]
     marks = [Mark(site=name, frame=1, x=first.x + at, y=first.y, distance_cm=30 + at) for at, name in enumerate(NAMES)]
     marks[4] = marks[4].model_copy(update={"clock": 5, "histology": "low-grade dysplasia"})
-    workspace.marks.set(earlier, marks, "test")
+    workspace.marks.set(earlier, marks, "test")  # The two sites that these replace keep the numbers 1 and 2.
     settle(workspace)
     route = Route({1: 0.5}, {name: (at + 1) / 13 for at, name in enumerate(NAMES)}, dict.fromkeys(NAMES, (1, 1, 1)))
     monkeypatch.setattr(Baseline, "route", route)
@@ -312,7 +312,7 @@ def test_twelve_sites_can_be_read_and_each_state_of_guidance_is_said(
         expect(here).to_be_hidden()
 
         found.guidance = Guidance("on route", 4.6 / 13, (Cue(NAMES[0], "withdraw"), Cue(NAMES[4], "advance")))
-        expect(cue).to_have_text(f"Advance5{NAMES[4]}")
+        expect(cue).to_have_text(f"Advance7{NAMES[4]}")
         expect(page.locator("figure.earlier")).to_contain_text("34 cm, 5 o'clock, low-grade dysplasia in January 2025")
         expect(page.locator(".approach .stage[data-frame]")).to_have_count(3)
         expect(rows.locator(".distance")).to_have_text([f"{30 + at} cm" for at in range(12)])
@@ -327,7 +327,7 @@ def test_twelve_sites_can_be_read_and_each_state_of_guidance_is_said(
             lambda: any("--angle: 0deg" in style for style in arrow.evaluate_all("a => a.map(e => e.style.cssText)"))
         )
         found.guidance = Guidance("on route", 6 / 13, (Cue(NAMES[4], "withdraw"),), passed=(NAMES[4],))
-        expect(cue).to_have_text(f"Passed unseen5{NAMES[4]}")
+        expect(cue).to_have_text(f"Passed unseen7{NAMES[4]}")
 
         drawn = page.locator(".viewer .label, .viewer .stage")
         for placed in ([(390, 5), (385, 20)], [(200 + 30 * (at % 4), 110 + 30 * (at // 4)) for at in range(11)]):
@@ -339,7 +339,7 @@ def test_twelve_sites_can_be_read_and_each_state_of_guidance_is_said(
         expect(page.get_by_text("11 of 12 seen")).to_be_visible()
         assert rows.locator("bdi").evaluate_all("all => all.every((each) => each.scrollWidth <= each.clientWidth)")
         page.keyboard.press("e")
-        expect(page.get_by_role("dialog")).to_contain_text(f"End with 1 site not seen?12{NAMES[11]}")
+        expect(page.get_by_role("dialog")).to_contain_text(f"End with 1 site not seen?14{NAMES[11]}")
 
 
 def test_a_scanner_starts_a_typist_sees_the_name_first_and_a_second_patient_is_told(workspace, earlier, easy_studies):

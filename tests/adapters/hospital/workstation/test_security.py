@@ -71,6 +71,13 @@ def test_any_address_but_loopback_needs_tls(open_workspace, loopback_only):
         prepare(open_workspace(host="0.0.0.0"))
 
 
+def test_it_does_not_start_with_a_method_that_cannot_index(workspace, tmp_path):
+    (method := tmp_path / "old.toml").write_text("extends = 'default'\nlocator = { gone = 1, lost = 2 }")
+    workspace.configuration = workspace.configuration.model_copy(update={"method": str(method)})
+    with pytest.raises(EvmError, match="no setting 'gone' or 'lost'"):
+        prepare(workspace, port=0)
+
+
 def test_it_serves_over_tls(open_workspace, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"

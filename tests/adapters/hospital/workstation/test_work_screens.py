@@ -157,6 +157,7 @@ def test_finish_keeps_verdicts_follows_another_browser_and_says_what_the_pacs_ho
         expect(page.locator(".visit .accept[aria-pressed=true]")).to_have_count(2)
         visits.last.get_by_role("button", name="Take back").click()
         wait_for(lambda: verdicts_in(workspace, later) == {"site-1": [True], "site-2": [None]})
+        expect(page.get_by_text("Signing needs a verdict on 1 more visit")).to_be_visible()
 
         button(page, "Send to the PACS").click()
         button(page, "Send").click()
@@ -210,7 +211,7 @@ def test_a_site_that_was_not_seen_gives_its_reason_and_a_reviewer_can_find_it(
         expect(page.get_by_label("Version").locator("option")).to_have_count(2)
         wait_for(lambda: not workspace.jobs.unfinished())
         go_to(page, "examinations")
-        expect(row := page.locator(".examination").first).to_contain_text("1 chosen by a reviewer")
+        expect(row := page.locator(".examination").first).to_contain_text("1 of 2 seen")
         assert row.locator("div").first.bounding_box()["width"] > 200
     assert verdicts_in(workspace, number)["site-2"] == [True]
     assert [(mark.site, mark.frame) for mark in workspace.marks.in_use(number)] == [("site-2", 3)]

@@ -58,7 +58,9 @@ def marking_inputs(stored: StoredExamination, attestations: list[Attestation]) -
     if not stored.indexed or stored.held or stored.damaged:
         return None
     wanted = marks_digest(stored, attestations)
-    unread = [each.file for each in stored.objects if each.kind == "marks" and each.position is None and not each.problem]
+    unread = [
+        each.file for each in stored.objects if each.kind == "marks" and each.position is None and not each.problem
+    ]
     return digest(wanted, unread, stored.indexed_clips) if unread or wanted != stored.marked_for else None
 
 
