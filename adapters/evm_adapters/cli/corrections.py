@@ -4,6 +4,7 @@ import getpass
 import sys
 from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -145,13 +146,15 @@ def _refile(workspace: "Workspace", what: str, filing: "Filing", yes: bool) -> N
 
 
 def _correct(workspace: "Workspace", what: str, correction: Callable[[str], list[str]], yes: bool) -> None:
-    by = getpass.getuser()
-    consequences = workspace.corrections.preview(lambda: correction(by)) or ["Nothing else depends on this."]
-    for line in (what, *(f"  - {each}" for each in consequences)):
+    from evm_adapters.hospital.workspace.store.database import digest
+
+    correct = partial(correction, getpass.getuser())
+    consequences = workspace.corrections.preview(correct)
+    for line in (what, *(f"  - {each}" for each in consequences or ["Nothing else depends on this."])):
         typer.echo("".join(filter(str.isprintable, line)))
     if not yes and not (sys.stdin.isatty() and typer.confirm("Go ahead?")):
         raise EvmError("Nothing has been changed. To go ahead without being asked, add --yes.")
-    correction(by)
+    workspace.corrections.confirm(correct, digest(consequences))
     typer.echo("Done. The node or the workstation carries out what follows.")
 
 

@@ -8,7 +8,7 @@ import pytest
 from evm_adapters.hospital.workspace.adding import add_examination, live_examination
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
 from evm_adapters.hospital.workspace.listing import needing_attention
-from evm_adapters.hospital.workspace.record.surveillance import last_settled
+from evm_adapters.hospital.workspace.record.surveillance import lapsed
 from evm_platform.examination.identity import Identity, Study
 from tests.adapters.hospital.studies import PATIENT, changed, copy_of_video, settle
 
@@ -53,7 +53,7 @@ def test_an_examination_near_the_date_settles_it_and_an_early_one_does_not(marke
     assert marked.patients.due() == {RECORD: "2026-01-01"}
     on_time = examine("2025-12-25")
     assert marked.patients.due() == {RECORD: ""}
-    assert last_settled(marked.records.get(RECORD)).settled_by.id == on_time
+    assert [each.settled_by.id for each in lapsed(marked.records.get(RECORD))] == [on_time]
     marked.findings.change(on_time, None, {"next_surveillance": "3 years"}, BY)
     assert marked.patients.due() == {RECORD: "2028-12-25"}
 
@@ -101,3 +101,19 @@ def test_two_runs_under_one_accession_number_keep_their_typed_times(marked, exam
     second_run, first_run = examine("2026-03-01T11:00", **order), examine("2026-03-01T09:30", **order)
     times = [(each.id, each.took_place) for each in marked.examinations.of_patient(RECORD)[1:]]
     assert times == [(first_run, "20260301093000"), (second_run, "20260301110000")]
+
+
+def test_each_open_site_whose_date_was_settled_needs_another(marked, studies, examine):
+    for uid, interval in zip(studies.sites.values(), ("3 months", "3 years"), strict=True):
+        marked.findings.change(FIRST, uid, {"next_surveillance": interval}, BY)
+    examine("2025-04-01")
+    assert [each.site.name for each in lapsed(marked.records.get(RECORD))] == ["site-1"]
+    examine("2026-01-01")
+    marked.findings.change(FIRST, studies.sites["site-2"], {"next_surveillance": "1 year"}, BY)
+    assert [each.site.name for each in lapsed(marked.records.get(RECORD))] == ["site-1", "site-2"]
+
+
+def test_a_new_date_after_the_next_surveillance_is_questioned(marked):
+    marked.findings.change(FIRST, None, {"next_surveillance": "2025-06-01"}, BY)
+    said = marked.corrections.refile(plan_filing(marked, FIRST, when=typed_date("2025-08-01")), BY)
+    assert any("2025-06-01, then lies before it" in each for each in said)

@@ -6,7 +6,7 @@ from evm_adapters.dicom.marks import write_marks_report
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_patient
 from evm_adapters.hospital.workspace.record.errors import ConflictError
 from evm_adapters.hospital.workspace.record.surveillance import outstanding
-from evm_platform import index
+from evm_platform import EvmError, index
 from evm_platform.details.model import latest
 from evm_platform.details.wording import caption
 from evm_platform.pipeline.mark.marks import Mark
@@ -211,3 +211,46 @@ def test_an_accepted_visit_is_to_be_checked_once_its_earlier_point_has_moved(rev
     decide_all(reviewed, SECOND, None)
     decide_all(reviewed, SECOND)
     assert not reviewed.verdicts.to_check(SECOND)
+
+
+def test_a_result_is_not_entered_under_a_specimen_number_that_has_changed(marked, studies):
+    uid = studies.sites["site-1"]
+    marked.findings.change(FIRST, uid, {"specimen": "B2"}, "other")
+    with pytest.raises(EvmError, match="meanwhile entered 'B2'"):
+        marked.findings.change(FIRST, uid, {"histology": "IMC"}, BY, {"histology": "", "specimen": "B1"})
+
+
+def test_an_earlier_finding_says_all_that_restoring_it_would_change(marked, studies):
+    for values in {"size_mm": "7", "clock": "3"}, {"size_mm": "70", "histology": "HGD"}:
+        marked.findings.change(FIRST, studies.sites["site-1"], values, BY)
+    (version,) = marked.superseded.of_patient(RECORD)
+    assert version.words == f"Size: 7 mm (now 70 mm); Histology: empty (now {HGD})"
+
+
+def test_a_name_and_a_closure_from_the_other_patient_can_be_restored_after_a_move_back(reviewed):
+    move(reviewed, SECOND, typed_patient("OTHER"))
+    there = reviewed.sites.of_patient(2)[0]
+    reviewed.sites.rename(2, there.uid, "nodule", BY)
+    reviewed.sites.close(2, there.uid, "ablated", BY)
+    said = reviewed.corrections.refile(plan_filing(reviewed, SECOND, RECORD), BY)
+    assert "That site is open, though 'nodule' was closed: ablated." in said
+    assert {"Named 'nodule'", "Closed: ablated"} <= {each.words for each in reviewed.superseded.of_patient(RECORD)}
+
+
+def test_the_patient_who_is_kept_stays_and_a_corrected_name_reaches_every_report(reviewed):
+    move(reviewed, FIRST, typed_patient("B-2", "Other, Bea"))
+    said = reviewed.corrections.merge(RECORD, 2, BY)
+    assert reviewed.patients.get(2).main.id == reviewed.examinations.get(FIRST).identity.patient.id == "B-2"
+    assert any("examination 2 stay under the ID TEST-1" in each for each in said)
+    reviewed.corrections.merge(2, typed_patient("B-2", "Other, Beatrice"), BY)
+    assert {each.identity.patient.name for each in reviewed.examinations.all()} == {"Other^Beatrice"}
+
+
+def test_the_report_hides_no_earlier_date_and_no_ungraded_specimen(marked, studies):
+    uid = studies.sites["site-2"]
+    marked.findings.change(FIRST, None, {"next_surveillance": "3 years"}, BY)
+    marked.findings.change(FIRST, uid, {"histology": "HGD", "organ": "oesophagus", "distance_cm": 35}, BY)
+    marked.findings.add(FIRST, uid, {"histology": "invasive carcinoma pT1b", "next_surveillance": "2 weeks"}, BY)
+    settle(marked)
+    text = text_of((marked.reports.current(FIRST).folder / "report.pdf").read_bytes())
+    assert "2025-01-15 for site 2; otherwise 2028-01-01" in text and "2 HGD *" in text

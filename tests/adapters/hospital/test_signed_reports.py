@@ -8,6 +8,7 @@ from evm_adapters.hospital.workspace.jobs import reporting
 from evm_adapters.hospital.workspace.listing import find_patients
 from evm_adapters.hospital.workspace.record.errors import ConflictError
 from evm_platform import EvmError
+from evm_platform.base.progress import silent
 from tests.adapters.hospital.studies import (
     PATIENT,
     changed,
@@ -172,3 +173,14 @@ def test_the_old_id_finds_the_patient_after_a_merge(reviewed):
     reviewed.corrections.merge(reviewed.examinations.get(SECOND).patient, RECORD, BY)
     assert [each.main for each in reviewed.patients.with_id("B")] == [PATIENT]
     assert (reviewed.patients.get(RECORD).identifiers, reviewed.patients.questions()) == ([PATIENT], [])
+
+
+def test_a_draft_that_awaits_the_picture_of_a_mark_is_sent_with_it(orthanc, open_workspace, studies):
+    workspace = open_workspace({"main": {"url": orthanc.url}})
+    settle(workspace, *studies.earlier, studies.marks)
+    first = workspace.marks.get(FIRST)[0]
+    workspace.marks.set(FIRST, [first.model_copy(update={"frame": 2})], BY)
+    reporting.write_draft(workspace, workspace.reconciliation.subject(FIRST), silent)
+    workspace.outbox.send(FIRST, "main", BY, workspace.reports.current(FIRST).id)
+    settle(workspace)
+    assert [each.SOPInstanceUID for each in orthanc.instances(Modality="SR")] == [workspace.reports.current(FIRST).uid]

@@ -201,7 +201,7 @@ def test_the_summary_says_what_is_awaited_and_drops_a_date_that_has_passed(searc
     searched.findings.change(2, first, {"specimen": "B7"}, "tester")
     settle(searched)
     summary, _ = pdf_text(searched.reports.current(2)).split("Each site through")
-    assert "a later result is awaited" in summary
+    assert "another result is awaited" in summary
     assert "2099-02-01" in summary and "2025-02-01" not in summary
 
 

@@ -153,7 +153,11 @@ def _row(examination: "StoredExamination", standing: "Standing", states: list[st
 def _report_states(reports: list["StoredReport"]) -> list[str]:
     """Of the last that holds, and whether a signed one was withdrawn."""
     states = ["a signed one withdrawn" for report in reports if report.withdrawn]
-    for report in [each for each in reports if not each.withdrawn][-1:]:
-        states += ["signed"] if report.signature else []
-        states += [f"sent to {pacs}" for pacs, stored in report.deliveries.items() if stored] or ["not sent"]
+    holding = [each for each in reports if not each.withdrawn]
+    for report in holding[-1:]:
+        if any(each.signature for each in holding):
+            states.append("signed" if report.signature else "changed since signed")
+        holders = {pacs: each for each in holding for pacs, stored in each.deliveries.items() if stored}
+        sent = [f"{'' if held is report else 'an earlier one '}sent to {pacs}" for pacs, held in holders.items()]
+        states += sent or ["not sent"]
     return states

@@ -59,7 +59,7 @@ class Parts:
         self.links = Links(database, entries, sites)
         self.overrulings = Overrulings(database, audit, jobs)
         self.clips = Clips(database, audit, files, get_host, patients, examinations, entries, sites)
-        self.superseded = Superseded(database, audit, entries, sites)
+        self.superseded = Superseded(database, audit, entries, sites, self.findings)
         self.records = records = Records(
             database, examinations, sites, verdicts, self.findings, self.clips, self.extents
         )
@@ -67,13 +67,13 @@ class Parts:
         self.baselines = baselines = Baselines(database, files, get_host, examinations, self.objects)
         self.history = history = History(examinations, records, baselines)
         self.reports = reports = Reports(database, files)
-        self.outbox = Outbox(configuration, database, audit, jobs, examinations, reports)
+        self.standings = Standings(database)
+        self.outbox = Outbox(configuration, database, audit, jobs, examinations, reports, self.standings)
         self.runs = runs = Runs(
             database, audit, jobs, files, examinations, verdicts, records, history, reports, self.outbox
         )
         self.reviews = Reviews(database, audit, sites, verdicts, runs)
         self.linking = Linking(database, audit, examinations, sites, self.links, baselines, history)
-        self.standings = Standings(database)
         self.reconciliation = Reconciliation(
             configuration, database, jobs, patients, records, baselines, history, runs, reports, self.standings
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Annotated
 
-from fastapi import Depends
+from fastapi import Depends, Header, Request
 from fastapi.requests import HTTPConnection
 from pydantic import ConfigDict, Field
 
@@ -16,6 +16,7 @@ from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.computed.baselines import file_version
 from evm_adapters.hospital.workspace.computed.run_files import read_run_baseline
 from evm_adapters.hospital.workspace.jobs.worker import Worker
+from evm_adapters.hospital.workspace.record.errors import ConflictError
 from evm_adapters.hospital.workspace.record.patients import StoredPatient
 from evm_adapters.hospital.workspace.record.stored import StoredExamination
 from evm_adapters.hospital.workstation.access import SignedIn
@@ -147,8 +148,13 @@ class Body(Record):
     model_config = ConfigDict(defer_build=False)
 
 
-def _opened(examination: Number, station: Here, by: By) -> StoredExamination:
+def _opened(
+    examination: Number, station: Here, by: By, request: Request, evm_patient: Annotated[int | None, Header()] = None
+) -> StoredExamination:
+    """The header names the patient for whom the screen was opened."""
     stored = station.workspace.examinations.get(examination)
+    if request.method != "GET" and evm_patient not in (None, stored.patient):
+        raise ConflictError(f"Examination {examination} has gone to another patient meanwhile. Reload the page.")
     station.note_read(by, examination)
     return stored
 

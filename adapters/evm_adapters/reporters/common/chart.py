@@ -9,7 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from evm_adapters.reporters.common.drawing import Box, Drawing, Line, Shape, Text
-from evm_platform.details.model import DatedDetails, DatedExtent, Extent, awaits_histology, latest
+from evm_platform.details.model import DatedDetails, DatedExtent, Extent, awaits_histology, last_diagnosed, latest
 from evm_platform.details.terms import worst_in
 from evm_platform.details.wording import caption, extent_in_words, month_of
 from evm_platform.examination.picture import Point
@@ -156,6 +156,8 @@ def _key_entry(site: ChartSite, obstacle: str, palette: Palette, today: date | N
     details, number = latest(site.details), site.number
     if diagnosis := details.histology and worst_in(details.histology):
         label, colours = f"{number} {diagnosis.short}", GRADES[diagnosis.grade]
+        if not all(worst_in(each.histology or "") for each in last_diagnosed(site.details)):
+            label += f" {UNGRADED}"
     elif details.histology:
         label, colours = f"{number} {UNGRADED}", OTHER_HISTOLOGY
     else:

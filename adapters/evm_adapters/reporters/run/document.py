@@ -17,9 +17,10 @@ from evm_adapters.reporters.common.typesetting import isolated, typeset
 from evm_adapters.reporters.common.wording import DISCLAIMER, UNVERIFIED, counted, date, minute, person
 from evm_adapters.reporters.run.document_sites import Album, new_site_values, occasion, site_values
 from evm_platform import __version__
+from evm_platform.baseline.sites import Site
 from evm_platform.details.wording import extent_in_words
 from evm_platform.examination.identity import Patient, Study
-from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Run
+from evm_platform.pipeline.retarget.results import NOT_SEEN_IS_NOT_GONE, Result, Run, SiteResult
 
 TEMPLATE = Path(__file__).with_name("document.typ")
 TITLE = "Optical biopsy sites"
@@ -107,9 +108,23 @@ def _examination(run: Run) -> Facts:
         "Referred by": person(study.referring_physician),
         "Barrett's": "".join(extent_in_words(each) for each in run.result.extents if each.current),
         "Compared with": ", ".join(date(each) or "an undated examination" for each in earlier),
-        "Next surveillance": str(run.result.next_surveillance or ""),
+        "Next surveillance": _next_surveillance(run.result),
     }
     return _stated(facts)
+
+
+def _next_surveillance(result: Result) -> str:
+    """The patient's date must not hide the earlier one of a site."""
+    if (own := result.next_surveillance) is None:
+        return ""
+    sites: list[SiteResult | Site] = [*result.sites, *result.new_sites]
+    given = [
+        (each.next_surveillance, result.number_of(site))
+        for site in sites
+        for each in site.details
+        if each.current and each.next_surveillance and each.next_surveillance < own
+    ]
+    return "{} for site {}; otherwise {}".format(*min(given), own) if given else str(own)
 
 
 def _stated(facts: dict[str, str]) -> Facts:

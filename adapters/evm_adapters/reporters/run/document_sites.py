@@ -85,7 +85,7 @@ def _histology(history: Sequence[DatedDetails]) -> tuple[str, str]:
     awaited, diagnosed = awaits_histology(history), last_with(history, "histology")
     if diagnosed is None:
         return "Awaited" if awaited else "", ""
-    remarks = [date(diagnosed.date), "a later result is awaited" if awaited else ""]
+    remarks = [date(diagnosed.date), "another result is awaited" if awaited else ""]
     return isolated(histology_in_words(history)), "; ".join(filter(None, remarks))
 
 

@@ -11,7 +11,7 @@ from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.hospital.workstation.server import create_app
 from evm_adapters.hospital.workstation.signin import sessions
 from evm_adapters.phantom import Phantom
-from tests.adapters.hospital.studies import CLIP_FRAMES, Studies
+from tests.adapters.hospital.studies import CLIP_FRAMES, Studies, settle
 from tests.adapters.hospital.workstation.providers import SECRET, running_provider
 from tests.adapters.hospital.workstation.rig import BROWSER, TOKEN, Endoscope
 from tests.orthanc import loopback_only, orthanc
@@ -115,3 +115,10 @@ def clock(monkeypatch):
     clock.advance = lambda minutes: setattr(clock, "now", clock.now + 60 * minutes)
     monkeypatch.setattr(sessions, "time", clock)
     return clock
+
+
+@pytest.fixture
+def later(workspace, earlier, easy_studies):
+    number = add_examination(workspace, easy_studies.later[0].parent, "test")
+    settle(workspace)
+    return number

@@ -129,6 +129,8 @@ def finish(page, workspace):
         for _ in site.visits:
             page.keyboard.press("a" if site.name == ODD_NAME else "r")
     expect(page.locator(".visit [aria-pressed=true]")).to_have_count(visits.count())
+    idle(workspace)
+    page.reload()
     expect(page.frame_locator(".report").locator("body")).to_contain_text(ODD_NAME)
     page.keyboard.press("s")
     expect(page.get_by_role("dialog")).to_contain_text("accession TODAY-1")

@@ -3,13 +3,13 @@
 import pytest
 from playwright.sync_api import expect
 
-from evm_adapters.hospital.workspace.corrections.filing import typed_patient
+from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_patient
 from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.phantom.crypts import write_example
 from evm_platform.atlas import api as atlas
 from tests.adapters.hospital.studies import PATIENT, settle, sign_report
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, served
-from tests.pdfs import text_of
+from tests.pdfs import pages_of, text_of
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +47,10 @@ def test_the_second_browser_is_told_and_may_then_add_its_own_specimen(workspace,
         page.keyboard.press("Enter")
         expect(page.locator(".refusal")).to_contain_text("someone has meanwhile entered 'high-grade dysplasia'")
         expect(page.get_by_label("Histology")).to_be_focused()
+        with page.expect_response("**/details") as again:
+            page.keyboard.press("Enter")
+        assert again.value.status == 409
+        expect(page.get_by_label("Histology")).to_be_focused()
         page.get_by_label("Histology").fill("LGD")
         button(page, "Save and add a specimen").click()
         expect(page.get_by_role("dialog")).to_contain_text("finding 2")
@@ -67,6 +71,44 @@ def test_a_first_report_is_signed_and_can_be_read_after_a_correction(workspace, 
         expect(page.locator("[data-examination]")).to_contain_text("Withdrawn: Signed by Dr Probe")
         button(page, "Read").click()
         expect(page.get_by_role("dialog")).to_contain_text("It no longer holds.")
+
+
+def test_each_page_of_a_withdrawn_report_says_so_and_the_signed_file_stays(client, workspace, earlier):
+    signed = sign_report(workspace, earlier)
+    original = (signed.folder / "report.pdf").read_bytes()
+    workspace.corrections.merge(1, typed_patient(PATIENT.id, "Right, Name"), "test")
+    copy = client.get(f"/examinations/{earlier}/reports/{signed.id}/report.pdf").content
+    assert pages_of(copy) == [f"{page} WITHDRAWN. This report no longer holds." for page in pages_of(original)]
+    assert (signed.folder / "report.pdf").read_bytes() == original
+
+
+def test_an_erasure_is_refused_if_it_would_take_more_than_it_showed(client, workspace, earlier, later):
+    workspace.corrections.refile(plan_filing(workspace, later, typed_patient("OTHER")), "test")
+    shown = client.post("/patients/2/erasure").json()["digest"]
+    workspace.corrections.merge(1, 2, "other")
+    assert client.post("/patients/2/erasure", params={"shown": shown}).status_code == 409
+    assert len(workspace.examinations.all()) == 2
+    client.post("/patients/2/erasure", params={"shown": client.post("/patients/2/erasure").json()["digest"]})
+    assert not workspace.examinations.all() and not list(workspace.folder.glob("examinations/*"))
+
+
+def test_an_open_dialog_does_not_write_to_the_patient_to_whom_its_examination_has_gone(workspace, earlier, later):
+    with served(workspace) as address, browsing(address) as page:
+        go_to(page, "patient/1")
+        button(page, "Next surveillance…").click()
+        page.get_by_role("textbox").fill("5 years")
+        workspace.corrections.refile(plan_filing(workspace, later, typed_patient("OTHER")), "other")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_contain_text("has gone to another patient")
+    assert not workspace.patients.due()
+
+
+def test_the_second_of_two_reviewers_is_told(client, workspace, later):
+    site = workspace.runs.get(later).result.sites[0]
+    path = f"/examinations/{later}/sites/{site.tracking_uid}/visits/{site.visits[0].best_frame}"
+    client.put(path, json={"accepted": False, "before": None}).raise_for_status()
+    assert "meanwhile rejected it" in client.put(path, json={"accepted": True, "before": None}).text
+    client.put(path, json={"accepted": True, "before": False}).raise_for_status()
 
 
 @pytest.mark.parametrize("screen", ["/examinations", "/patients/1"])

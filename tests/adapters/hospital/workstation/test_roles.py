@@ -77,9 +77,14 @@ def test_an_endoscopist_gives_what_is_missing_and_changes_nothing_that_is_set(cl
         ({"accession": "A1"}, {"accession": "A2"}),
         ({"date": "2025-03-31"}, {"date": "2025-03-30"}),
     ]
+
+    def confirmed(request):
+        shown = client.post(path, json=request).raise_for_status().json()["digest"]
+        client.post(path, json=request, params={"shown": shown}).raise_for_status()
+
     act_as(client, "endoscopist")
     for missing, changed in steps:
-        client.post(path, json=missing).raise_for_status()
+        confirmed(missing)
         assert client.post(path, json=changed).status_code == 403
     assert client.post(path, json={"accession": ""}).status_code == 403
     stored = workspace.examinations.get(number)
@@ -87,7 +92,7 @@ def test_an_endoscopist_gives_what_is_missing_and_changes_nothing_that_is_set(cl
 
     act_as(client, "administrator")
     for _, changed in steps:
-        client.post(path, json=changed).raise_for_status()
+        confirmed(changed)
 
 
 def test_a_reader_changes_nothing():

@@ -26,13 +26,6 @@ RADIUS = 40
 
 
 @pytest.fixture
-def later(workspace, earlier, easy_studies):
-    number = add_examination(workspace, easy_studies.later[0].parent, "test")
-    settle(workspace)
-    return number
-
-
-@pytest.fixture
 def alter_sightings(monkeypatch):
     """Has each site's sightings come with other values, since these tests are about how they are shown."""
 

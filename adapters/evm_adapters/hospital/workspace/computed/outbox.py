@@ -13,6 +13,7 @@ from evm_adapters.dicom.header import identity_of, object_of
 from evm_adapters.dicom.objects import REPORT_FILE, dicom_files, write
 from evm_adapters.dicom.rejection import rejection_note
 from evm_adapters.hospital.workspace.computed.reports import Reports, StoredReport
+from evm_adapters.hospital.workspace.computed.standings import Standings
 from evm_adapters.hospital.workspace.record.errors import ConflictError
 from evm_adapters.hospital.workspace.record.examinations import Examinations
 from evm_adapters.hospital.workspace.record.stored import StoredExamination, StoredObject
@@ -44,11 +45,13 @@ class Outbox:
     jobs: Jobs
     examinations: Examinations
     reports: Reports
+    standings: Standings
 
     def send(self, examination: int, pacs: str, by: str, shown: int | None = None) -> None:
         """Queue the sending of the report that is up to date, for when a PACS of the configuration can be reached.
 
         That very report goes, whatever changes meanwhile. `shown` is the one that the sender has seen.
+        Only a draft that awaits the picture of a new mark gives way to the one that has it.
         """
         if pacs not in self.configuration.pacs:
             raise EvmError(f"The configuration has no [pacs.{pacs}] table. Add one.")
@@ -59,6 +62,8 @@ class Outbox:
             if shown is not None and (report is None or report.id != shown):
                 raise ConflictError("The report has changed since it was shown. Close this, and read the new one.")
             self.audit.record(by, "asked to send", examination, pacs=pacs)
+            if report and not report.stands and self.standings.of([examination])[examination].lacks_pictures:
+                report = None
             self.jobs.request_sending(examination, pacs, report.id if report else None)
 
     def cancel(self, examination: int, by: str, pacs: str | None = None) -> list[str]:

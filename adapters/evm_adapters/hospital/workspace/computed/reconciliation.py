@@ -1,5 +1,6 @@
 """Compares a patient's record with what has been computed from it, and queues what is lacking."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from evm_adapters.configuration import Configuration
@@ -12,9 +13,10 @@ from evm_adapters.hospital.workspace.computed.subjects import Subject, subject_o
 from evm_adapters.hospital.workspace.record.patient_record import PatientRecord, Records
 from evm_adapters.hospital.workspace.record.patients import Patients
 from evm_adapters.hospital.workspace.record.stored import StoredExamination
-from evm_adapters.hospital.workspace.record.surveillance import last_settled, outstanding
+from evm_adapters.hospital.workspace.record.surveillance import lapsed, outstanding
 from evm_adapters.hospital.workspace.store.database import Database, digest
 from evm_adapters.hospital.workspace.store.queue import Jobs
+from evm_adapters.reporters.common import verdicts
 from evm_adapters.reporters.common.missing_fonts import has_new_font
 
 
@@ -47,7 +49,7 @@ class Reconciliation:
             lacks_pictures = subject is not None and subject.lacks_pictures
             self.standings.store(stored.id, Standing(sites=sites, run=outcome, lacks_pictures=lacks_pictures))
         earliest = next((each.due.isoformat() for each in outstanding(record)), None)
-        self.patients.note_due(patient, earliest or ("" if last_settled(record) else None))
+        self.patients.note_due(patient, earliest or ("" if lapsed(record) else None))
 
     def subject(self, examination: int) -> Subject | None:
         with self.database.snapshot():
@@ -73,7 +75,7 @@ class Reconciliation:
         if run is None:
             return None
         self.runs.note_outdated(run, outdated := run.why_outdated(sought))
-        return Outcome.of(run, outdated)
+        return _outcome(run, outdated)
 
     def _report(self, stored: StoredExamination, subject: Subject | None, reports: list[StoredReport]) -> None:
         current = subject and self._current(subject, reports)
@@ -99,3 +101,18 @@ class Reconciliation:
         same_votes = not subject.clips or draft.atlas == self.atlas
         is_same = (draft.inputs, draft.run) == (subject.inputs, run)
         return draft if is_same and follows and same_votes and not has_new_font(draft.folder) else None
+
+
+def _outcome(run: StoredRun, outdated: str) -> Outcome:
+    sites = run.overlay.sites
+    results = [verdicts.of_result(site, looked_for=True) for site in sites if site.findings or site.marks]
+    visits = [[(visit.first_frame, visit.accepted, visit.x, visit.y) for visit in site.visits] for site in sites]
+    return Outcome(
+        id=run.id,
+        outdated=outdated,
+        sites=len(sites),
+        seen=sum(result.seen_again for result in results),
+        unconfirmed=Counter(result.title for result in results if not result.seen_again),
+        undecided=sum(visit.accepted is None for site in sites for visit in site.visits),
+        verdicts=digest(visits, [(site.name, site.marks) for site in sites]),
+    )

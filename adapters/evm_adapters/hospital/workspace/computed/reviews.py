@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from evm_adapters.audit import Audit
 from evm_adapters.hospital.workspace.computed.runs import Runs
+from evm_adapters.hospital.workspace.record.errors import ConflictError
 from evm_adapters.hospital.workspace.record.sites import Sites
-from evm_adapters.hospital.workspace.record.verdicts import Verdicts
+from evm_adapters.hospital.workspace.record.verdicts import Verdict, Verdicts
 from evm_adapters.hospital.workspace.store.database import Database
 from evm_platform.base.errors import EvmError
 from evm_platform.baseline.key_frames import KeyFrame
@@ -42,9 +43,7 @@ class Reviews:
             raise EvmError("A point goes only with a frame that is accepted. Accept it, or give no point.")
         decision: dict[str, object] = {"accepted": accepted, "reviewer": reviewer}
         with self.database.transaction():
-            given = [
-                each for each in self.verdicts.get(examination) if (each.uid, each.visit.best_frame) == (uid, frame)
-            ]
+            given = self._given(examination, uid, frame)
             placed: dict[str, float] = {}
             if not given and accepted is not None:
                 placed = self._add(examination, uid, frame, decision, point, by)
@@ -55,6 +54,16 @@ class Reviews:
                     placed = _in_frame(point, verdict.visit, self.verdicts.picture(verdict)) if point else {}
                     self.verdicts.change(verdict, verdict.visit.model_copy(update=decision | placed), by)
             self.audit.record(by, "reviewed", examination, site=uid, frame=frame, accepted=accepted, **placed)
+
+    def check_unchanged(self, examination: int, uid: str, frame: int, before: bool | None, wanted: bool | None) -> None:
+        """`before` is the verdict that the reviewer saw."""
+        present = next((each.visit.accepted for each in self._given(examination, uid, frame)), None)
+        if present not in (before, wanted):
+            done = {True: "accepted it", False: "rejected it", None: "taken its verdict back"}[present]
+            raise ConflictError(f"Someone has meanwhile {done}. Look at the visit, and decide again.")
+
+    def _given(self, examination: int, uid: str, frame: int) -> list[Verdict]:
+        return [each for each in self.verdicts.get(examination) if (each.uid, each.visit.best_frame) == (uid, frame)]
 
     def _add(
         self, examination: int, uid: str, frame: int, decision: dict[str, object], point: Point | None, by: str

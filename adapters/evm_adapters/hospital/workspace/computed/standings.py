@@ -1,13 +1,11 @@
 """What lists say of each examination. It is stored at each change, so that a list works nothing out."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from evm_adapters.hospital.workspace.computed.runs import StoredRun
-from evm_adapters.hospital.workspace.store.database import Database, among, digest
-from evm_adapters.reporters.common import verdicts
+from evm_adapters.hospital.workspace.store.database import Database, among
 from evm_platform.base.records import Record
 
 
@@ -23,21 +21,6 @@ class Outcome(Record):
     undecided: int
     verdicts: str
     """It changes whenever the visits must be drawn again."""
-
-    @classmethod
-    def of(cls, run: StoredRun, outdated: str) -> "Outcome":
-        sites = run.overlay.sites
-        results = [verdicts.of_result(site, looked_for=True) for site in sites if site.findings or site.marks]
-        visits = [[(visit.first_frame, visit.accepted, visit.x, visit.y) for visit in site.visits] for site in sites]
-        return cls(
-            id=run.id,
-            outdated=outdated,
-            sites=len(sites),
-            seen=sum(result.seen_again for result in results),
-            unconfirmed=Counter(result.title for result in results if not result.seen_again),
-            undecided=sum(visit.accepted is None for site in sites for visit in site.visits),
-            verdicts=digest(visits, [(site.name, site.marks) for site in sites]),
-        )
 
 
 class Standing(Record):

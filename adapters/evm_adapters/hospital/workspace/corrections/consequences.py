@@ -36,7 +36,7 @@ class Consequences:
         """Call this last, with each patient who has gained or lost something."""
         parts, patients = self._parts, sorted(set(patients))
         for patient in patients:
-            if moves := parts.moving.adopt(patient):
+            if moves := parts.moving.adopt(patient, self.by):
                 self._tell_of(moves, merging=merging)
         for patient in patients:
             record = parts.records.get(patient)
@@ -71,10 +71,16 @@ class Consequences:
         sites = self._parts.sites
         staying = {site.id for patient in {move.source.patient for move in moves} for site in sites.of_patient(patient)}
         shown = {site.id for site in sites.of_patient(moves[0].target.patient)}
-        for move in (each for each in moves if each.target.id in shown):
+        for move in moves:
             old, new = move.source, move.target
+            if new.joined_to and not (move.is_new or old.joined_to):
+                self.said.append(f"The site '{old.name}' is joined to '{sites.by_id(new.joined_to).name}' there.")
+            if new.id not in shown:
+                continue
             if not move.is_new:
                 self.said.append(f"What was entered for '{old.name}' counts for the other patient's site '{new.name}'.")
+                if old.closed_because and not new.closed_because:
+                    self.said.append(f"That site is open, though '{old.name}' was closed: {old.closed_because}.")
                 continue
             if old.id in staying:
                 self.said.append(

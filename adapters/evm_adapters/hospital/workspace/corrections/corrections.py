@@ -9,7 +9,9 @@ from evm_adapters.dicom.rejection import PATIENT_SAFETY, WRONG_WORKLIST_ENTRY
 from evm_adapters.hospital.workspace.corrections.consequences import OTHER_PICTURES, Consequences, Reason
 from evm_adapters.hospital.workspace.corrections.filing import Filing
 from evm_adapters.hospital.workspace.parts import Parts
+from evm_adapters.hospital.workspace.record.errors import ConflictError
 from evm_adapters.hospital.workspace.record.stored import StoredExamination, StoredObject, unnamed
+from evm_adapters.hospital.workspace.store.database import digest
 from evm_adapters.reporters.common.wording import counted
 from evm_platform.base.errors import EvmError
 from evm_platform.examination.clips import MAX_FRAMES
@@ -39,6 +41,15 @@ class Corrections:
         with self._parts.database.dry_run():
             return correct()
 
+    def confirm(self, correct: Callable[[], list[str]], shown: str) -> list[str]:
+        """`shown` is the digest of its preview. If it would now do anything else, it does nothing."""
+        with self._parts.database.transaction():
+            if digest(said := correct()) != shown:
+                raise ConflictError("The record has changed since this was shown, so nothing was done. Begin again.")
+        self._parts.files.empty_trash()
+        self._parts.database.forget()
+        return said
+
     def refile(self, filing: Filing, by: str) -> list[str]:
         """Give an examination another patient, accession number or date."""
         examinations, number = self._parts.examinations, filing.before.id
@@ -50,6 +61,7 @@ class Corrections:
             examinations.update(number, patient=patient)
             if filing.when:
                 examinations.set_date(number, filing.when)
+                work.said += self._dates_before(number)
             self._set_identity(work, old, filing.identity)
             self._drop_unused_identifiers(old, patient)
             if patient != old.patient and (entries := self._entries(old, EVERY_FRAME, whole=True)):
@@ -74,6 +86,7 @@ class Corrections:
                 parts.examinations.update(stored.id, patient=into)
             for stored in parts.examinations.of_patient(into):
                 self._set_identity(work, stored, self._identity_after_merge(stored))
+            work.said += self._filed_otherwise(into)
             work.said.insert(0, f"The one record gains {counted(len(moved), 'examination')}, with their sites.")
             work.follow([patient, into], merging=True)
             parts.reports.note_merged(patient, into)
@@ -173,7 +186,7 @@ class Corrections:
             main = parts.patients.get(patient).identifiers[0]
             for stored in parts.examinations.of_patient(patient):
                 identity = self._identity_after_merge(stored)
-                if identity.patient and identity.patient.id == main.id and main.name:
+                if identity.patient and main.name:
                     named = identity.patient.model_copy(update={"name": main.name})
                     identity = identity.model_copy(update={"patient": named})
                 self._set_identity(work, stored, identity)
@@ -185,6 +198,23 @@ class Corrections:
             work.follow([patient])
             parts.audit.record(by, "corrected a patient's details", patient=patient, patient_id=main.id)
         return work.said
+
+    def _filed_otherwise(self, patient: int) -> list[str]:
+        main = self._parts.patients.get(patient).main
+        return [
+            f"The reports of examination {stored.id} stay under the ID {own.id}, as the hospital has filed it."
+            for stored in self._parts.examinations.of_patient(patient)
+            if main and (own := stored.identity.patient) and own.id != main.id
+        ]
+
+    def _dates_before(self, examination: int) -> list[str]:
+        day = self._parts.examinations.get(examination).date
+        dates = {each.details.next_surveillance for each in self._parts.findings.of_examination(examination)}
+        return [
+            f"The next surveillance that it gave, {due}, then lies before it. Correct that too."
+            for due in sorted(filter(None, dates))
+            if f"{due:%Y%m%d}" < day
+        ]
 
     def _patient_of(self, filing: Filing) -> int:
         patients, named = self._parts.patients, filing.identity.patient
@@ -235,7 +265,8 @@ class Corrections:
         signed = sum(bool(report.signature) for report in self._parts.reports.kept(stored.id))
         lost = [self._entries(stored, EVERY_FRAME, whole=True), counted(signed, "signed report") if signed else ""]
         words = ", ".join(filter(None, lost))
-        return f"Examination {stored.id} is deleted{words and f', with {words}'}."
+        whose = f", under the ID {patient.id}," if (patient := stored.identity.patient) else ""
+        return f"Examination {stored.id}{whose} is deleted{words and f', with {words}'}."
 
     def _entries(self, stored: StoredExamination, frames: range, *, whole: bool) -> str:
         entries = self._parts.entries

@@ -7,6 +7,7 @@ from typing import Any
 
 from evm_adapters.audit import Audit
 from evm_adapters.hospital.workspace.record.entries import BY_REJECTION, BY_REPORT, Entries
+from evm_adapters.hospital.workspace.record.errors import FieldError
 from evm_adapters.hospital.workspace.record.examinations import Examinations
 from evm_adapters.hospital.workspace.record.extents import Extents
 from evm_adapters.hospital.workspace.record.intervals import after_interval, as_interval
@@ -89,7 +90,8 @@ class Findings:
             stored = self.examinations.get(examination)
             old = self._numbered(examination, number) if number else self._first(stored, uid)
             new = _edited(old, values, stored)
-            check_unchanged(before or {}, old.typed, new.typed)
+            wanted = {column: new.typed.get(column, "") for column in values}
+            check_unchanged(before or {}, old.typed, {**(before or {}), **wanted})
             self._save(old, new, by)
 
     def add(self, examination: int, uid: str, values: Mapping[str, Any], by: str) -> None:
@@ -225,7 +227,11 @@ def _edited(old: Finding, values: Mapping[str, Any], stored: StoredExamination) 
         values = {**values, DUE: after_interval(stored.took_place, interval)}
         if values[DUE] is None:
             raise refusal(DUE, "the examination's date does not exist, so no interval counts from it. Give a date.")
-    given = read_typed(Details, values)
+    try:
+        given = read_typed(Details, values)
+    except FieldError as error:
+        hint = " An interval such as 6 weeks, 18 months or 3 years serves too." if error.field == DUE else ""
+        raise FieldError(f"{error}{hint}", error.field) from None
     if (due := given.next_surveillance) and f"{due:%Y%m%d}" < stored.date:
         raise refusal(DUE, f"{due} is before this examination. Check the year.")
     details = old.details.model_copy(update={column: getattr(given, column) for column in values})

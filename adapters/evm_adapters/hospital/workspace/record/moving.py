@@ -39,7 +39,7 @@ class Moving:
     database: Database
     sites: Sites
 
-    def adopt(self, patient: int) -> list[Move]:
+    def adopt(self, patient: int, by: str) -> list[Move]:
         """Give the patient a site for each other patient's that their examinations have entries for.
 
         A site never leaves its patient, who so keeps its number and name. If it was split before, the parts reunite.
@@ -48,7 +48,7 @@ class Moving:
         for site, _ in self.database.rows(f"{_STRAY} ORDER BY 2, 1", patient):
             self._plan(self.sites.by_id(site), patient, moves)
         for move in moves.values():
-            self._carry_out(move)
+            self._carry_out(move, by)
         return list(moves.values())
 
     def _plan(self, source: StoredSite, patient: int, moves: dict[int, Move]) -> Move:
@@ -68,7 +68,7 @@ class Moving:
             self.sites.update(target.id, closed_after=source.closed_after, closed_because=source.closed_because)
         return moves.setdefault(source.id, Move(source, target, is_new=True, takes_uid=first_has_moved))
 
-    def _carry_out(self, move: Move) -> None:
+    def _carry_out(self, move: Move, by: str) -> None:
         source, target = move.source, move.target
         for table in OF_A_SITE:
             self.database.change(
@@ -81,3 +81,7 @@ class Moving:
             self.sites.update(target.id, uid=source.uid)
         if not self.database.row(_FIRST_MARKED_FOR, source.id, source.patient):
             self.database.change("UPDATE site_versions SET site = ? WHERE site = ?", target.id, source.id)
+            if not move.is_new and source.name != target.name:
+                self.sites.keep_version(target, by, name=source.name)
+            if source.closed_because not in ("", self.sites.by_id(target.id).closed_because):
+                self.sites.keep_version(target, by, closed_because=source.closed_because)

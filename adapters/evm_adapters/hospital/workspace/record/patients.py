@@ -147,7 +147,13 @@ class Patients:
 
     def take_identifiers(self, kept: int, merged: int) -> None:
         """What was only typed may be a slip, so beside another identifier it only serves to find the patient."""
-        for identifier in self.get(merged).identifiers:
+        main, identifiers = self.get(kept).main, self.get(merged).identifiers
+        if main and main.typed and main.id not in {each.id for each in identifiers}:
+            # A person has said that this is who stays, so it does not yield to what a device stated.
+            self.database.change(
+                "UPDATE identifiers SET chosen = TRUE WHERE patient = ? AND id = ? AND NOT former", kept, main.id
+            )
+        for identifier in identifiers:
             if not (identifier.typed and self.get(kept).identifiers):
                 self.add_identifier(kept, identifier)
         self.database.change("UPDATE identifiers SET patient = ?, former = TRUE WHERE patient = ?", kept, merged)

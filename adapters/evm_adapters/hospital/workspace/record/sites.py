@@ -156,7 +156,7 @@ class Sites:
                 )
             if self.free_name(patient, name, site.id) != name:
                 raise EvmError(f"The patient has another site named '{name}'. Choose another name, or join the two.")
-            self._keep_version(site, by, name=site.name)
+            self.keep_version(site, by, name=site.name)
             self._change(site, by, "renamed a site", name=name)
 
     def was_renamed(self, site: int) -> bool:
@@ -178,7 +178,7 @@ class Sites:
     def reopen(self, patient: int, uid: str, by: str) -> None:
         with self.database.transaction():
             if (site := self.get(patient, uid)).closed_because:
-                self._keep_version(site, by, closed_because=site.closed_because)
+                self.keep_version(site, by, closed_because=site.closed_because)
                 self._change(site, by, "reopened a site", closed_after=None, closed_because="")
 
     def join(self, patient: int, uid: str, kept_uid: str, by: str) -> None:
@@ -208,7 +208,7 @@ class Sites:
         # Names and reasons are free text, which the audit record must not hold.
         self.audit.record(by, action, patient=site.patient, site=site.uid)
 
-    def _keep_version(self, site: StoredSite, by: str, name: str = "", closed_because: str = "") -> None:
+    def keep_version(self, site: StoredSite, by: str, name: str = "", closed_because: str = "") -> None:
         old = {"name": name, "closed_because": closed_because}
         self.database.insert("site_versions", site=site.id, superseded=time.time(), superseded_by=by, **old)
 

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from evm_adapters.audit import Audit
 from evm_adapters.hospital.workspace.record.entries import FROM_REPORTS, Entries
+from evm_adapters.hospital.workspace.record.findings import Findings
 from evm_adapters.hospital.workspace.record.sites import Sites
 from evm_adapters.hospital.workspace.record.typed import FIELD_LABELS
 from evm_adapters.hospital.workspace.store.database import Database
@@ -58,13 +59,20 @@ class Superseded:
     audit: Audit
     entries: Entries
     sites: Sites
+    findings: Findings
 
     def of_patient(self, patient: int) -> list[Version]:
         """The one that was superseded last comes first."""
         names = {site.id: site.name for site in self.sites.all(patient)}
+        holding = {each.number: each.typed for each in self.findings.of_patient(patient)}
         versions = [
             Version(
-                kind, first["id"], first["examination"], names.get(first["site"]), _words(kind, rows), *_when(first)
+                kind,
+                first["id"],
+                first["examination"],
+                names.get(first["site"]),
+                _words(kind, rows, holding),
+                *_when(first),
             )
             for kind in get_args(Kind)
             for rows in self._groups(patient, kind)
@@ -117,7 +125,8 @@ def _when(row: sqlite3.Row) -> tuple[float, str]:
     return row["superseded"], row["superseded_by"]
 
 
-def _words(kind: Kind, rows: list[sqlite3.Row]) -> str:
+def _words(kind: Kind, rows: list[sqlite3.Row], holding: dict[int, dict[str, str]]) -> str:
+    """`holding` has the findings that hold, by their numbers."""
     row = rows[0]
     match kind:
         case "marks":
@@ -132,10 +141,20 @@ def _words(kind: Kind, rows: list[sqlite3.Row]) -> str:
         case "findings":
             words = in_words(Details.model_validate_json(row["found"]))
             words |= {"next_surveillance": row["interval"]} if row["interval"] else {}
-            return "; ".join(f"{FIELD_LABELS[column]}: {value}" for column, value in words.items())
+            return _differences(words, holding.get(row["finding"], {}))
         case "extents":
             return extent_in_words(Extent.model_validate_json(row["found"]))
     return f"Named '{row['name']}'" if row["name"] else f"Closed: {row['closed_because']}"
+
+
+def _differences(old: dict[str, str], now: dict[str, str]) -> str:
+    """All that restoring it would change. If nothing would, or nothing holds in its place, then all that it says."""
+    changed = [column for column in FIELD_LABELS if old.get(column) != now.get(column)]
+    if not (now and changed):
+        return "; ".join(f"{FIELD_LABELS[column]}: {value}" for column, value in old.items())
+    return "; ".join(
+        f"{FIELD_LABELS[each]}: {old.get(each, 'empty')} (now {now.get(each, 'empty')})" for each in changed
+    )
 
 
 def _place(mark: sqlite3.Row) -> str:

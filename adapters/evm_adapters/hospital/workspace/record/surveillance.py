@@ -43,12 +43,16 @@ def outstanding(record: PatientRecord) -> list[Due]:
     return [each for each in dates(record) if not each.settled_by]
 
 
-def last_settled(record: PatientRecord) -> Due | None:
-    """For a patient who still has an open site, and whose dates have all been settled: they need a new one."""
-    every = dates(record)
-    if every and all(each.settled_by for each in every) and any(site.closed_after is None for site in record.sites):
-        return every[-1]
-    return None
+def lapsed(record: PatientRecord) -> list[Due]:
+    """Dates that have been settled and need a successor: each open site's, unless the patient has a date.
+
+    If no open site ever had one, and none is outstanding, it is the patient's last.
+    """
+    every, waiting = dates(record), outstanding(record)
+    if any(each.site is None for each in waiting) or all(site.closed_after is not None for site in record.sites):
+        return []
+    of_open_sites = [each for each in every if each.settled_by and each.site and each.site.closed_after is None]
+    return of_open_sites if of_open_sites or waiting else every[-1:]
 
 
 def _settled_by(record: PatientRecord, given_in: StoredExamination, due: date) -> StoredExamination | None:

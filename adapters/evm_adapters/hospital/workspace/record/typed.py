@@ -31,5 +31,5 @@ def check_unchanged(before: Mapping[str, str], now: Mapping[str, str], wanted: M
     for column, seen in before.items():
         if (present := now.get(column, "")) not in (seen, wanted.get(column, "")):
             change = f"entered '{present}'" if present else "cleared it"
-            cure = "Save again to replace that with yours."
+            cure = "If yours still holds, type it again."
             raise ConflictError(f"{FIELD_LABELS.get(column, column)}: someone has meanwhile {change}. {cure}", column)

@@ -1,4 +1,4 @@
-"""Corrections. Each answers with what it does, and with `preview` it changes nothing."""
+"""Corrections. Each answers with what it would do, and does that only when asked again with that answer's digest."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -6,10 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, HTTPException
 
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
+from evm_adapters.hospital.workspace.store.database import digest
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, SignedIn, allow
 from evm_adapters.hospital.workstation.identities import Who
 from evm_adapters.hospital.workstation.station import By, Here, Number, Opened, OpenedPatient
 from evm_platform.base.errors import EvmError
+from evm_platform.base.records import Record
 
 Correction = Callable[[], list[str]]
 
@@ -23,23 +25,29 @@ class Refiling(Who):
     date: str = ""
 
 
-def _making(station: Here, preview: bool = False) -> Callable[[Correction], list[str]]:
-    def make(correction: Correction) -> list[str]:
-        if preview:
-            return station.workspace.corrections.preview(correction)
-        said = correction()
-        station.forget()
-        return said
+class Consequences(Record):
+    said: list[str]
+    digest: str
+
+
+def _making(station: Here, shown: str | None = None) -> Callable[[Correction], Consequences]:
+    def make(correction: Correction) -> Consequences:
+        if shown is None:
+            said = station.workspace.corrections.preview(correction)
+        else:
+            said = station.workspace.corrections.confirm(correction, shown)
+            station.forget()
+        return Consequences(said=said, digest=digest(said))
 
     return make
 
 
-Make = Annotated[Callable[[Correction], list[str]], Depends(_making)]
+Make = Annotated[Callable[[Correction], Consequences], Depends(_making)]
 
 
 @router.post("/examinations/{examination}/filing")
 @allow(ENDOSCOPIST, ADMINISTRATOR)
-def refile(stored: Opened, wanted: Refiling, station: Here, by: By, person: SignedIn, make: Make) -> list[str]:
+def refile(stored: Opened, wanted: Refiling, station: Here, by: By, person: SignedIn, make: Make) -> Consequences:
     workspace = station.workspace
     station.check_not_live(stored.id)
     when = typed_date(wanted.date) if wanted.date else None
@@ -57,19 +65,19 @@ def refile(stored: Opened, wanted: Refiling, station: Here, by: By, person: Sign
 
 @router.post("/examinations/{examination}/removal")
 @allow(ADMINISTRATOR)
-def remove(stored: Opened, station: Here, by: By, make: Make) -> list[str]:
+def remove(stored: Opened, station: Here, by: By, make: Make) -> Consequences:
     return make(lambda: station.workspace.corrections.remove(stored.id, by))
 
 
 @router.post("/objects/{number}/removal")
 @allow(ADMINISTRATOR)
-def remove_object(number: Number, station: Here, by: By, make: Make) -> list[str]:
+def remove_object(number: Number, station: Here, by: By, make: Make) -> Consequences:
     return make(lambda: station.workspace.corrections.remove_object(number, by))
 
 
 @router.post("/patients/{patient}/merger")
 @allow(ADMINISTRATOR)
-def merge(patient: OpenedPatient, who: Who, station: Here, by: By, make: Make) -> list[str]:
+def merge(patient: OpenedPatient, who: Who, station: Here, by: By, make: Make) -> Consequences:
     if (into := who.choice(station.workspace)) is None:
         raise EvmError("Give the ID under which the record is to stay.")
     return make(lambda: station.workspace.corrections.merge(patient.id, into, by))
@@ -77,7 +85,7 @@ def merge(patient: OpenedPatient, who: Who, station: Here, by: By, make: Make) -
 
 @router.post("/patients/{patient}/erasure")
 @allow(ADMINISTRATOR)
-def erase(patient: OpenedPatient, station: Here, by: By, make: Make) -> list[str]:
+def erase(patient: OpenedPatient, station: Here, by: By, make: Make) -> Consequences:
     return make(lambda: station.workspace.corrections.erase(patient.id, by))
 
 

@@ -6,12 +6,13 @@ from fastapi import APIRouter
 
 from evm_adapters.hospital.workspace import Workspace
 from evm_adapters.hospital.workspace.record.patient_record import PatientRecord
-from evm_adapters.hospital.workspace.record.surveillance import Due, last_settled, outstanding
+from evm_adapters.hospital.workspace.record.surveillance import Due, lapsed, outstanding
 from evm_adapters.hospital.workstation.access import READER, allow
 from evm_adapters.hospital.workstation.paging import Page, Paged, page_of
 from evm_adapters.hospital.workstation.station import By, Here
 from evm_adapters.hospital.workstation.summaries import Person, person
 from evm_platform.base.records import Record
+from evm_platform.details.model import DatedDetails, awaits_histology
 from evm_platform.details.wording import caption
 
 PATIENTS_A_PAGE = 30
@@ -56,20 +57,25 @@ def due(station: Here, by: By, page: Page = 1) -> WhoIsDue:
 
 
 def dates_of(record: PatientRecord) -> list[DueDate]:
-    """Those that are outstanding, or else the last that was settled if the patient needs another."""
-    histories, settled = record.histories(), last_settled(record)
+    """Those that are outstanding, and then those that need a successor."""
+    histories = record.histories()
 
     def shown(each: Due) -> DueDate:
         return DueDate(
             name=each.site.name if each.site else None,
             closed=bool(each.site and each.site.closed_because),
-            caption=caption(histories[each.site.uid], date.today()) if each.site else "",
+            caption=_caption(histories[each.site.uid]) if each.site else "",
             due=each.due,
             given=each.given_in.took_place,
             settled=each.settled_by.took_place if each.settled_by else None,
         )
 
-    return [shown(each) for each in ([settled] if settled else outstanding(record))]
+    return [shown(each) for each in outstanding(record) + lapsed(record)]
+
+
+def _caption(history: list[DatedDetails]) -> str:
+    awaited = "histology awaited" if awaits_histology(history) else ""
+    return "; ".join(filter(None, [caption(history, date.today()), awaited]))
 
 
 def _due_patient(workspace: Workspace, patient: int) -> DuePatient:

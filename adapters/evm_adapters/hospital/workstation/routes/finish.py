@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends
+from fastapi import APIRouter, Depends
 from pydantic import FiniteFloat
 
 from evm_adapters.hospital.workspace.computed.overlay import as_named_now
 from evm_adapters.hospital.workspace.computed.runs import StoredRun
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, READER, SignedIn, allow
 from evm_adapters.hospital.workstation.pictures import PictureResponse, field_response, site_response
-from evm_adapters.hospital.workstation.station import By, Here, Opened
+from evm_adapters.hospital.workstation.station import Body, By, Here, Opened
 from evm_adapters.reporters.common import verdicts
 from evm_platform.base.errors import EvmError
 from evm_platform.base.records import Record
@@ -127,20 +127,22 @@ def current_view(run: Version, uid: str, frame: int, station: Here) -> PictureRe
     return field_response(picture, point, place.radius, place.basis if isinstance(place, Visit) else "hunch")
 
 
+class Decision(Body):
+    accepted: bool | None = None
+    point: tuple[FiniteFloat, FiniteFloat] | None = None
+    """It goes with one of the likeliest frames, and is in pixels of the picture that `current_view` gives."""
+    before: bool | None = None
+    """The verdict that the reviewer saw. It is checked if it is given."""
+
+
 @router.put("/sites/{uid}/visits/{frame}")
 @allow(ENDOSCOPIST)
-def decide(
-    stored: Opened,
-    uid: str,
-    frame: int,
-    station: Here,
-    by: By,
-    person: SignedIn,
-    accepted: Annotated[bool | None, Body()] = None,
-    point: Annotated[tuple[FiniteFloat, FiniteFloat] | None, Body()] = None,
-) -> None:
-    """`point` goes with one of the likeliest frames, and is in pixels of the picture that `current_view` gives."""
-    station.workspace.reviews.decide(stored.id, uid, frame, accepted, by, person.name if person else "", point)
+def decide(stored: Opened, uid: str, frame: int, decision: Decision, station: Here, by: By, person: SignedIn) -> None:
+    reviews, visit = station.workspace.reviews, (stored.id, uid, frame)
+    with station.workspace.database.transaction():
+        if "before" in decision.model_fields_set:
+            reviews.check_unchanged(*visit, decision.before, decision.accepted)
+        reviews.decide(*visit, decision.accepted, by, person.name if person else "", decision.point)
 
 
 def _site(run: StoredRun, uid: str) -> SiteResult:

@@ -9,6 +9,7 @@ from evm_adapters.hospital.workspace.computed.reports import StoredReport
 from evm_adapters.hospital.workspace.jobs import reporting
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, READER, SignedIn, allow
 from evm_adapters.hospital.workstation.station import By, Here, Number, Opened, Station
+from evm_adapters.reporters.run.withdrawn import stamped_as_withdrawn
 from evm_platform.base.errors import EvmError
 
 Pacs = Annotated[str, Body(embed=True)]
@@ -45,6 +46,8 @@ def document(stored: Opened, report: Number, station: Here, by: By) -> Response:
     if found.id != report:
         raise EvmError("The report has changed meanwhile. Open it again.")
     content = _read(station, found, PDF_FILE) if reports.has_pdf(found) else b""
+    if content and found.withdrawn:
+        content = stamped_as_withdrawn(found.folder / PDF_FILE)
     station.workspace.audit.record(by, "exported the report", stored.id, uid=found.uid)
     return Response(content, media_type="application/pdf")
 

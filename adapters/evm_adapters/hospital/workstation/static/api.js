@@ -25,6 +25,10 @@ const cancelled = () => new DOMException("Cancelled", "AbortError");
 export const SIGN_IN = "../sign-in/";
 
 let held = null;
+let patient = {};
+
+/** The server refuses to change an examination that has gone to another patient than this one. */
+export const writeOnlyTo = (record) => (patient = record ? { "Evm-Patient": record } : {});
 
 /** Makes requests wait. The function that it gives then sends them, or drops them. */
 export function holdRequests() {
@@ -41,7 +45,7 @@ export async function request(path, { headers, ...options } = {}) {
   if (!path.startsWith(SIGN_IN)) await held;
   const response = await fetch(`api/${path}`, {
     ...options,
-    headers: { ...headers, Authorization: `Bearer ${token()}` },
+    headers: { ...headers, ...patient, Authorization: `Bearer ${token()}` },
   }).catch((error) => {
     throw error.name === "AbortError" ? error : noAnswer();
   });
@@ -82,6 +86,7 @@ export function upload(path, file, fields = {}, { signal, onProgress = () => {} 
   return new Promise((resolve, reject) => {
     transfer.open("POST", `api/${path}/upload?${query}`);
     transfer.setRequestHeader("Authorization", `Bearer ${token()}`);
+    for (const header of Object.entries(patient)) transfer.setRequestHeader(...header);
     transfer.upload.onprogress = ({ loaded, total }) => {
       dispatchEvent(new Event("uploading")); // Holds off the lock, under which another person could end it.
       onProgress(loaded / total);

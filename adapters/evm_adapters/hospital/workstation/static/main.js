@@ -1,6 +1,6 @@
 // Chooses the screen from the address: #/NAME, #/NAME/EXAMINATION or #/patient/PATIENT.
 
-import { get, takeTokenFromAddress } from "./api.js";
+import { get, takeTokenFromAddress, writeOnlyTo } from "./api.js";
 import { abandonPage, drawCurtain, isDrawn, resumePage } from "./curtain.js";
 import { empty, fill, h, onChange, page } from "./dom.js";
 import { showPerson, warnOfLock } from "./parts/person.js";
@@ -61,6 +61,7 @@ async function route() {
   const screen = (current = new Screen((name !== "patient" && Number(id)) || null));
   if (isBarred()) return door((content) => fill(screen.root, content), signIn);
   screen.patient = name === "patient" ? Number(id) : null;
+  writeOnlyTo(screen.patient);
   const within = screen.id ? `/${screen.id}` : "";
   const steps = ["Review", "Mark", "Finish"].map((step) => [step, `#/${step.toLowerCase()}${within}`]);
   screen.showLinks([
@@ -77,6 +78,7 @@ async function route() {
       screen.showLinks([["Patient", `#/patient/${screen.examination.record}`]]);
     }
     if (screen.signal.aborted) return;
+    writeOnlyTo(screen.patient ?? screen.examination?.record);
     page.classList.toggle("recording", screen.station.live);
     await (Object.hasOwn(SCREENS, name) ? SCREENS[name] : examinations)(screen);
   } catch (error) {

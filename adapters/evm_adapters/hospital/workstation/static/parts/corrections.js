@@ -14,9 +14,9 @@ const toList = () => (location.hash === "#/examinations" ? showAgain() : (locati
 
 /** `about` says whom it concerns, and `after` shows the screen that then fits. */
 async function confirm({ title, about, action, path, request, after = showAgain }) {
-  const consequences = await post(`${path}?preview=true`, request);
+  const { said: consequences, digest } = await post(path, request);
   const submit = async () => {
-    await post(path, request);
+    await post(`${path}?shown=${digest}`, request);
     box.close();
     await after();
   };
@@ -78,15 +78,17 @@ export function amend(examination) {
   const when = whenFields(examination.dated ? examination.when : "");
   const day = when.querySelector("input").value;
   const fields = [offered.date && when, offered.accession && accessionField(examination.study.accession)];
-  ask(title, [about(), fields], (values) =>
-    confirm({
-      title,
-      about: about(),
-      action: "Save",
-      path: `examinations/${examination.id}/filing`,
-      request: { accession: values.accession, date: typedWhen(values) === day && !examination.date_doubt ? "" : typedWhen(values) },
-    }),
-  );
+  ask(title, [about(), fields], (values) => {
+    // Only what was changed, since someone else may have changed the other.
+    const accession = values.accession === examination.study.accession ? undefined : values.accession;
+    const date = typedWhen(values) === day && !examination.date_doubt ? "" : typedWhen(values);
+    const changes = [
+      date && h("p", "Its date becomes ", h("strong", date.replace("T", " ")), "."),
+      accession !== undefined && h("p", "Its accession number becomes ", h("strong", accession || "empty"), "."),
+    ];
+    const path = `examinations/${examination.id}/filing`;
+    return confirm({ title, about: [about(), changes], action: "Save", path, request: { accession, date } });
+  });
 }
 
 export const remove = (examination, isLast) =>

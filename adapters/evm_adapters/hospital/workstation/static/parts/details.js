@@ -108,18 +108,24 @@ async function editOfExamination(examination, title, part, address, onSaved, fie
 
 /**
  * Gives a function that saves what differs from `shown`, and closes the dialog. A refusal puts the cursor in its field.
- * Once it has told of someone else's change, saving again replaces that.
+ * Once it has told of someone else's change, typing again replaces that. A second Enter alone does not.
  */
 function savingChanges(path, shown, present, more) {
   const seen = { ...shown };
   return async (box, typed) => {
     const changed = Object.keys(typed).filter((column) => typed[column] !== (shown[column] ?? ""));
-    const pick = (from) => Object.fromEntries(changed.map((column) => [column, from[column] ?? ""]));
+    // A result belongs to the specimen whose number was shown with it.
+    const watched = changed.includes("histology") && shown.specimen ? [...changed, "specimen"] : changed;
+    const pick = (from, columns) => Object.fromEntries(columns.map((column) => [column, from[column] ?? ""]));
     try {
-      await put(path, { values: pick(typed), before: pick(seen), ...more });
+      await put(path, { values: pick(typed, changed), before: pick(seen, watched), ...more });
     } catch (error) {
-      if (error.status === 409) seen[error.field] = (await present())[error.field];
       const wrong = [...box.querySelectorAll("input")].find((each) => each.name === error.field);
+      if (wrong && error.status === 409) {
+        const theirs = (await present())[error.field] ?? "";
+        if (!changed.includes(error.field)) wrong.value = shown[error.field] = theirs;
+        box.addEventListener("input", () => (seen[error.field] = theirs), { once: true });
+      }
       setTimeout(() => wrong?.select());
       throw error;
     }
@@ -128,16 +134,16 @@ function savingChanges(path, shown, present, more) {
 }
 
 /** What one examination found, in a few short lines for each finding. */
-export const detailLines = (findings = []) => findings.map(findingLines);
+export const detailLines = (findings = []) => findings.map((each) => h(".finding", findingLines(each)));
 
 function findingLines(details) {
   const { organ, distance_cm, clock, size_mm, paris, specimen, histology, treatment, note } = details;
   const line = (...parts) => parts.some(Boolean) && h("small", h("bdi", parts.filter(Boolean).join(", ")));
   return [
+    specimen && line(`Specimen ${specimen}`),
     histology ? h("strong", h("bdi", histology)) : specimen && h("em", "Histology awaited"),
     treatment && line(`Treatment: ${treatment}`),
     line(distance_cm, clock, size_mm, paris, organ),
-    specimen && line(`Specimen ${specimen}`),
     line(note),
     details.next_surveillance && line(`Next surveillance ${date(details.next_surveillance.replaceAll("-", ""))}`),
   ];

@@ -53,13 +53,15 @@ export function problems(examination) {
 }
 
 /** Keeps `draw` up to date with the screen's examination. */
-export function follow(screen, draw) {
+export const follow = (screen, draw) => screen.poll(refreshing(screen, draw));
+
+export function refreshing(screen, draw) {
   const changed = onChange(draw);
-  return screen.poll(async () => {
+  return async () => {
     const examination = (screen.examination = await get(`examinations/${screen.id}`));
     screen.showPatient(examination.patient, examinationName(examination));
     return changed(examination);
-  });
+  };
 }
 
 export function untilIndexed(screen) {

@@ -31,7 +31,7 @@ async function showDocument(title, examination, report, beside) {
   const none = empty("This report has no PDF", h("p", "An older evm wrote it. Its next version will have one."));
   const why = kept?.withdrawn;
   const withdrawn = why && h(".notice", badge("bad", "Withdrawn"), h("span", `It no longer holds. ${why}`));
-  const side = h("aside", whose(examination), withdrawn, pdf.size > 0 && tools, beside?.(() => box.close()));
+  const side = h("aside", withdrawn, why && h("small", "Its examination is now filed under:"), whose(examination), pdf.size > 0 && tools, beside?.(() => box.close()));
   const box = dialog(title, h(".document", pdf.size ? frame : none, side));
   box.addEventListener("close", () => URL.revokeObjectURL(address));
   box.querySelector("[autofocus]")?.focus();

@@ -12,8 +12,8 @@ export function visitList(path, onDecided) {
   let deciding = Promise.resolve();
 
   /** In turn, so that quick keys end in the order in which they were pressed. */
-  function decide(site, frame, accepted, point) {
-    const turn = deciding.then(() => put(`${path}/sites/${site.tracking_uid}/visits/${frame}`, { accepted, point }));
+  function decide(site, frame, accepted, point, before) {
+    const turn = deciding.then(() => put(`${path}/sites/${site.tracking_uid}/visits/${frame}`, { accepted, point, before }));
     deciding = turn.catch(() => {});
     const decided = turn.finally(onDecided);
     // The dialog that asked for the point returns the focus to a card that is gone by then.
@@ -24,7 +24,7 @@ export function visitList(path, onDecided) {
   function show(run, sites, editable) {
     const sections = sites.map((site) => {
       const address = `${path}/runs/${run}/sites/${site.tracking_uid}`;
-      const verdict = (frame) => editable && ((accepted, point) => decide(site, frame, accepted, point));
+      const verdict = (frame) => editable && ((...decision) => decide(site, frame, ...decision));
       const visits = site.visits.map((visit) => {
         const card = kept(`${address} ${visit.best_frame} ${visit.x} ${visit.y} ${editable}`, () =>
           visitCard(address, site, visit, verdict(visit.best_frame)),
@@ -63,8 +63,17 @@ function pictures(address, place, frame) {
 }
 
 function visitCard(address, site, visit, decide) {
+  let known = visit.accepted;
+  function give(verdict) {
+    const before = known;
+    known = verdict;
+    return decide(verdict, undefined, before).catch((error) => {
+      if (error.status !== 409) known = before;
+      throw error;
+    });
+  }
   const button = (selector, label, verdict) =>
-    h(selector, { disabled: !decide, onclick: () => decide(verdict) }, label);
+    h(selector, { disabled: !decide, onclick: () => give(verdict) }, label);
   const [accept, reject] = [button("button.accept", "Accept", true), button("button.reject", "Reject", false)];
   const takeBack = button("button.quiet.take-back", "Take back", null);
   const span = `${clock(visit.start_time)} to ${clock(visit.end_time)}`;
@@ -89,6 +98,7 @@ function visitCard(address, site, visit, decide) {
     h(".verdict", facts, check, accept, reject, move, decidedBy, takeBack),
   );
   function show({ accepted, reviewer, to_check }) {
+    known = accepted;
     check.hidden = !to_check;
     decidedBy.textContent = reviewer && `By ${reviewer}`;
     [accept.ariaPressed, reject.ariaPressed] = [accepted === true, accepted === false];

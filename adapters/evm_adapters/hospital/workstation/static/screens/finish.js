@@ -5,7 +5,7 @@ import { badge, dialog, empty, fill, form, h, heading, leftTo, onChange, option 
 import { pacsField } from "../parts/add.js";
 import { amend, move } from "../parts/corrections.js";
 import { newestOnly } from "../parts/newest.js";
-import { follow, problems, progress } from "../parts/progress.js";
+import { refreshing, problems, progress } from "../parts/progress.js";
 import { reportFrame } from "../parts/report.js";
 import { askToSign, hindrance, readDocument, signatures, whose } from "../parts/signing.js";
 import { ringSwitch } from "../parts/stage.js";
@@ -20,7 +20,9 @@ export default async function finish(screen) {
   const version = h("select", { "aria-label": "Version", onchange: () => draw(screen.examination) });
   const retarget = () => post(`${path}/retarget`);
   const lookAgain = h("button.for-endoscopist.for-administrator", { onclick: retarget }, "Look again");
-  const visits = visitList(path, () => loadVisits());
+  const refresh = refreshing(screen, draw);
+  // A verdict outdates the report, which must not be offered for signing or sending until the next poll.
+  const visits = visitList(path, () => Promise.all([loadVisits(), refresh()]));
   const isCurrent = () => version.selectedIndex === version.length - 1;
 
   const loadVisits = newestOnly(async () => {
@@ -91,7 +93,7 @@ export default async function finish(screen) {
     if (isNew) visits.element.querySelector(".visit")?.focus({ preventScroll: true });
     await drawReport([version.value, examination.report]);
   }
-  await follow(screen, draw);
+  await screen.poll(refresh);
 }
 
 function noRun(examination) {
@@ -147,6 +149,7 @@ function askToSend(path, examination, station) {
     signing !== "signed" && h(".notice", "It is not signed, so it goes as unverified."),
     run?.undecided > 0 && h(".notice", `${counted(run.undecided, "visit")} without a verdict will be reported too.`),
     run?.outdated && h(".notice", run.outdated),
+    examination.awaits_pictures && h(".notice", "It goes once its new marks have their pictures, as it is by then."),
   ];
   const send = h("button.primary", { autofocus: true }, "Send");
   const box = dialog("Send the report", form(submit, whose(examination), warnings, pacsField(station), send));

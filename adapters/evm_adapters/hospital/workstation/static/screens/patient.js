@@ -27,7 +27,7 @@ const STATES = {
   "not looked for": ["warn", "Not looked for"],
   waiting: ["busy", "Not looked for yet"],
   closed: ["plain", "Closed"],
-  unmarked: ["warn", "No mark", "A deleted mark can be restored under “Earlier entries”."],
+  unmarked: ["warn", "No mark", "Mark it, so that it can be looked for. A deleted mark is under “Earlier entries”."],
 };
 
 export default async function patient(screen) {
@@ -73,7 +73,7 @@ function surveillance({ dates, today, examinations, page }, refresh) {
   const give = page === 1 && h("button.chip.for-endoscopist", { "data-key": "due", onclick: () => editSurveillance(examinations.at(-1), refresh) }, "Next surveillance…");
   const shown = ({ name, due, settled }) =>
     settled
-      ? [badge("warn", "No next date"), h("small", `The examination of ${date(settled)} settled the last one.`)]
+      ? [badge("warn", "No next date"), h("small", name && [h("bdi", name), ": "], `settled on ${date(settled)}`)]
       : [dueBadge(due, today), h("small", name ? ["For the closed site ", h("bdi", name)] : "For the patient")];
   return h(".row", dates.filter((each) => each.settled || each.closed || !each.name).map(shown), give);
 }
