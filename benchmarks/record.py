@@ -56,15 +56,20 @@ def add_patient(workspace: Workspace, folder: Path, name: str, years: int, sites
             marks = [Mark(site=f"site {at}", frame=1, x=x, y=y) for at, (x, y) in enumerate(points, 1)]
             workspace.marks.set(number, marks, BY)
         Worker(workspace).drain()
-        for site in run.result.sites if (run := workspace.runs.get(number)) else []:
-            for visit in site.visits:
-                workspace.reviews.decide(number, site.tracking_uid, visit.best_frame, True, BY)
-        for at, site in enumerate(workspace.sites.of_patient(patient)):
-            details = {"distance_cm": 30 + at % 10, "clock": 1 + at % 12, "organ": "oesophagus", "histology": "LGD"}
-            workspace.findings.change(number, site.uid, details | {"next_surveillance": "1 year"}, BY)
+        with workspace.database.transaction():
+            review(workspace, number, patient)
     Worker(workspace).drain()
     assert patient
     return patient
+
+
+def review(workspace: Workspace, examination: int, patient: int) -> None:
+    for found in run.result.sites if (run := workspace.runs.get(examination)) else []:
+        for visit in found.visits:
+            workspace.reviews.decide(examination, found.tracking_uid, visit.best_frame, True, BY)
+    for at, site in enumerate(workspace.sites.of_patient(patient)):
+        details = {"distance_cm": 30 + at % 10, "clock": 1 + at % 12, "organ": "oesophagus", "histology": "LGD"}
+        workspace.findings.change(examination, site.uid, details | {"next_surveillance": "1 year"}, BY)
 
 
 def multiply(database: Path, copies: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
+from functools import lru_cache
 from itertools import takewhile
 from operator import attrgetter
 from typing import Annotated, Any
@@ -141,6 +142,7 @@ def settles(examined: date, due: date, given: date) -> bool:
     return examined > given and examined >= due - (due - given) / 4
 
 
+@lru_cache(1024)
 def calendar_day(dicom_date: str) -> date | None:
     try:
         return datetime.strptime(dicom_date[:8], "%Y%m%d").date()

@@ -1,5 +1,6 @@
 """`evm node`."""
 
+import gc
 import getpass
 import json
 import logging
@@ -59,7 +60,11 @@ def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     from evm_adapters.hospital.node.health import check_health
 
     workspace = existing_workspace(config)
-    rows = _rows(workspace)
+    gc.disable()  # All that is read is kept, and looking for garbage in it would double the time.
+    try:
+        rows = _rows(workspace)
+    finally:
+        gc.enable()
     if not as_json:
         typer.echo(check_health(workspace)[1])
     show_rows(rows, as_json, "No examination has arrived.")

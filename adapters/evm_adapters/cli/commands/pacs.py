@@ -145,13 +145,12 @@ def show_rows(rows: Sequence[dict[str, str]], as_json: bool, if_empty: str) -> N
         return
     lines = [[key.replace("_", " ").upper() for key in rows[0]], *([*map(_printable, row.values())] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        typer.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    typer.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 
 def _printable(text: str) -> str:
     """Text from the network must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return text if text.isprintable() else "".join(character if character.isprintable() else " " for character in text)
 
 
 def _connect(pacs: str | None, config: Path | None) -> "Client":

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import typst
 
@@ -99,6 +98,8 @@ def _families(fonts: typst.Fonts) -> list[Family]:
 @cache
 def _fonts(*, of_this_machine: bool) -> typst.Fonts:
     """Typst's own fonts are left out: they lie in no file, which OpenCV and the list of characters need."""
+    import matplotlib  # It takes a fifth of a second, which commands that only list should not pay.
+
     bundled = Path(matplotlib.get_data_path(), "fonts", "ttf")
     return typst.Fonts(include_system_fonts=of_this_machine, include_embedded_fonts=False, font_paths=[bundled])
 

@@ -1,8 +1,10 @@
 """What each examination found. A finding belongs to its examination, and only points to a site."""
 
+import json
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 from evm_adapters.audit import Audit
@@ -22,6 +24,7 @@ from evm_platform.pipeline.mark.detailing import stated_details, stated_extent
 from evm_platform.pipeline.mark.marks import Mark
 
 DUE = "next_surveillance"
+_NOTHING = Details()
 
 # Of two sites that have been joined, the findings of the one that was kept come last, so its place holds.
 _SELECT = """
@@ -46,9 +49,13 @@ class Finding:
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "Finding":
-        details = Details.model_validate_json(row["found"])
+        """It was checked when it was entered, and checking again would be half of a long record's cost."""
+        found = json.loads(row["found"])
         if row["interval"]:
-            details = details.model_copy(update={DUE: after_interval(row["took_place"], row["interval"])})
+            found[DUE] = after_interval(row["took_place"], row["interval"])
+        elif found.get(DUE):
+            found[DUE] = date.fromisoformat(found[DUE])
+        details = _NOTHING.model_copy(update=found)
         return cls(row["finding"], row["examination"], row["site"], row["uid"], details, row["interval"])
 
     @property

@@ -3,6 +3,7 @@
 import re
 from calendar import monthrange
 from datetime import date, timedelta
+from functools import lru_cache
 
 from evm_adapters.reporters.common.wording import counted
 from evm_platform.details.model import calendar_day
@@ -17,6 +18,7 @@ def as_interval(typed: str) -> str:
     return counted(int(parts[1]), UNITS[parts[2][0].lower()]) if parts else ""
 
 
+@lru_cache(1024)
 def after_interval(took_place: str, interval: str) -> date | None:
     """None if that is no interval, or the examination's date does not exist."""
     parts, start = INTERVAL.fullmatch(interval.strip()), calendar_day(took_place)

@@ -49,7 +49,11 @@ export default async function patient(screen) {
     const title = heading("Sites", null, pager(record, turn), rings, earlier, add, goLive(record));
     fill(top, title, record.questions.map(question), surveillance(record, refresh), record.chart && chart(record.chart));
     const scrolled = table.isConnected && table.scrollLeft;
+    // Entries out of view have no layout yet, so rows keep their heights. Otherwise the page would jump.
+    const rows = () => [...table.querySelectorAll("tbody tr")];
+    const heights = new Map(rows().map((row) => [row.dataset.site, row.offsetHeight]));
     fill(table, record.sites.length ? sitesTable(record, kept, refresh) : noSites());
+    for (const row of rows()) row.style.height = `${heights.get(row.dataset.site) ?? 0}px`;
     table.scrollLeft = scrolled || table.scrollWidth;
     const whole = [
       h("button.for-administrator", { "data-key": "merge", onclick: () => merge(record) }, "Same person as…"),
