@@ -435,7 +435,8 @@ class Hospital(RuleBasedStateMachine):
             for report in self.workspace.reports.all(stored.id):
                 document = pydicom.dcmread(report.folder / "report.dcm")
                 assert document.PatientID == stored.identity.patient.id
-                assert {item.UID for item in items(document, "Tracking Unique Identifier")} <= sites
+                if report.stands or report.waits or report.up_to_date:
+                    assert {item.UID for item in items(document, "Tracking Unique Identifier")} <= sites
                 for study in document.get("PertinentOtherEvidenceSequence", []):
                     for cited in study.ReferencedSeriesSequence[0].ReferencedSOPSequence:
                         assert pictures[cited.ReferencedSOPInstanceUID] == document.PatientID

@@ -10,7 +10,7 @@ from evm_platform import EvmError, index
 from evm_platform.details.model import latest
 from evm_platform.details.wording import caption
 from evm_platform.pipeline.mark.marks import Mark
-from tests.adapters.hospital.studies import changed, copy_of_video, decide_all, report_of, settle
+from tests.adapters.hospital.studies import changed, copy_of_video, decide_all, report_of, settle, sign_report
 from tests.dicom_checks import assert_valid, items
 from tests.pdfs import text_of
 
@@ -254,3 +254,11 @@ def test_the_report_hides_no_earlier_date_and_no_ungraded_specimen(marked, studi
     settle(marked)
     text = text_of((marked.reports.current(FIRST).folder / "report.pdf").read_bytes())
     assert "2025-01-15 for site 2; otherwise 2028-01-01" in text and "2 HGD *" in text
+
+
+def test_a_site_keeps_the_uid_under_which_it_was_signed_while_its_first_mark_was_away(reviewed):
+    move(reviewed, FIRST, typed_patient("OTHER"))
+    signed, uids = sign_report(reviewed, SECOND), [site.uid for site in reviewed.sites.of_patient(RECORD)]
+    move(reviewed, FIRST, RECORD)
+    assert [site.uid for site in reviewed.sites.of_patient(RECORD)] == uids
+    assert [each.uid for each in reviewed.reports.all(SECOND)] == [signed.uid]

@@ -35,8 +35,9 @@ class Consequences:
     def follow(self, patients: Iterable[int], *, merging: bool = False) -> None:
         """Call this last, with each patient who has gained or lost something."""
         parts, patients = self._parts, sorted(set(patients))
+        reported = set().union(*map(self._reported, patients))
         for patient in patients:
-            if moves := parts.moving.adopt(patient, self.by):
+            if moves := parts.moving.adopt(patient, self.by, reported):
                 self._tell_of(moves, merging=merging)
         for patient in patients:
             record = parts.records.get(patient)
@@ -66,6 +67,13 @@ class Consequences:
             self.said.append(f"The report of examination {examination} is withdrawn from {pacs} with a rejection note.")
         for report in reports:
             self._parts.reports.withdraw(report, reason.words)
+
+    def _reported(self, patient: int) -> set[int]:
+        """The examinations of which a report shows something, if that report stands and outlasts this correction."""
+        own = {each.id for each in self._parts.examinations.of_patient(patient)}
+        reports = (report for number in own for report in self._parts.reports.all(number))
+        lasting = [each for each in reports if (each.stands or each.waits) and set(each.rests_on) <= own]
+        return {number for each in lasting for number in (each.examination, *each.rests_on)}
 
     def _tell_of(self, moves: list[Move], *, merging: bool) -> None:
         sites = self._parts.sites
