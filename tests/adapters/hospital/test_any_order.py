@@ -89,7 +89,7 @@ class Hospital(RuleBasedStateMachine):
         super().__init__()
         self.studies, self.host, self.folder = studies, host, Path(tempfile.mkdtemp())
         self.archive, self.entered, self.files = use_archive(Archive()), {}, {}
-        self.signed, self.versions = {}, Counter()
+        self.signed, self.versions, self.left_in_archive = {}, Counter(), set()
         self.restart()
 
     def teardown(self):
@@ -272,6 +272,7 @@ class Hospital(RuleBasedStateMachine):
         if stored and self.pick(choice, lambda each: each.patient != stored.patient):
             for each in self.workspace.examinations.of_patient(stored.patient):
                 self.forget(each.id)
+                self.left_in_archive |= {report.uid for report in self.workspace.reports.all(each.id)}
             self.workspace.corrections.erase(stored.patient, BY)
 
     @rule(choice=any_one)
@@ -356,7 +357,8 @@ class Hospital(RuleBasedStateMachine):
         assert all(job.problem == "down" for job in self.workspace.jobs.unfinished())
         self.no_open_site_is_left_out()
         if not self.workspace.jobs.unfinished():
-            assert self.archive.reports() <= {report.uid for report in self.reports() if not report.withdrawn}
+            holding = {report.uid for report in self.reports() if not report.withdrawn}
+            assert self.archive.reports() <= holding | self.left_in_archive
 
     def no_open_site_is_left_out(self):
         """Each is looked for; or else the run stands, and says that it is out of date."""
