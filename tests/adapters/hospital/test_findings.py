@@ -253,7 +253,7 @@ def test_the_report_hides_no_earlier_date_and_no_ungraded_specimen(marked, studi
     marked.findings.add(FIRST, uid, {"histology": "invasive carcinoma pT1b", "next_surveillance": "2 weeks"}, BY)
     settle(marked)
     text = text_of((marked.reports.current(FIRST).folder / "report.pdf").read_bytes())
-    assert "2025-01-15 for site 2; otherwise 2028-01-01" in text and "2 HGD *" in text
+    assert "2025-01-15 for site 2; 2028-01-01 for the patient" in text and "2 HGD *" in text
 
 
 def test_a_site_keeps_the_uid_under_which_it_was_signed_while_its_first_mark_was_away(reviewed):

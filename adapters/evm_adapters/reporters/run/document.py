@@ -124,7 +124,7 @@ def _next_surveillance(result: Result) -> str:
         for each in site.details
         if each.current and each.next_surveillance and each.next_surveillance < own
     ]
-    return "{} for site {}; otherwise {}".format(*min(given), own) if given else str(own)
+    return "{} for site {}; {} for the patient".format(*min(given), own) if given else str(own)
 
 
 def _stated(facts: dict[str, str]) -> Facts:
