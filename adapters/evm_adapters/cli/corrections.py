@@ -68,7 +68,7 @@ def merge(patient: PatientNumber, into: PatientNumber, yes: Yes = False, config:
     """Make one record of two that are the same person's."""
     workspace = existing_workspace(config)
     what = f"Merge {_named(workspace.patients.get(patient))} into {_named(workspace.patients.get(into))}."
-    _correct(workspace, what, lambda by: workspace.corrections.merge(patient, into, by), yes)
+    _correct(workspace, what, lambda by: workspace.corrections.merge(patient, into, by), [patient, into], yes)
 
 
 def move(
@@ -121,40 +121,40 @@ def remove(
 ) -> None:
     """Delete an examination, or one damaged object of it."""
     workspace = existing_workspace(config)
-    what = _examination(workspace, examination)
+    what, whose = _examination(workspace, examination), [workspace.examinations.patient_of(examination)]
     if only is None:
-        _correct(workspace, f"Remove {what}.", lambda by: workspace.corrections.remove(examination, by), yes)
+        _correct(workspace, f"Remove {what}.", lambda by: workspace.corrections.remove(examination, by), whose, yes)
     elif workspace.objects.get(only).examination != examination:
         raise EvmError(f"Object {only} is not part of examination {examination}. `evm node status` names both.")
     else:
         what = f"Remove object {only} of {what}."
-        _correct(workspace, what, lambda by: workspace.corrections.remove_object(only, by), yes)
+        _correct(workspace, what, lambda by: workspace.corrections.remove_object(only, by), whose, yes)
 
 
 def erase(patient: PatientNumber, yes: Yes = False, config: ConfigOption = None) -> None:
     """Delete all that the workspace holds of a patient."""
     workspace = existing_workspace(config)
     what = f"Erase {_named(workspace.patients.get(patient))}."
-    _correct(workspace, what, lambda by: workspace.corrections.erase(patient, by), yes)
+    _correct(workspace, what, lambda by: workspace.corrections.erase(patient, by), [patient], yes)
 
 
 COMMANDS = patients, questions, answer, move, amend, merge, remove, erase
 
 
 def _refile(workspace: "Workspace", what: str, filing: "Filing", yes: bool) -> None:
-    _correct(workspace, what, lambda by: workspace.corrections.refile(filing, by), yes)
+    _correct(workspace, what, lambda by: workspace.corrections.refile(filing, by), filing.patients, yes)
 
 
-def _correct(workspace: "Workspace", what: str, correction: Callable[[str], list[str]], yes: bool) -> None:
-    from evm_adapters.hospital.workspace.store.database import digest
-
-    correct = partial(correction, getpass.getuser())
+def _correct(
+    workspace: "Workspace", what: str, correction: Callable[[str], list[str]], patients: list[int], yes: bool
+) -> None:
+    correct, shown = partial(correction, getpass.getuser()), workspace.corrections.fingerprint(patients)
     consequences = workspace.corrections.preview(correct)
     for line in (what, *(f"  - {each}" for each in consequences or ["Nothing else depends on this."])):
         typer.echo("".join(filter(str.isprintable, line)))
     if not yes and not (sys.stdin.isatty() and typer.confirm("Go ahead?")):
         raise EvmError("Nothing has been changed. To go ahead without being asked, add --yes.")
-    workspace.corrections.confirm(correct, digest(consequences))
+    workspace.corrections.confirm(correct, patients, shown)
     typer.echo("Done. The node or the workstation carries out what follows.")
 
 

@@ -190,7 +190,7 @@ def test_an_erased_patient_leaves_no_name_and_no_picture(marked, studies, tmp_pa
     stays = {"PatientID": "TEST-2", "PatientName": "Other", "PatientBirthDate": ""}
     settle(marked, changed(studies.later[0], tmp_path, "other", **stays))
     assert "Prüfling" in node("patients", "prufling")
-    assert "Examination 2, under the ID TEST-1, is deleted, with 2 verdicts" in node("erase", 1, "--yes")
+    assert "Examination 2 is deleted, with 2 verdicts" in node("erase", 1, "--yes")
     assert [each.name for each in (marked.folder / "examinations").iterdir()] == [str(THIRD)]
     database = b"".join(path.read_bytes() for path in marked.folder.glob("workspace.sqlite*"))
     assert not any(secret in database for secret in (b"fling", BIRTH_DATE.encode(), b"site-1", b"JFIF"))

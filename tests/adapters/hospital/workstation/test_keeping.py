@@ -7,8 +7,9 @@ from evm_adapters.hospital.workspace.corrections.filing import plan_filing, type
 from evm_adapters.hospital.workspace.jobs.worker import Worker
 from evm_adapters.phantom.crypts import write_example
 from evm_platform.atlas import api as atlas
-from tests.adapters.hospital.studies import PATIENT, settle, sign_report
+from tests.adapters.hospital.studies import PATIENT, settle, sign_report, verdicts_in
 from tests.adapters.hospital.workstation.rig import browsing, button, go_to, served
+from tests.orthanc import wait_for
 from tests.pdfs import pages_of, text_of
 
 pytestmark = pytest.mark.slow
@@ -82,14 +83,34 @@ def test_each_page_of_a_withdrawn_report_says_so_and_the_signed_file_stays(clien
     assert (signed.folder / "report.pdf").read_bytes() == original
 
 
-def test_an_erasure_is_refused_if_it_would_take_more_than_it_showed(client, workspace, earlier, later):
-    workspace.corrections.refile(plan_filing(workspace, later, typed_patient("OTHER")), "test")
-    shown = client.post("/patients/2/erasure").json()["digest"]
-    workspace.corrections.merge(1, 2, "other")
-    assert client.post("/patients/2/erasure", params={"shown": shown}).status_code == 409
+def test_an_erasure_is_refused_after_an_entry_but_not_after_a_job(client, workspace, earlier, later, uid):
+    def shown():
+        return {"shown": client.post("/patients/1/erasure").json()["fingerprint"]}
+
+    workspace.findings.change(later, uid, {"histology": "LGD"}, "test")
+    stale = shown()
+    workspace.findings.change(later, uid, {"histology": "IMC"}, "other")
+    assert client.post("/patients/1/erasure", params=stale).status_code == 409
     assert len(workspace.examinations.all()) == 2
-    client.post("/patients/2/erasure", params={"shown": client.post("/patients/2/erasure").json()["digest"]})
+    fresh = shown()
+    workspace.runs.request(later, "other")
+    settle(workspace)
+    client.post("/patients/1/erasure", params=fresh).raise_for_status()
     assert not workspace.examinations.all() and not list(workspace.folder.glob("examinations/*"))
+
+
+def test_quick_changes_of_mind_end_in_the_last_verdict(workspace, later):
+    with served(workspace) as address, browsing(address) as page:
+        go_to(page, f"finish/{later}")
+        expect(page.locator(".visit").first).to_be_focused()
+        page.locator(".visit").last.focus()
+        keys = "aruaurauru" * 2 + "a"
+        answers = []
+        page.on("response", lambda each: each.request.method == "PUT" and answers.append(each.status))
+        page.keyboard.type(keys, delay=60)
+        wait_for(lambda: page.title() and len(answers) == len(keys))
+        assert set(answers) == {200}
+    assert verdicts_in(workspace, later)["site-2"] == [True]
 
 
 def test_an_open_dialog_does_not_write_to_the_patient_to_whom_its_examination_has_gone(workspace, earlier, later):

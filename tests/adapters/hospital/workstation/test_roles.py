@@ -79,7 +79,7 @@ def test_an_endoscopist_gives_what_is_missing_and_changes_nothing_that_is_set(cl
     ]
 
     def confirmed(request):
-        shown = client.post(path, json=request).raise_for_status().json()["digest"]
+        shown = client.post(path, json=request).raise_for_status().json()["fingerprint"]
         client.post(path, json=request, params={"shown": shown}).raise_for_status()
 
     act_as(client, "endoscopist")

@@ -1,6 +1,6 @@
 """What a person can put right. Each correction returns what it did, in words; `preview` gives those beforehand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from filelock import Timeout
@@ -41,11 +41,17 @@ class Corrections:
         with self._parts.database.dry_run():
             return correct()
 
-    def confirm(self, correct: Callable[[], list[str]], shown: str) -> list[str]:
-        """`shown` is the digest of its preview. If it would now do anything else, it does nothing."""
+    def fingerprint(self, patients: Iterable[int]) -> str:
+        """It changes with whatever is entered, signed or filed for these patients, but not with what is computed."""
+        with self._parts.database.snapshot():
+            return digest([self._entered(each) for each in sorted(set(patients))])
+
+    def confirm(self, correct: Callable[[], list[str]], patients: Iterable[int], shown: str) -> list[str]:
+        """`shown` is the fingerprint that the patients whom it concerns had before its preview."""
         with self._parts.database.transaction():
-            if digest(said := correct()) != shown:
+            if self.fingerprint(patients) != shown:
                 raise ConflictError("The record has changed since this was shown, so nothing was done. Begin again.")
+            said = correct()
         self._parts.files.empty_trash()
         self._parts.database.forget()
         return said
@@ -199,6 +205,16 @@ class Corrections:
             parts.audit.record(by, "corrected a patient's details", patient=patient, patient_id=main.id)
         return work.said
 
+    def _entered(self, patient: int) -> list[object]:
+        parts, record = self._parts, self._parts.records.get(patient)
+        entered: list[object] = [parts.patients.get(patient), record.every_site, record.extents]
+        for stored in record.examinations:
+            entered += [stored.id, stored.identity, stored.took_place, [each.id for each in stored.objects]]
+            entered += [each[stored.id] for each in (record.attestations, record.findings, record.clips)]
+            entered += [each.id for each in record.verdicts[stored.id]]
+            entered += [each.uid for each in parts.reports.kept(stored.id) if each.signature]
+        return entered
+
     def _filed_otherwise(self, patient: int) -> list[str]:
         main = self._parts.patients.get(patient).main
         return [
@@ -265,8 +281,7 @@ class Corrections:
         signed = sum(bool(report.signature) for report in self._parts.reports.kept(stored.id))
         lost = [self._entries(stored, EVERY_FRAME, whole=True), counted(signed, "signed report") if signed else ""]
         words = ", ".join(filter(None, lost))
-        whose = f", under the ID {patient.id}," if (patient := stored.identity.patient) else ""
-        return f"Examination {stored.id}{whose} is deleted{words and f', with {words}'}."
+        return f"Examination {stored.id} is deleted{words and f', with {words}'}."
 
     def _entries(self, stored: StoredExamination, frames: range, *, whole: bool) -> str:
         entries = self._parts.entries

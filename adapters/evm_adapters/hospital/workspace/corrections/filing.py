@@ -28,6 +28,11 @@ class Filing:
     when: When | None
 
     @property
+    def patients(self) -> list[int]:
+        """Those whose records it changes, and who exist already."""
+        return [self.before.patient, self.patient or self.before.patient]
+
+    @property
     def only_completes(self) -> bool:
         """It gives a patient, an order or a date where there was none, and changes nothing that was known."""
         before, accession = self.before, (self.identity.study or Study()).accession

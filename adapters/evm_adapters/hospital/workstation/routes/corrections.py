@@ -1,4 +1,4 @@
-"""Corrections. Each answers with what it would do, and does that only when asked again with that answer's digest."""
+"""Corrections. Each answers with what it would do, and does that only when asked again with its fingerprint."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, HTTPException
 
 from evm_adapters.hospital.workspace.corrections.filing import plan_filing, typed_date
-from evm_adapters.hospital.workspace.store.database import digest
 from evm_adapters.hospital.workstation.access import ADMINISTRATOR, ENDOSCOPIST, SignedIn, allow
 from evm_adapters.hospital.workstation.identities import Who
 from evm_adapters.hospital.workstation.station import By, Here, Number, Opened, OpenedPatient
@@ -27,22 +26,28 @@ class Refiling(Who):
 
 class Consequences(Record):
     said: list[str]
-    digest: str
+    fingerprint: str
 
 
-def _making(station: Here, shown: str | None = None) -> Callable[[Correction], Consequences]:
-    def make(correction: Correction) -> Consequences:
+Making = Callable[[Correction, list[int]], Consequences]
+"""It also takes the patients whom the correction concerns."""
+
+
+def _making(station: Here, shown: str | None = None) -> Making:
+    corrections = station.workspace.corrections
+
+    def make(correction: Correction, patients: list[int]) -> Consequences:
         if shown is None:
-            said = station.workspace.corrections.preview(correction)
-        else:
-            said = station.workspace.corrections.confirm(correction, shown)
-            station.forget()
-        return Consequences(said=said, digest=digest(said))
+            fingerprint = corrections.fingerprint(patients)
+            return Consequences(said=corrections.preview(correction), fingerprint=fingerprint)
+        said = corrections.confirm(correction, patients, shown)
+        station.forget()
+        return Consequences(said=said, fingerprint=shown)
 
     return make
 
 
-Make = Annotated[Callable[[Correction], Consequences], Depends(_making)]
+Make = Annotated[Making, Depends(_making)]
 
 
 @router.post("/examinations/{examination}/filing")
@@ -60,19 +65,21 @@ def refile(stored: Opened, wanted: Refiling, station: Here, by: By, person: Sign
         wanted.tell_apart(workspace, stored.id, by)
         return said
 
-    return make(correct)
+    return make(correct, filing.patients)
 
 
 @router.post("/examinations/{examination}/removal")
 @allow(ADMINISTRATOR)
 def remove(stored: Opened, station: Here, by: By, make: Make) -> Consequences:
-    return make(lambda: station.workspace.corrections.remove(stored.id, by))
+    return make(lambda: station.workspace.corrections.remove(stored.id, by), [stored.patient])
 
 
 @router.post("/objects/{number}/removal")
 @allow(ADMINISTRATOR)
 def remove_object(number: Number, station: Here, by: By, make: Make) -> Consequences:
-    return make(lambda: station.workspace.corrections.remove_object(number, by))
+    workspace = station.workspace
+    patient = workspace.examinations.patient_of(workspace.objects.get(number).examination)
+    return make(lambda: workspace.corrections.remove_object(number, by), [patient])
 
 
 @router.post("/patients/{patient}/merger")
@@ -80,13 +87,14 @@ def remove_object(number: Number, station: Here, by: By, make: Make) -> Conseque
 def merge(patient: OpenedPatient, who: Who, station: Here, by: By, make: Make) -> Consequences:
     if (into := who.choice(station.workspace)) is None:
         raise EvmError("Give the ID under which the record is to stay.")
-    return make(lambda: station.workspace.corrections.merge(patient.id, into, by))
+    patients = [patient.id, into] if isinstance(into, int) else [patient.id]
+    return make(lambda: station.workspace.corrections.merge(patient.id, into, by), patients)
 
 
 @router.post("/patients/{patient}/erasure")
 @allow(ADMINISTRATOR)
 def erase(patient: OpenedPatient, station: Here, by: By, make: Make) -> Consequences:
-    return make(lambda: station.workspace.corrections.erase(patient.id, by))
+    return make(lambda: station.workspace.corrections.erase(patient.id, by), [patient.id])
 
 
 @router.post("/withdrawals/{examination}/give-up")

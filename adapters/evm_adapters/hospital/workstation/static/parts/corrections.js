@@ -14,9 +14,9 @@ const toList = () => (location.hash === "#/examinations" ? showAgain() : (locati
 
 /** `about` says whom it concerns, and `after` shows the screen that then fits. */
 async function confirm({ title, about, action, path, request, after = showAgain }) {
-  const { said: consequences, digest } = await post(path, request);
+  const { said: consequences, fingerprint } = await post(path, request);
   const submit = async () => {
-    await post(`${path}?shown=${digest}`, request);
+    await post(`${path}?shown=${fingerprint}`, request);
     box.close();
     await after();
   };

@@ -63,14 +63,20 @@ function pictures(address, place, frame) {
 }
 
 function visitCard(address, site, visit, decide) {
-  let known = visit.accepted;
-  function give(verdict) {
+  // What the server shows lags behind its own verdicts, so it counts again only once it has caught up.
+  let [known, shown, pending, lags] = [visit.accepted, visit.accepted, 0, false];
+  async function give(verdict) {
     const before = known;
-    known = verdict;
-    return decide(verdict, undefined, before).catch((error) => {
-      if (error.status !== 409) known = before;
+    [known, lags] = [verdict, true];
+    pending += 1;
+    try {
+      await decide(verdict, undefined, before);
+    } catch (error) {
+      [known, lags] = [shown, false];
       throw error;
-    });
+    } finally {
+      pending -= 1;
+    }
   }
   const button = (selector, label, verdict) =>
     h(selector, { disabled: !decide, onclick: () => give(verdict) }, label);
@@ -98,7 +104,9 @@ function visitCard(address, site, visit, decide) {
     h(".verdict", facts, check, accept, reject, move, decidedBy, takeBack),
   );
   function show({ accepted, reviewer, to_check }) {
-    known = accepted;
+    shown = accepted;
+    if (!pending && accepted === known) lags = false;
+    if (!lags) known = accepted;
     check.hidden = !to_check;
     decidedBy.textContent = reviewer && `By ${reviewer}`;
     [accept.ariaPressed, reject.ariaPressed] = [accepted === true, accepted === false];
