@@ -138,6 +138,7 @@ def test_the_point_is_given_by_pointer_or_keys_and_can_be_cancelled_and_changed(
         expect(unseen.locator(".badge")).to_contain_text(verdicts.CHOSEN.title)
         assert chosen_point(workspace, later) == pytest.approx((0.3 * SIDE, 0.6 * SIDE), abs=2.5)
 
+        expect(unseen.locator(".visit")).to_be_focused()
         page.mouse.move(0, 0)
         button(page, "Move the point").press("Enter")
         expect(now).to_be_focused()

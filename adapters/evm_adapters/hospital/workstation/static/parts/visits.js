@@ -17,7 +17,8 @@ export function visitList(path, onDecided) {
     deciding = turn.catch(() => {});
     const decided = turn.finally(onDecided);
     // The dialog that asked for the point returns the focus to a card that is gone by then.
-    const focus = () => element.querySelector(`[data-visit="${site.tracking_uid} ${frame}"]`)?.focus();
+    const card = `[data-visit="${site.tracking_uid} ${frame}"]`;
+    const focus = () => document.activeElement === document.body && element.querySelector(card)?.focus();
     if (point) decided.then(() => setTimeout(focus), () => {});
     return decided;
   }
