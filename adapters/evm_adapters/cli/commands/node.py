@@ -60,7 +60,7 @@ def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     from evm_adapters.hospital.node.health import check_health
 
     workspace = existing_workspace(config)
-    gc.disable()  # All that is read is kept, and looking for garbage in it would double the time.
+    gc.disable()  # All that is read is kept, so looking for garbage in it only takes time.
     try:
         rows = _rows(workspace)
     finally:

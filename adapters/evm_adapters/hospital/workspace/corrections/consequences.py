@@ -1,6 +1,6 @@
 """After examinations have moved or gone: entries follow them, and no run or report mixes patients."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from evm_adapters.dicom.rejection import PATIENT_SAFETY
@@ -8,6 +8,7 @@ from evm_adapters.hospital.workspace.computed.reports import StoredReport
 from evm_adapters.hospital.workspace.parts import Parts
 from evm_adapters.hospital.workspace.record.moving import Move
 from evm_adapters.hospital.workspace.record.patient_record import PatientRecord
+from evm_adapters.hospital.workspace.record.sites import StoredSite
 from evm_adapters.hospital.workspace.record.stored import StoredExamination
 from evm_platform.examination.identity import Code
 
@@ -83,24 +84,9 @@ class Consequences:
             old, new = move.source, move.target
             if new.joined_to and not (move.is_new or old.joined_to):
                 self.said.append(f"The site '{old.name}' is joined to '{sites.by_id(new.joined_to).name}' there.")
-            if new.id not in shown:
-                continue
-            if not move.is_new:
-                self.said.append(f"What was entered for '{old.name}' counts for the other patient's site '{new.name}'.")
-                if old.closed_because and not new.closed_because:
-                    self.said.append(f"That site is open, though '{old.name}' was closed: {old.closed_because}.")
-                continue
-            if old.id in staying:
-                self.said.append(
-                    f"The site '{old.name}' becomes one site for each patient, each with its own examinations' entries."
-                )
-            elif not merging:
-                self.said.append(f"The site '{old.name}' goes to the other patient, with all that was entered for it.")
-            if new.name != old.name:
-                self.said.append(f"The site '{old.name}' is named '{new.name}' there, since its name is taken.")
-            if new.number != old.number:
-                self.said.append(
-                    f"The site '{new.name}' gets the number {new.number} there, since {old.number} is taken."
+            if new.id in shown:
+                self.said += (
+                    _of_new_site(old, new, old.id in staying, merging) if move.is_new else _of_reunion(old, new)
                 )
 
     def _discard_unsound(self, record: PatientRecord, stored: StoredExamination) -> None:
@@ -113,3 +99,20 @@ class Consequences:
             self.withdraw(stored.id, reports, RESTS_ON_OTHERS, pictures=False)
         for run in runs:
             parts.runs.delete(run)
+
+
+def _of_reunion(old: StoredSite, new: StoredSite) -> Iterator[str]:
+    yield f"What was entered for '{old.name}' counts for the other patient's site '{new.name}'."
+    if old.closed_because and not new.closed_because:
+        yield f"That site is open, though '{old.name}' was closed: {old.closed_because}."
+
+
+def _of_new_site(old: StoredSite, new: StoredSite, is_split: bool, merging: bool) -> Iterator[str]:
+    if is_split:
+        yield f"The site '{old.name}' becomes one site for each patient, each with its own examinations' entries."
+    elif not merging:
+        yield f"The site '{old.name}' goes to the other patient, with all that was entered for it."
+    if new.name != old.name:
+        yield f"The site '{old.name}' is named '{new.name}' there, since its name is taken."
+    if new.number != old.number:
+        yield f"The site '{new.name}' gets the number {new.number} there, since {old.number} is taken."

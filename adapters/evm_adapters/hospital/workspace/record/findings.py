@@ -49,7 +49,7 @@ class Finding:
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> "Finding":
-        """It was checked when it was entered, and checking again would be half of a long record's cost."""
+        """It was checked when it was entered, and checking again would slow every screen of a long record."""
         found = json.loads(row["found"])
         if row["interval"]:
             found[DUE] = after_interval(row["took_place"], row["interval"])

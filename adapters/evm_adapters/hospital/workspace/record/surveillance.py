@@ -48,7 +48,8 @@ def lapsed(record: PatientRecord) -> list[Due]:
 
     If no open site ever had one, and none is outstanding, it is the patient's last.
     """
-    every, waiting = dates(record), outstanding(record)
+    every = dates(record)
+    waiting = [each for each in every if not each.settled_by]
     if any(each.site is None for each in waiting) or all(site.closed_after is not None for site in record.sites):
         return []
     of_open_sites = [each for each in every if each.settled_by and each.site and each.site.closed_after is None]
